@@ -1,0 +1,1 @@
+"""Builds, confines and plays bots."""

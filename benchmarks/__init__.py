@@ -1,0 +1,1 @@
+"""Measurements against peers and baselines. Run one with `python -m benchmarks.NAME`."""

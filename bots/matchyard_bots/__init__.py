@@ -1,0 +1,1 @@
+"""Built-in bots, their parameter spaces, and starter bots."""

@@ -1,0 +1,3 @@
+from matchyard_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The games' rules, protocols and features. Arrays in, arrays out."""

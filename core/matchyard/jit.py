@@ -1,0 +1,57 @@
+"""Compiles kernels with numba, into a disk cache that notices every source they depend on."""
+
+import ast
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from matchyard.folders import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use. Never with fastmath: rules must match their engines bit for bit."""
+    # numba checks only the function's own file, and reads this setting while it decorates.
+    usual_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = os.fspath(cache_folder() / "kernels" / _sources_key(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = usual_folder
+
+
+@cache
+def _sources_key(module: str) -> str:
+    """A hash of the module and of all that it imports at its top level, from its own package or ours."""
+    own_package = module.partition(".")[0]
+    reached, waiting = {module}, [module]
+    while waiting:
+        for name in _imports(waiting.pop()) - reached:
+            if name.startswith((own_package, "matchyard")) and name in sys.modules:
+                reached.add(name)
+                waiting.append(name)
+    return hashlib.sha256(b"".join(map(_source, sorted(reached)))).hexdigest()[:16]
+
+
+@cache
+def _imports(module: str) -> frozenset[str]:
+    names: set[str] = set()
+    for node in ast.parse(_source(module)).body:
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.update([node.module], (f"{node.module}.{alias.name}" for alias in node.names))
+    return frozenset(names)
+
+
+@cache
+def _source(module: str) -> bytes:
+    file = getattr(sys.modules[module], "__file__", None)
+    return Path(file).read_bytes() if file and file.endswith(".py") else b""

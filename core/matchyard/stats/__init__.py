@@ -1,0 +1,1 @@
+"""Ratings, matchmaking, gates and the guard. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""What the server, its workers and its clients send each other."""

@@ -1,0 +1,1 @@
+"""The REST API, the scheduler and the pages."""

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+# A developer's own server must never receive a test's uploads.
+for name in ("MATCHYARD_URL", "MATCHYARD_TOKEN"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_user_folders(tmp_path_factory):
+    """Keep the record of the running server, and the default data folder, away from the developer's."""
+    home = tmp_path_factory.mktemp("user")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+            patch.setenv(name, str(home / name.lower()))
+        yield
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _forbidden_skips(terminalreporter):
+        terminalreporter.write_line("MATCHYARD_NO_SKIPS is set, so these skips fail the run.", red=True)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and _forbidden_skips(reporter):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _forbidden_skips(reporter):
+    return os.environ.get("MATCHYARD_NO_SKIPS") and reporter.stats.get("skipped")

@@ -1,0 +1,66 @@
+"""What tests of every package share."""
+
+import json
+import lzma
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+OUTSIDE_DATA = Path(os.environ.get("MATCHYARD_TEST_DATA", ROOT.parent / "shared"))
+MATCHYARD = [sys.executable, "-m", "matchyard_cli"]
+
+
+def outside_data(relative):
+    """A recorded match or sample file that is kept outside the repository."""
+    path = OUTSIDE_DATA / relative
+    if not path.exists():
+        pytest.skip(f"needs {relative} in the folder that MATCHYARD_TEST_DATA names")
+    return path
+
+
+def recorded_matches(game):
+    paths = sorted(outside_data(f"conformance/{game}").glob("*seed*.json.xz"))
+    return {path.name: json.loads(lzma.decompress(path.read_bytes())) for path in paths}
+
+
+def need_program(name):
+    path = shutil.which(name)
+    if path is None:
+        pytest.skip(f"needs {name}")
+    return path
+
+
+def run_matchyard(*arguments, env=None, cwd=None, expect=0, timeout=240):
+    """Run the real command, and check its exit code."""
+    done = subprocess.run(
+        [*MATCHYARD, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        timeout=timeout,
+    )
+    assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def wait_until(condition, timeout=120, interval=0.05):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not true after {timeout} s: {condition}"
+        time.sleep(interval)
+    return value
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

@@ -1,0 +1,1 @@
+"""Training environments, the trainer, the tuner and the packer."""

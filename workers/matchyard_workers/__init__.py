@@ -1,0 +1,1 @@
+"""Celery workers that build bots and play jobs."""
