@@ -1,0 +1,42 @@
+"""A referee that is not built in: someone's own command, or the jar of a CodinGame SDK game."""
+
+from enum import StrEnum
+from typing import Final
+
+from pydantic import BaseModel, ConfigDict, Field
+
+# Referees are written for 32-bit seeds. Zero is left out because Java's SecureRandom ignores it.
+EXTERNAL_SEEDS: Final = range(1, 2**31 - 1)
+MAX_SEATS: Final = 4
+
+
+class RefereeStyle(StrEnum):
+    """Whose calling convention the command follows."""
+
+    BRUTALTESTER = "brutaltester"
+    PSYLEAGUE = "psyleague"
+    CGARENA = "cgarena"
+    SDK = "sdk"
+
+
+class RefereeCommand(BaseModel):
+    """How to call a referee. Its files travel beside this, as one archive that is its working folder."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    style: RefereeStyle
+    command: str = Field(min_length=1, max_length=4096)  # For an SDK game: its class path
+    # A peer's own way to build and run a bot. Without them, bots are built as in any other league.
+    bot_build: str | None = Field(None, max_length=4096)
+    bot_run: str | None = Field(None, max_length=4096)
+    bots_folder: str = Field("bots", pattern=r"^\w[\w-]*(/\w[\w-]*)*$", max_length=200)
+    time_limit_s: float = Field(600, gt=0, le=86_400)
+    negative_is_fault: bool = True
+    log: bool = True  # Whether a brutaltester referee is asked for its log with -l
+    league_level: int = Field(19, ge=1, le=19)  # For an SDK game; the highest gives the full rules
+    parameters: dict[str, str] = Field(default_factory=dict)  # An SDK game's own parameters
+
+    @property
+    def takes_seed(self) -> bool:
+        """Whether the referee is told a seed at all. If not, its matches are never paired."""
+        return self.style in (RefereeStyle.BRUTALTESTER, RefereeStyle.SDK) or "{SEED}" in self.command
