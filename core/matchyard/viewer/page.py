@@ -1,0 +1,76 @@
+"""Writes a match and its viewer as one HTML file. The server's match page shows the same viewer."""
+
+import base64
+import gzip
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from matchyard.games.interface import Game
+
+TEMPLATES: Final = Path(__file__).parent / "templates"
+STATIC: Final = Path(__file__).parent / "static"
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """What one seat read and wrote in one turn."""
+
+    input: str
+    output: str
+    stderr: str = ""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A re-simulated match."""
+
+    game: Game[Any]
+    options: Mapping[str, object]
+    seed: int
+    names: Sequence[str]
+    frames: Sequence[Mapping[str, Any]]  # After the reset, then after each step
+    # By step, then by seat; None where a seat was not asked. Step t leads from frame t to frame t + 1.
+    exchanges: Sequence[Sequence[Exchange | None]] = ()
+    faults: Sequence[str | None] = ()
+    command: str = ""  # Plays the match again
+
+
+def write_page(recording: Recording, path: Path) -> None:
+    """Write a page that needs no server and no network."""
+    templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+    page = templates.get_template("replay.html").render(
+        recording=recording,
+        nonce=secrets.token_urlsafe(),
+        styles=_base64((STATIC / "theme.css").read_bytes() + (STATIC / "viewer.css").read_bytes()),
+        shell=_base64((STATIC / "viewer.js").read_bytes()),
+        view=_base64(viewer_module(recording.game).read_bytes()),
+        match=_base64(gzip.compress(match_json(recording), compresslevel=3)),
+        exchanges=_base64(gzip.compress(orjson.dumps(recording.exchanges), compresslevel=3)),
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def match_json(recording: Recording) -> bytes:
+    """What the viewer needs before it can draw. Exchanges are far larger, and are loaded when wanted."""
+    match = {
+        "options": recording.options,
+        "names": recording.names,
+        "frames": recording.frames,
+        "faults": recording.faults,
+    }
+    return orjson.dumps(match, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def viewer_module(game: Game[Any]) -> Path:
+    """The module that draws the game, or one that shows its frames as text."""
+    return game.viewer or STATIC / "plain-view.js"
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
