@@ -1,0 +1,5 @@
+"""Checks that any game's tests can call. Each raises AssertionError with what went wrong, and where."""
+
+from matchyard.games.conformance.recordings import check_recording
+
+__all__ = ["check_recording"]
