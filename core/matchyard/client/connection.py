@@ -1,0 +1,170 @@
+"""HTTP for the client: tokens, retries, and errors turned back into Matchyard's own."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from functools import cache
+from http import HTTPStatus
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, Final, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter
+
+from matchyard.client.discovery import find_server
+from matchyard.errors import InvalidInputError, MachineError, MatchyardError
+from matchyard.wire.common import API_PREFIX, MAX_PAGE_SIZE, Page
+from matchyard.wire.errors import error_for
+
+TIMEOUT: Final = httpx.Timeout(300, connect=10)
+FIRST_PAUSE_S: Final = 0.05
+LONGEST_PAUSE_S: Final = 2.0
+UNAVAILABLE: Final = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
+
+Answer = TypeVar("Answer")
+
+
+class UnreachableError(MachineError):
+    """The server did not answer, or said that it cannot for now."""
+
+
+class Connection:
+    """What each area's calls are built on."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience_s: float = 10.0,
+        http: httpx.Client | None = None,
+    ) -> None:
+        """`patience_s` is how long a call keeps trying a server that is down or busy."""
+        url, token = find_server(url, token)
+        self.url = url.rstrip("/")
+        self.patience_s = patience_s
+        if not self.url.startswith(("http://", "https://")):
+            raise InvalidInputError(f"The server's URL must start with http:// or https://, not {url!r}.")
+        if token and not (token.isascii() and token.isprintable()):
+            raise InvalidInputError("The token holds characters that no token has. Copy it again.")
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # Loading certificates takes longer than most calls, and plain HTTP uses none.
+        self._http = http or httpx.Client(
+            timeout=TIMEOUT,
+            verify=self.url.startswith("https"),
+            trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "localhost", "::1"),  # No proxy for these
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(self, answer: type[Answer], method: str, path: str, **request: Any) -> Answer:
+        """Send a request, and read its JSON as `answer`."""
+        parsed: Answer = _adapter(answer).validate_json(self.send(method, path, **request).content)  # type: ignore[arg-type]
+        return parsed
+
+    def each(self, item: type[Answer], path: str, **params: Any) -> Iterator[Answer]:
+        """Every item of a paged list."""
+        params["limit"] = MAX_PAGE_SIZE
+        while True:
+            page = self.call(Page[item], "GET", path, params=params)  # type: ignore[valid-type]
+            yield from page.items
+            if page.next is None:
+                return
+            params["cursor"] = page.next
+
+    def download(self, path: str, target: Path, sha256: str | None = None) -> Path:
+        """Save an answer. `target` appears whole or not at all."""
+        response, digest = self.send("GET", path, stream=True), hashlib.sha256()
+        with NamedTemporaryFile(dir=target.parent, prefix=".", suffix=".part", delete=False) as partial:
+            try:
+                for chunk in response.iter_bytes():
+                    partial.write(chunk)
+                    digest.update(chunk)
+                partial.flush()
+                if sha256 not in (None, digest.hexdigest()):
+                    raise MachineError(f"The download of {path} is damaged.")
+                return Path(partial.name).replace(target)
+            except httpx.TransportError as error:
+                raise UnreachableError(f"The download of {path} broke off: {error}") from error
+            finally:
+                response.close()
+                Path(partial.name).unlink(missing_ok=True)
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        body: BaseModel | None = None,
+        params: dict[str, Any] | None = None,
+        repeatable: bool = False,
+        stream: bool = False,
+        **content: Any,
+    ) -> httpx.Response:
+        """Send a request for a path under the API's prefix. Parameters that are None are left out.
+
+        A POST that may have arrived is sent again only if it is `repeatable`.
+        """
+        headers = self._headers
+        if body is not None:
+            content["content"] = body.model_dump_json()
+            headers = headers | {"Content-Type": "application/json"}
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        repeatable = repeatable or method != "POST"
+        deadline, pause = time.monotonic() + self.patience_s, FIRST_PAUSE_S
+        while True:
+            request = self._http.build_request(
+                method, self.url + API_PREFIX + path, params=given, headers=headers, **content
+            )
+            try:
+                response = self._http.send(request, stream=stream)
+            except httpx.TransportError as error:
+                failure: MatchyardError = UnreachableError(
+                    f"No answer from the server at {self.url}: {error}"
+                )
+                try_again = repeatable or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            else:
+                if response.is_success:
+                    return response
+                failure = _failure(response)
+                asked_to_wait = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
+                try_again = asked_to_wait or (repeatable and response.status_code in UNAVAILABLE)
+                deadline += pause * asked_to_wait * 0.9
+            if not try_again or time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_S)
+
+
+def league_path(league: str, rest: str = "") -> str:
+    return f"/leagues/{segment(league)}{rest}"
+
+
+def segment(name: str) -> str:
+    """A name as one part of a path."""
+    return quote(name, safe="").replace(".", "%2E")
+
+
+def _failure(response: httpx.Response) -> MatchyardError:
+    response.read()
+    try:
+        message = str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        message = f"{response.url} answered {response.status_code} {response.reason_phrase}."
+    return (UnreachableError if response.status_code in UNAVAILABLE else error_for(response.status_code))(
+        message
+    )
+
+
+@cache
+def _adapter(answer: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(answer)

@@ -1,0 +1,86 @@
+"""Calls about entrants and runtimes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from matchyard.client.connection import Connection, league_path, segment
+from matchyard.errors import MachineError, UnplayableBotError
+from matchyard.wire.entrants import (
+    Challenge,
+    EntrantChange,
+    EntrantDraft,
+    EntrantView,
+    Progress,
+    RuntimeView,
+    Status,
+)
+
+PROGRESS_EVERY_S: Final = 1.0
+
+
+class Upload(NamedTuple):
+    """A file that is already in memory."""
+
+    filename: str
+    content: bytes
+
+
+class EntrantCalls(Connection):
+    def submit(self, league: str, bot: Path | Upload | str, draft: EntrantDraft | None = None) -> EntrantView:
+        """Enter a file, a folder or `builtin:NAME`. The same upload twice gives the same entrant."""
+        fields = (draft or EntrantDraft()).model_dump(exclude_defaults=True)
+        path = league_path(league, "/entrants")
+        if isinstance(bot, str) and bot.startswith("builtin:"):
+            return self.call(EntrantView, "POST", path, data=fields | {"builtin": bot}, repeatable=True)
+        return self.call(EntrantView, "POST", path, data=fields, files={"file": _read(bot)}, repeatable=True)
+
+    def wait_until_placed(
+        self, league: str, entrant_id: int, on_progress: Callable[[Progress], object] | None = None
+    ) -> Progress:
+        """Return once it is placed, or raise with the reason that it cannot play."""
+        path = league_path(league, f"/progress/{entrant_id}")
+        while True:
+            progress = self.call(Progress, "GET", path, params={"wait_s": PROGRESS_EVERY_S})
+            entrant = progress.entrant
+            if entrant.status == Status.PLACED:
+                return progress
+            if progress.blocked:
+                error = UnplayableBotError if entrant.status in (Status.FAILED, Status.BENCHED) else None
+                message = f"{entrant.name} cannot be placed. {progress.blocked}"
+                raise error(message, self.entrant_log(entrant_id)) if error else MachineError(message)
+            if on_progress:
+                on_progress(progress)
+
+    def entrant(self, league: str, name: str) -> EntrantView:
+        return self.call(EntrantView, "GET", league_path(league, f"/entrants/{segment(name)}"))
+
+    def entrants(self, league: str, run: str | None = None) -> list[EntrantView]:
+        """In the order of their upload, whether or not they can play."""
+        return list(self.each(EntrantView, league_path(league, "/entrants"), run=run))
+
+    def change_entrant(self, entrant_id: int, change: EntrantChange) -> EntrantView:
+        return self.call(EntrantView, "PATCH", f"/entrants/{entrant_id}", body=change)
+
+    def challenge(self, entrant_id: int, challenge: Challenge) -> None:
+        self.send("POST", f"/entrants/{entrant_id}/challenges", body=challenge)
+
+    def entrant_log(self, entrant_id: int) -> str:
+        return self.send("GET", f"/entrants/{entrant_id}/log").text
+
+    def download_entrant(self, entrant_id: int, target: Path) -> Path:
+        """Save the file that was uploaded."""
+        return self.download(f"/entrants/{entrant_id}/file", target)
+
+    def add_runtime(self, name: str, bot: Path | Upload) -> RuntimeView:
+        data, files = {"name": name}, {"file": _read(bot)}
+        return self.call(RuntimeView, "POST", "/runtimes", data=data, files=files, repeatable=True)
+
+    def runtimes(self) -> list[RuntimeView]:
+        return list(self.each(RuntimeView, "/runtimes"))
+
+
+def _read(bot: Path | Upload | str) -> Upload:
+    if isinstance(bot, Upload):
+        return bot
+    return Upload(Path(bot).name, Path(bot).read_bytes())

@@ -1,0 +1,7 @@
+"""Calls about gates."""
+
+from matchyard.client.connection import Connection
+
+
+class GateCalls(Connection):
+    pass

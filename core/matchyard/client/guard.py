@@ -1,0 +1,7 @@
+"""Calls about guard."""
+
+from matchyard.client.connection import Connection
+
+
+class GuardCalls(Connection):
+    pass

@@ -1,0 +1,7 @@
+"""Calls about histories."""
+
+from matchyard.client.connection import Connection
+
+
+class HistoryCalls(Connection):
+    pass

@@ -1,0 +1,49 @@
+"""The calls that workers make, and those that look after workers."""
+
+from pathlib import Path
+
+from matchyard.client.connection import Connection
+from matchyard.wire.work import (
+    BuildJob,
+    Claim,
+    Heartbeat,
+    HeartbeatReply,
+    PlayJob,
+    Receipt,
+    Registration,
+    Report,
+    ServerStatus,
+    Voided,
+    WorkerDraft,
+)
+
+
+class WorkCalls(Connection):
+    def register_worker(self, draft: WorkerDraft) -> Registration:
+        return self.call(Registration, "POST", "/workers", body=draft, repeatable=True)
+
+    def claim_job(self, worker_id: int) -> BuildJob | PlayJob | None:
+        """The most urgent job for this worker's machine. A worker that has a job gets that one again."""
+        return self.call(Claim, "POST", f"/workers/{worker_id}/claim", repeatable=True).job
+
+    def heartbeat(self, worker_id: int, beat: Heartbeat) -> HeartbeatReply:
+        return self.call(
+            HeartbeatReply, "POST", f"/workers/{worker_id}/heartbeat", body=beat, repeatable=True
+        )
+
+    def report_job(self, job_id: int, report: Report) -> Receipt:
+        return self.call(Receipt, "POST", f"/jobs/{job_id}/report", body=report, repeatable=True)
+
+    def leave(self, worker_id: int) -> None:
+        """Stop getting work, and hand back the job in hand without blame."""
+        self.send("DELETE", f"/workers/{worker_id}")
+
+    def download_artifact(self, sha256: str, target: Path) -> Path:
+        return self.download(f"/artifacts/{sha256}", target, sha256)
+
+    def status(self) -> ServerStatus:
+        return self.call(ServerStatus, "GET", "/status")
+
+    def void_worker(self, worker_id: int) -> Voided:
+        """Take a worker's matches out of the ratings, and have them played again."""
+        return self.call(Voided, "POST", f"/workers/{worker_id}/void", repeatable=True)

@@ -1,0 +1,97 @@
+"""Entrants, and the runtimes that play their weights."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from matchyard.wire.common import Draft, Id, Name, Slug, View
+
+
+class Status(StrEnum):
+    BUILDING = "building"
+    STALLED = "stalled"  # No machine can build it. It is tried again when a worker joins.
+    FAILED = "failed"  # It does not build, or breaks the game's contract
+    PLACING = "placing"
+    PLACED = "placed"
+    BENCHED = "benched"  # It faults in every match
+    IMPORTED = "imported"  # It has results and no bot
+
+
+PLAYABLE = (Status.PLACING, Status.PLACED)
+
+
+class EntrantDraft(Draft):
+    """What goes with an upload."""
+
+    name: Name | None = Field(None, description="By default the file's; a checkpoint is named RUN@STEP")
+    run: Name | None = None
+    step: Id | None = None
+    runtime: Slug | None = Field(None, description="The runtime that plays the file as weights")
+    builtin: Name | None = Field(None, description="builtin:NAME[:K=V,...], in place of a file")
+    held_out: bool = False
+    candidate: bool = Field(False, description="Build it, but keep it off the leaderboard for a gate")
+    packed_from: Name | None = Field(None, description="The checkpoint that this is a packed copy of")
+    tags: list[Name] = Field(default_factory=list, max_length=32)
+
+    @model_validator(mode="after")
+    def _run_and_step_come_together(self) -> Self:
+        if (self.run is None) != (self.step is None):
+            raise ValueError("a checkpoint needs both a run and a step")
+        return self
+
+
+class EntrantChange(Draft):
+    retired: bool | None = None
+    held_out: bool | None = None
+    tags: list[Name] | None = Field(None, max_length=32)
+
+
+class EntrantView(View):
+    id: int
+    league: str
+    name: str = Field(description="The newest version in play has the bare name; others are NAME:vN")
+    version: int
+    owner: str | None
+    run: str | None
+    step: int | None
+    status: Status
+    problem: str | None = Field(description="Why it cannot play")
+    build: str | None = Field(description="What kind of bot it is, and how it is built and run")
+    sha256: str | None
+    size: int
+    held_out: bool
+    retired: bool
+    candidate: bool
+    tags: list[str]
+    games: int
+    faults: int
+    created_at: datetime
+
+
+class Progress(View):
+    """How far an entrant is from being placed."""
+
+    entrant: EntrantView
+    elo: float | None
+    elo_margin: float | None
+    opponents: int
+    waiting_for: str | None = Field(description="Why nothing is being played for it just now")
+    blocked: str | None = Field(description="Why it will not be placed unless somebody acts")
+
+
+class Challenge(Draft):
+    """Extra rated rounds against one opponent."""
+
+    opponent: Name
+    rounds: int = Field(100, ge=1, le=100_000)
+
+
+class RuntimeView(View):
+    name: str
+    version: int
+    owner: str | None
+    sha256: str
+    build: str
+    created_at: datetime

@@ -1,0 +1,92 @@
+"""Leagues and their leaderboards."""
+
+from datetime import datetime
+
+from pydantic import Field, JsonValue
+
+from matchyard.wire.common import Draft, Sha256, Slug, View
+from matchyard.wire.entrants import Status
+from matchyard.wire.referees import RefereeCommand
+
+
+class RefereeSpec(Draft):
+    """An external referee."""
+
+    command: RefereeCommand
+    files: Sha256 = Field(description="The artifact that is unpacked as its working folder")
+
+
+class LeagueSettings(Draft):
+    """How much a league plays. Unlike its rules, these can change."""
+
+    placed_elo: float = Field(20, gt=0, le=1000, description="Placed once the 95% interval is this narrow")
+    placing_games: int = Field(3000, ge=1, le=10**9, description="Or after this many games")
+    placing_cpu_s: float = Field(600, gt=0, description="Or after this many seconds of play")
+    cpu_cores: float | None = Field(
+        None, gt=0, description="The most cores that ladder work uses on average; null for every worker"
+    )
+
+
+class LeagueDraft(Draft):
+    """With neither a game nor a referee, a league holds imported results only."""
+
+    name: Slug
+    game: Slug | None = None
+    referee: RefereeSpec | None = None
+    options: dict[str, JsonValue] = Field(default_factory=dict, max_length=100)
+    seats: int | None = Field(None, ge=1, le=4)
+    private: bool = False
+    sparring: bool = Field(True, description="Start with the game's built-in bots")
+    settings: LeagueSettings = Field(default_factory=LeagueSettings)
+
+
+class LeagueFork(Draft):
+    """The same entrants under new rules. What is not given is taken from the old league."""
+
+    name: Slug
+    referee: RefereeSpec | None = None
+    options: dict[str, JsonValue] = Field(default_factory=dict, max_length=100)
+    seats: int | None = Field(None, ge=1, le=4)
+
+
+class LeagueChange(Draft):
+    paused: bool | None = None
+    private: bool | None = None
+    settings: dict[str, JsonValue] = Field(default_factory=dict, description="Only those that change")
+
+
+class LeagueView(View):
+    name: str
+    game: str | None
+    external: bool = Field(description="Whether an external referee plays its matches")
+    options: dict[str, JsonValue]
+    rules_version: int | None
+    seats: int
+    private: bool
+    settings: LeagueSettings
+    paused: str | None = Field(description="Why nothing is being played")
+    notices: list[str] = Field(description="Such as a referee that ignores its seed")
+    matches: int
+    created_at: datetime
+
+
+class Standing(View):
+    """One row of a leaderboard."""
+
+    id: int
+    rank: int
+    name: str
+    mu: float
+    sigma: float
+    elo: float
+    elo_margin: float = Field(description="Half of the 95% interval")
+    games: int
+    faults: int
+    score: float | None = Field(description="Wins and half the draws, as a share of its results")
+    bound: str | None = Field(description='"at least" or "at most" after a perfect or a nil score')
+    group: int = Field(description="Groups share no games, so their ratings are not comparable")
+    status: Status
+    run: str | None
+    step: int | None
+    held_out: bool
+    retired: bool

@@ -1,0 +1,158 @@
+"""What the server and its workers say to each other.
+
+For each job that it issues, the server sends one `TAKE_JOB` task to a machine's queue. The task
+carries nothing: whichever worker gets it claims the most urgent job that waits for its machine. So
+a task that is lost or delivered twice does no harm, and a gate passes work that is already queued.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Final, Literal
+
+from pydantic import Field, JsonValue
+
+from matchyard.results import Fixture, MatchResult, rotations
+from matchyard.wire.bots import BotKind, BotSpec
+from matchyard.wire.common import Draft, Id, Name, View
+from matchyard.wire.leagues import RefereeSpec
+
+TAKE_JOB: Final = "matchyard.take_job"
+
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class WorkerDraft(Draft):
+    """Registering again under the same names tells the server that the earlier process is gone."""
+
+    machine: Name = Field(description="Its workers share a queue, and have the same abilities")
+    name: Name = Field(description="Unique on the machine, and the same after a restart")
+    languages: list[Name] = Field(max_length=200)
+    rules: dict[Name, Id] = Field(max_length=200, description="The rules version of each installed game")
+
+
+class Registration(View):
+    id: int
+    broker_url: str
+    queue: str
+    heartbeat_s: float
+
+
+class Heartbeat(Draft):
+    job_id: Id | None = Field(
+        None, description="The job in hand, if its turns have advanced: renews the lease"
+    )
+
+
+class HeartbeatReply(View):
+    abandon: bool = Field(description="The job is no longer wanted from this worker")
+
+
+class Rules(View):
+    """Either a game or an external referee."""
+
+    game: str | None
+    rules_version: int | None
+    referee: RefereeSpec | None
+    options: dict[str, JsonValue]
+    seats: int
+
+
+class Rounds(View):
+    """Rounds among the same players, one for each seed, numbered from `first`."""
+
+    players: tuple[int, ...]  # Indices into the job's bots
+    first: int
+    seeds: list[int]
+
+
+class BuildJob(View):
+    """Build a bot and check that it can play."""
+
+    type: Literal["build"] = "build"
+    id: int
+    rules: Rules
+    bot: BotSpec
+
+
+class PlayJob(View):
+    type: Literal["play"] = "play"
+    id: int
+    rules: Rules
+    bots: list[BotSpec]
+    rounds: list[Rounds]
+    replays: int = Field(description="Keep the replays of this many of the first matches")
+    rotate: bool = Field(True, description="False to play each seed once, in the order given")
+
+    def fixtures(self) -> list[Fixture]:
+        fixtures = [
+            fixture
+            for rounds in self.rounds
+            for number, seed in enumerate(rounds.seeds, rounds.first)
+            for fixture in rotations(seed, rounds.players, number)[: None if self.rotate else 1]
+        ]
+        sample = [Fixture(one.seed, one.players, one.round, True) for one in fixtures[: self.replays]]
+        return sample + fixtures[self.replays :]
+
+
+class Claim(View):
+    job: Annotated[BuildJob | PlayJob, Field(discriminator="type")] | None
+
+
+class Cause(StrEnum):
+    BOT = "bot"  # It does not build or breaks the contract: the entrant is marked
+    MACHINE = "machine"  # The job runs again
+    REFEREE = "referee"  # Nothing is scored, and a league whose referee keeps failing is paused
+
+
+class Failure(Draft):
+    cause: Cause
+    message: str
+    log: str = ""
+    bot: Id = Field(0, description="With the cause `bot`: its index in the job")
+
+
+class Report(Draft):
+    """How a job ended. It is accepted once, so it is safe to send again.
+
+    A play job may have both results and failures: rounds with a match missing are dropped.
+    """
+
+    worker_id: Id
+    seconds: Seconds = Field(description="How long the job kept the worker busy")
+    results: list[MatchResult] = Field(default_factory=list)
+    failures: list[Failure] = Field(default_factory=list)
+    log: str = Field("", description="Of a build")
+    kind: BotKind | None = Field(None, description="What a build found the bot to be")
+    language: Name | None = Field(None, description="What a worker needs in order to play it")
+
+
+class Receipt(View):
+    accepted: bool = Field(description="False if the job was already finished or withdrawn")
+
+
+class WorkerView(View):
+    id: int
+    machine: str
+    name: str
+    languages: list[str]
+    alive: bool
+    job_id: int | None
+    matches: int
+    timeouts: int
+    suspect: bool = Field(description="Its bots time out far more often than they do on other workers")
+    registered_at: datetime
+
+
+class ServerStatus(View):
+    workers: list[WorkerView]
+    queued_jobs: int
+    running_jobs: int
+    parked_jobs: int
+    uploads_mb: float
+    replays_mb: float
+    replay_budget_mb: float
+    free_disk_mb: float
+
+
+class Voided(View):
+    matches: int

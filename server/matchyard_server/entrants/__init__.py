@@ -1,0 +1,1 @@
+"""Uploads, their versions and their builds."""

@@ -1,0 +1,86 @@
+from datetime import datetime
+from typing import Final
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from matchyard_server.db import Base, now
+
+BATCH_SIZE: Final = 1000  # A match's id is its batch's id times this, plus its place in the batch
+
+
+class Batch(Base):
+    """Matches that arrived together, stored by column: a row each would cost more than playing them.
+
+    `matches.columns` packs and unpacks the bytes.
+    """
+
+    __tablename__ = "batches"
+    __table_args__ = (Index(None, "league_id", "id"), Index(None, "kind", "stream"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    kind: Mapped[str]
+    stream: Mapped[str]
+    worker_id: Mapped[int | None] = mapped_column(ForeignKey("workers.id"))
+    rated: Mapped[bool]
+    voided: Mapped[bool] = mapped_column(default=False)
+    paired: Mapped[bool]  # Whether its rounds count as rounds
+    size: Mapped[int]
+    played_at: Mapped[datetime] = mapped_column(default=now)
+    seating: Mapped[bytes]  # Entrants, ranks and who faulted
+    facts: Mapped[bytes]
+    details: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class Appearance(Base):
+    """Finds the batches that an entrant played in."""
+
+    __tablename__ = "appearances"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    entrant_id: Mapped[int] = mapped_column(primary_key=True)
+    batch_id: Mapped[int] = mapped_column(primary_key=True)
+    faults: Mapped[int]
+
+
+class Pair(Base):
+    """The rated results between two entrants, as a row of `stats.pairs.PairCounts`."""
+
+    __tablename__ = "pairs"
+    __table_args__ = (Index(None, "league_id", "revision"), {"sqlite_with_rowid": False})
+
+    first: Mapped[int] = mapped_column(primary_key=True)
+    second: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int]
+    revision: Mapped[int]
+    matches: Mapped[int]
+    wins: Mapped[int]
+    draws: Mapped[int]
+    losses: Mapped[int]
+    games: Mapped[float]
+    rounds: Mapped[int]
+    round_sum: Mapped[float]
+    round_squares: Mapped[float]
+
+
+class BehaviourSum(Base):
+    """Sums over an entrant's rated matches of one figure of the game's behaviour summary."""
+
+    __tablename__ = "behaviour_sums"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    entrant_id: Mapped[int] = mapped_column(primary_key=True)
+    figure: Mapped[int] = mapped_column(primary_key=True)  # An index into the game's `behaviour_names`
+    matches: Mapped[int]
+    total: Mapped[float]
+    squares: Mapped[float]
+
+
+class Replay(Base):
+    __tablename__ = "replays"
+
+    id: Mapped[int] = mapped_column(primary_key=True)  # The oldest go first when the budget is spent
+    match_id: Mapped[int] = mapped_column(unique=True)
+    size: Mapped[int]
+    text: Mapped[str]

@@ -1,0 +1,1 @@
+"""The background fit, leaderboards and ladder play."""

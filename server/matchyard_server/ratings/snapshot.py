@@ -1,0 +1,78 @@
+"""A league as one fit saw it. Snapshots never change, so any thread may read one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from matchyard.stats.matchmaking import Matchmaker, Placing
+from matchyard.stats.pairs import Integers, PairCounts
+from matchyard.stats.ratings import Ratings
+from matchyard.wire.entrants import PLAYABLE, Status
+from matchyard.wire.leagues import LeagueSettings
+
+
+class Entry(NamedTuple):
+    """The columns of an `Entrant` that ratings and pages need."""
+
+    id: int
+    name: str
+    owner_id: int | None
+    run: str | None
+    step: int | None
+    packed_from_id: int | None
+    status: Status
+    anchor: bool
+    held_out: bool
+    retired: bool
+    thinned: bool
+    candidate: bool
+    games: int
+    faults: int
+    play_s: float
+
+    @property
+    def listed(self) -> bool:
+        """Whether it is rated, and on the leaderboard."""
+        return not self.candidate and self.status in (*PLAYABLE, Status.BENCHED, Status.IMPORTED)
+
+    @property
+    def playable(self) -> bool:
+        """Whether the ladder may give it games."""
+        return self.status in PLAYABLE and not (self.retired or self.thinned or self.candidate)
+
+
+class Owed(NamedTuple):
+    """Games that an entrant still needs, by opponent."""
+
+    entrant_id: int
+    games: Mapping[int, float]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    league_id: int
+    revision: int  # It covers every change to the league up to this one
+    seats: int
+    settings: LeagueSettings
+    entrants: Mapping[int, Entry]  # All of them by id, listed or not
+    pairs: PairCounts
+    ratings: Ratings  # Of the listed entrants
+    resting: frozenset[tuple[int, int]] = frozenset()  # Pairs that would only repeat their matches
+
+    @cached_property
+    def playable(self) -> Integers:
+        return np.array([entry.id for entry in self.entrants.values() if entry.playable], dtype=np.int64)
+
+    @cached_property
+    def unplaced(self) -> list[Entry]:
+        return [
+            entry for entry in self.entrants.values() if entry.status == Status.PLACING and entry.playable
+        ]
+
+    @cached_property
+    def matchmaker(self) -> Matchmaker:
+        placing = Placing(self.settings.placed_elo, self.settings.placing_games)
+        return Matchmaker(self.ratings, self.pairs, self.playable, placing, self.resting)
