@@ -1,0 +1,1 @@
+"""Built-in and starter bots for Halite III."""
