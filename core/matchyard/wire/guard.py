@@ -1,0 +1,159 @@
+"""Findings, picks and the figures behind them. A score runs from 0 to 1, and a margin is half a 95% interval."""
+
+from enum import StrEnum
+from typing import Final
+
+from pydantic import Field
+
+from matchyard.wire.common import Draft, Name, View
+
+MAX_BUDGET: Final = 10_000_000
+MAX_TABLE_SIZE: Final = 100
+
+
+class MatchLink(View):
+    id: int
+    players: list[str]
+    ranks: list[int]
+    path: str = Field(description="Of the match's page on the server")
+
+
+class FindingView(View):
+    kind: str = Field(description="overfit, regressed, exploited, collapse, blind, cycle or plateau")
+    entrants: list[str]
+    message: str
+    key: str = Field(description="The same for as long as the finding stands")
+    run: str | None
+    since_step: int | None
+    opponents: list[str] = Field(description="Those of `entrants` that it was seen against")
+    before: float | None = Field(description="The earlier or the predicted figure")
+    after: float | None
+    margin: float | None
+    matches: list[MatchLink] = Field(description="Some matches that show it")
+
+
+class RunView(View):
+    name: str
+    checkpoints: int
+    last_step: int
+    outsiders: list[str] = Field(description="Someone else's run counts once, by its name. At most 100")
+    games_owed: int = Field(description="Evidence that is still to be played")
+
+
+class GuardReport(View):
+    findings: list[FindingView]
+    suspicions: list[FindingView] = Field(
+        description="Not yet certain. They get more games where bots can play"
+    )
+    runs: list[RunView]
+    settled: bool = Field(
+        description="Whether all the evidence is in, so that no findings means none were seen"
+    )
+
+
+class Strength(View):
+    """What a rating hides."""
+
+    outsider_score: float | None = Field(
+        None, description="The mean score against outsiders, each counted once"
+    )
+    worst_opponent: str | None = None
+    worst_opponent_id: int | None = None
+    worst_score: float | None = None
+    nash_elo: float | None = Field(
+        None, description="Against the mix of entrants that nobody beats; 0 at best"
+    )
+
+
+class HeadToHead(View):
+    """Each cell is the row's result against the column."""
+
+    ids: list[int]
+    names: list[str]
+    games: list[list[float]]
+    scores: list[list[float | None]]
+    expected: list[list[float]] = Field(description="The scores that the ratings predict")
+
+
+class OutsiderCurve(View):
+    name: str
+    scores: list[float | None] = Field(
+        description="Smoothed along the run; null outside the steps that met it"
+    )
+
+
+class RunCurves(View):
+    """Every list has an item for each checkpoint shown, in step order. A long run shows a spread of them."""
+
+    run: str
+    ids: list[int]
+    steps: list[int]
+    elo: list[float]
+    elo_margin: list[float]
+    own_elo: list[float | None] = Field(description="From the run's games against itself alone")
+    outsider_elo: list[float | None] = Field(description="From its games against outsiders alone")
+    outsider_score: list[float | None]
+    outsiders: list[OutsiderCurve]
+
+
+class Candidate(View):
+    id: int
+    name: str
+    step: int
+    elo: float
+    score: float = Field(description="The mean against outsiders, or against the Nash mix if there are none")
+    margin: float
+    worst_opponent: str | None
+    worst_score: float | None
+    fresh_games: int = Field(description="If there are any, its scores come from these alone")
+
+
+class PickView(View):
+    run: str
+    name: str = Field(description="The checkpoint to submit")
+    by_mean: Candidate
+    by_worst_case: Candidate
+    runners_up: list[Candidate]
+    reasons: list[str]
+    blind: bool
+
+
+class PlayoffDraft(Draft):
+    run: Name
+    budget: int = Field(ge=1, le=MAX_BUDGET, description="The most matches to play")
+
+
+class PlayoffView(View):
+    id: int
+    budget: int
+    played: int
+    planned: int
+    done: bool
+    problem: str | None = Field(description="Why it ended early")
+    pick: PickView | None = Field(description="Once it is done")
+
+
+class Weighting(StrEnum):
+    HARD = "hard"  # Those that the learner loses to
+    EVEN = "even"  # Those of its own strength
+    NASH = "nash"  # The mix that nobody beats
+
+
+class OpponentQuery(Draft):
+    run: Name = Field(description="The run that will train against them. It need not have a checkpoint yet")
+    count: int = Field(8, ge=1, le=1000, description="How many draws; one drawn twice gets twice the weight")
+    weighting: Weighting = Weighting.HARD
+    own_only: bool = Field(False, description="Offer only the run's own past, which uses up no outsider")
+    kinds: list[str] | None = Field(None, max_length=10, description='Such as ["onnx", "builtin"]')
+    seed: int | None = Field(None, ge=0, le=2**63 - 1)
+
+
+class Opponent(View):
+    id: int
+    name: str
+    weight: float = Field(description="Its share of training matches. The weights add up to 1")
+    score: float = Field(description="The run's newest rated checkpoint's expected score against it")
+    builtin: str | None = Field(description="builtin:NAME:..., or null if it has a file")
+    filename: str | None
+    sha256: str | None
+    needs_runtime: bool = Field(description="Whether the file is weights for a runtime")
