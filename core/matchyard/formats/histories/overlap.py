@@ -1,0 +1,80 @@
+"""Tells which matches of a history were imported before.
+
+Histories give their matches no ids, and equal lines can be separate games, even in separate files.
+So a match is known only if its file as a whole is a version of an earlier one.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchyard.formats.histories.records import PastMatch
+
+Fingerprints: TypeAlias = NDArray[np.void]
+Hashes: TypeAlias = NDArray[np.uint64]
+
+# Hashes of a match's seating, of its seating and seed (0 without a seed), and of those and its ranks.
+FINGERPRINT: Final = np.dtype([("seating", "<u8"), ("fixture", "<u8"), ("match", "<u8")])
+SURE_OPENING: Final = 200  # Separate files do not start with this many equal matches by chance.
+SURE_AFTER_REMOVAL: Final = 20
+SAME_RESULTS: Final = 0.9  # Below this share of equal results, the same seeds were played anew.
+
+
+def fingerprint(matches: Sequence[PastMatch]) -> Fingerprints:
+    prints = np.empty(len(matches), FINGERPRINT)
+    prints["seating"] = _hashes([match.players for match in matches])
+    seeded = np.array([match.seed is not None for match in matches], np.bool_)
+    seeds = np.array([match.seed or 0 for match in matches], np.int64).view(np.uint64)
+    prints["fixture"] = np.where(seeded, _mix(prints["seating"], seeds), 0)
+    prints["match"] = _mix(prints["seating"] + prints["fixture"], _hashes([match.ranks for match in matches]))
+    return prints
+
+
+def known_matches(new: Fingerprints, earlier: Fingerprints) -> NDArray[np.bool_]:
+    """Which of the new matches the earlier import holds. Each earlier match accounts for one at most."""
+    known = _first_copies(new["match"], earlier["match"])
+    reordered = len(new) == len(earlier) and known.all()
+    if reordered or _continues(new, earlier):
+        return known
+    known &= new["fixture"] != 0
+    replayed = _first_copies(new["fixture"], earlier["fixture"]) & (new["fixture"] != 0)
+    return known if known.sum() >= SAME_RESULTS * replayed.sum() else np.zeros_like(known)
+
+
+def _continues(new: Fingerprints, earlier: Fingerprints) -> bool:
+    """Is it the earlier file, since grown, cut, corrected, or rid of a bot and its matches?"""
+    if _common_opening(new, earlier) >= min(len(new), len(earlier), SURE_OPENING):
+        return True
+    remaining = earlier[np.isin(earlier["seating"], new["seating"])]
+    return _common_opening(new, remaining) == len(remaining) >= SURE_AFTER_REMOVAL
+
+
+def _common_opening(first: Fingerprints, second: Fingerprints) -> int:
+    length = min(len(first), len(second))
+    differs = first["match"][:length] != second["match"][:length]
+    return int(differs.argmax()) if differs.any() else length
+
+
+def _first_copies(values: Hashes, stock: Hashes) -> NDArray[np.bool_]:
+    """Mark the first k copies of each value, where `stock` has k of it."""
+    order = np.argsort(values, kind="stable")
+    ordered, stock = values[order], np.sort(stock)
+    copy = np.arange(len(values)) - np.searchsorted(ordered, ordered)
+    marks = np.empty(len(values), np.bool_)
+    marks[order] = copy < np.searchsorted(stock, ordered, "right") - np.searchsorted(stock, ordered)
+    return marks
+
+
+def _hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
+    """Python's own hash differs between processes, and these are stored."""
+    digests = {row: blake2b("\n".join(map(str, row)).encode(), digest_size=8).digest() for row in set(rows)}
+    return np.frombuffer(b"".join([digests[row] for row in rows]), "<u8")
+
+
+def _mix(first: Hashes, second: Hashes) -> Hashes:
+    """One hash of two values, by a round of SplitMix64."""
+    mixed = first + second * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

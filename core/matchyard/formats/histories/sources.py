@@ -1,0 +1,61 @@
+"""Finds the history that a path means, and opens it as text for the server to read."""
+
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Final
+
+from matchyard.errors import InvalidInputError
+from matchyard.formats.histories.cgarena import read_cgarena
+from matchyard.formats.histories.lines import write_lines
+
+SQLITE_MAGIC: Final = b"SQLite format 3\0"
+PSYLEAGUE_CONFIG: Final = "psyleague.cfg"
+PSYLEAGUE_BOTS: Final = "psyleague.db"
+PSYLEAGUE_GAMES: Final = "psyleague.games"
+CGARENA_DATABASE: Final = "cgarena.db"
+
+
+@contextmanager
+def open_history(path: Path) -> Iterator[IO[bytes]]:
+    """A database becomes JSON lines here, beside its write-ahead log, so the server never opens one."""
+    path = find_history(path)
+    with path.open("rb") as file:
+        if not file.peek(len(SQLITE_MAGIC)).startswith(SQLITE_MAGIC):
+            yield file
+            return
+    with tempfile.TemporaryFile() as lines:
+        lines.writelines(write_lines(read_cgarena(path)))
+        lines.seek(0)
+        yield lines
+
+
+def find_history(path: Path) -> Path:
+    if not path.exists():
+        raise InvalidInputError(f"There is no file or folder {path}.")
+    if path.name in (PSYLEAGUE_CONFIG, PSYLEAGUE_BOTS):  # Neither holds results.
+        folder, candidates = path.parent, [_psyleague_games(path.parent)]
+    elif path.is_dir():
+        folder, candidates = path, [_psyleague_games(path), path / CGARENA_DATABASE]
+    else:
+        return path
+    found = [candidate for candidate in candidates if candidate.is_file()]
+    if not found:
+        wanted = " or ".join(candidate.name for candidate in candidates)
+        raise InvalidInputError(f"{folder} has no {wanted}. Name the file that holds the results.")
+    if len(found) > 1:
+        raise InvalidInputError(f"{folder} has both {found[0].name} and {found[1].name}. Name one of them.")
+    return found[0]
+
+
+def _psyleague_games(folder: Path) -> Path:
+    config = folder / PSYLEAGUE_CONFIG
+    if not config.is_file():
+        return folder / PSYLEAGUE_GAMES
+    try:
+        settings = tomllib.loads(config.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InvalidInputError(f"{config} is not valid TOML ({error}). Name the games file.") from error
+    return folder / str(settings.get("file_games", PSYLEAGUE_GAMES))
