@@ -1,0 +1,133 @@
+"""What `up`, `server` and `worker` start."""
+
+import json
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from typing import Final
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from matchyard.errors import InvalidInputError
+from matchyard_cli.supervisor.children import Child, Supervisor
+from matchyard_cli.supervisor.claims import claim_data_folder, claim_port, claim_worker_name
+from matchyard_server.settings import ServerSettings, is_loopback
+
+READY_POLL_S: Final = 0.02
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The workers of one machine."""
+
+    count: int | None = None  # One for each core unless given
+    trust_bots: bool = False
+    niceness: int = 0
+    machine: str | None = None
+    warm_games: Sequence[str] = ("seabed",)
+
+    @property
+    def size(self) -> int:
+        if self.count is not None:
+            return self.count
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+    def member(self, name: str, environment: dict[str, str]) -> Child:
+        own = {
+            "MATCHYARD_MACHINE": self.machine or socket.gethostname(),
+            "MATCHYARD_WORKER_NAME": name,
+            "MATCHYARD_TRUST_BOTS": str(self.trust_bots),
+            "MATCHYARD_WARM_GAMES": json.dumps(list(self.warm_games)),
+        }
+        return Child(f"worker {name}", "matchyard_workers", environment | own, self.niceness)
+
+
+@dataclass(frozen=True)
+class Yard:
+    """A server that answers."""
+
+    settings: ServerSettings
+    supervisor: Supervisor
+
+    @property
+    def admin_token(self) -> str:
+        given = self.settings.admin_token
+        return given.get_secret_value() if given else (self.settings.data / "admin.token").read_text().strip()
+
+
+@contextmanager
+def running_yard(settings: ServerSettings, crew: Crew, announce: bool = True) -> Iterator[Yard]:
+    """A server and its workers, for the length of the block. With `announce`, commands find it."""
+    if crew.trust_bots and not settings.on_loopback:
+        raise InvalidInputError("--trust-bots runs uploads unconfined, so it needs a server on loopback.")
+    data = settings.data.expanduser().absolute()
+    with claim_data_folder(data) as lock, Supervisor() as supervisor:
+        settings = settings.model_copy(
+            update={"data": data, "port": claim_port(settings.host, settings.port)}
+        )
+        environment = _server_environment(settings) | {"MATCHYARD_ANNOUNCE": str(announce)}
+        server = Child(
+            "server", "matchyard_server", environment, held_fds=[lock], proven=False, is_server=True
+        )
+        supervisor.start(server)
+        for number in range(1, crew.size + 1):
+            supervisor.start(crew.member(f"local-{number}", _local_worker_environment(settings)))
+        while not _answers(settings.url):
+            supervisor.wait(READY_POLL_S)
+        server.proven = True
+        yield Yard(settings, supervisor)
+
+
+@contextmanager
+def running_workers(url: str, credentials: dict[str, str], crew: Crew) -> Iterator[Supervisor]:
+    """Workers for a server that runs elsewhere. `credentials` are variables that give the token."""
+    if crew.trust_bots and not is_loopback(urlsplit(url).hostname or ""):
+        raise InvalidInputError("--trust-bots runs uploads unconfined, so it needs a server on loopback.")
+    with ExitStack() as stack:
+        names = [stack.enter_context(claim_worker_name()) for _ in range(crew.size)]
+        supervisor = stack.enter_context(Supervisor())
+        for name in names:
+            supervisor.start(crew.member(name, {"MATCHYARD_URL": url, **credentials}))
+        yield supervisor
+
+
+def server_settings(**flags: object) -> ServerSettings:
+    """Flags that were given, over the environment's settings."""
+    try:
+        return ServerSettings(**{name: value for name, value in flags.items() if value is not None})  # type: ignore[arg-type]
+    except ValidationError as error:
+        problems = (f"MATCHYARD_{str(one['loc'][0]).upper()}: {one['msg']}" for one in error.errors())
+        raise InvalidInputError(f"{'; '.join(problems)}.") from error
+
+
+def _server_environment(settings: ServerSettings) -> dict[str, str]:
+    """Secrets are left out: they came from the environment, which the server inherits."""
+    values = settings.model_dump(mode="json", exclude_none=True, exclude={"admin_token", "worker_token"})
+    return {f"MATCHYARD_{name.upper()}": str(value) for name, value in values.items()}
+
+
+def _local_worker_environment(settings: ServerSettings) -> dict[str, str]:
+    given = settings.worker_token
+    return {
+        "MATCHYARD_URL": settings.url,
+        "MATCHYARD_DATA": str(settings.data),
+        "MATCHYARD_LOG_JSON": str(settings.log_json),
+        "MATCHYARD_TOKEN": given.get_secret_value() if given else "",
+        "MATCHYARD_TOKEN_FILE": "" if given else str(settings.data / "worker.token"),
+    }
+
+
+def _answers(url: str) -> bool:
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=5)
+    try:
+        connection.request("GET", "/healthz")
+        return connection.getresponse().status == HTTPStatus.OK
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()

@@ -1,0 +1,20 @@
+"""How one worker process is set up. Each setting is read from the environment, as `MATCHYARD_NAME`."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class WorkerSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MATCHYARD_", env_ignore_empty=True)
+
+    url: str
+    token: SecretStr | None = None
+    token_file: Path | None = None  # Read once the server answers, since a new server writes it
+    machine: str
+    worker_name: str
+    data: Path | None = None  # The data folder of a server on this machine, to hide from bots
+    trust_bots: bool = False
+    warm_games: list[str] = Field(default_factory=list)  # Whose kernels are loaded before the first job
+    log_json: bool = False

@@ -1,0 +1,71 @@
+"""One worker process: a Celery `solo` worker that plays one job for each task it gets."""
+
+import gc
+import hashlib
+import logging
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import structlog
+from celery import Celery
+from matchyard_arena.arena import Arena
+
+from matchyard.broker import celery_app
+from matchyard.errors import MachineError
+from matchyard.folders import cache_folder
+from matchyard.logs import configure_logs
+from matchyard.wire.work import TAKE_JOB
+from matchyard_workers.broker_address import reachable_broker
+from matchyard_workers.jobs import JobRunner
+from matchyard_workers.membership import Membership
+from matchyard_workers.settings import WorkerSettings
+from matchyard_workers.warmup import warm_up
+
+log = structlog.get_logger()
+
+
+def run_worker(settings: WorkerSettings) -> None:
+    """Work until SIGTERM, which hands back the job in hand. The sandbox then ends that job's bots."""
+    configure_logs(settings.log_json)
+    structlog.contextvars.bind_contextvars(worker=settings.worker_name)
+    logging.getLogger("celery").setLevel(logging.ERROR)  # It warns of each reconnection at length.
+    hidden = [path for path in (settings.data, settings.token_file) if path]
+    with Arena(trust_bots=settings.trust_bots, hidden=hidden, match_key=os.urandom(16)) as arena:
+        membership = Membership(settings, arena.languages())
+        signal.signal(signal.SIGTERM, lambda *_: membership.leave_and_exit())
+        membership.start()
+        try:
+            arena.sandbox.probe()
+        except MachineError as error:
+            log.warning("only built-in bots can play here", cause=str(error))
+        for game in settings.warm_games:
+            warm_up(game)
+
+        registration = membership.registration()
+        app = celery_app(reachable_broker(registration.broker_url, settings.url))
+        runner = JobRunner(arena, membership, _empty_download_folder(settings))
+        app.task(name=TAKE_JOB)(lambda: runner.take_job())
+        gc.freeze()  # Or each full collection would walk all that numba has loaded.
+        _consume(app, registration.queue)
+
+
+def _consume(app: Celery, queue: str) -> None:
+    # Unlike `app.Worker`, a bare controller leaves signals and logging to us.
+    app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        queues=[queue],
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
+
+
+def _empty_download_folder(settings: WorkerSettings) -> Path:
+    """The same folder after a restart, so that what a killed worker left there is cleared."""
+    key = hashlib.sha256(f"{settings.url} {settings.machine} {settings.worker_name}".encode()).hexdigest()
+    folder = cache_folder() / "downloads" / key[:16]
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
