@@ -1,15 +1,17 @@
 """Compiles kernels with numba, into a disk cache that notices every source they depend on."""
 
 import ast
+import fcntl
 import hashlib
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 from matchyard.folders import cache_folder
 
@@ -18,13 +20,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. Never with fastmath: rules must match their engines bit for bit."""
+    folder = cache_folder() / "kernels" / _sources_key(function.__module__)
     # numba checks only the function's own file, and reads this setting while it decorates.
-    usual_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = os.fspath(cache_folder() / "kernels" / _sources_key(function.__module__))
+    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, os.fspath(folder)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = usual_folder
+    if not numba.config.DISABLE_JIT:
+        lock = Path(dispatcher.stats.cache_path) / f"{function.__module__}.{function.__name__}.lock"
+        dispatcher.compile = partial(_compile_once, dispatcher.compile, lock)
+    return cast(Function, dispatcher)
+
+
+def _compile_once(compile_or_load: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """A process that needs a kernel which another is compiling waits, and then loads it from the cache."""
+    with global_compiler_lock, lock.open("a") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        return compile_or_load(signature)
 
 
 @cache

@@ -8,7 +8,7 @@ row of that player's memory. A lane's memory starts afresh whenever its view has
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -58,6 +58,14 @@ class Outcomes:
     behaviour: NDArray[np.float64]  # (matches, seats, len(Game.behaviour_names))
 
 
+@dataclass(frozen=True)
+class Step:
+    """What `Matches.step` was given for one match, by seat."""
+
+    actions: Records
+    faults: NDArray[np.uint8]  # As they were before the step
+
+
 class Matches(ABC):
     """A batch of matches in lockstep. Every slot is finished until it is reset."""
 
@@ -94,6 +102,10 @@ class Matches(ABC):
         A replay asks once after the reset and once after each step, so a frame may hold only what
         changed since the one before.
         """
+
+    def offence(self, slot: int, seat: int) -> str | None:
+        """What was illegal in an action that a step faulted, such as "it spawned twice in one turn"."""
+        return None
 
     def potentials(self) -> NDArray[np.float64]:
         """How well each seat stands, (size, seats). Training rewards changes in it."""
@@ -168,6 +180,7 @@ class Game(ABC, Generic[Options]):
     batch_size: int = 256  # The most matches worth holding in one batch
     contract: Contract | None = None  # None if networks cannot play
     viewer: Path | None = None  # The ES module that draws frames
+    replay_suffix: str | None = None  # Of the game's official replay files, if it has any
 
     @abstractmethod
     def matches(self, options: Options, seats: int, size: int) -> Matches:
@@ -180,6 +193,12 @@ class Game(ABC, Generic[Options]):
     def features(self, options: Options, lanes: int) -> Features:
         """Features with memory for `lanes` lanes."""
         raise InvalidInputError(f"{self.title} has no features, so ONNX policies cannot play it.")
+
+    def official_replay(
+        self, options: Options, seed: int, names: Sequence[str], steps: Sequence[Step]
+    ) -> bytes:
+        """A match as a file for the game's official viewer."""
+        raise InvalidInputError(f"{self.title} has no replay format of its own.")
 
     def setup(self, options: Mapping[str, object] | None = None, seats: int | None = None) -> "Setup":
         """Check options and a number of seats as a user gave them."""
