@@ -130,7 +130,7 @@ class Matchmaker:
         candidates = self._candidates(record)
         unmet = candidates[~met[candidates]]
         unmet = unmet[np.argsort(self._ratings.mu[record.opponents[unmet]], kind="stable")]
-        missing = OPPONENTS - np.count_nonzero(met)
+        missing = OPPONENTS - int(met.sum())
         each = min(_SCOUTING_GAMES, self._placing.most_games / OPPONENTS / 2)
         wanted[unmet[spread(len(unmet), missing)]] = each
         return wanted

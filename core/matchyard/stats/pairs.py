@@ -1,4 +1,4 @@
-"""Results summed by pair of entrants. Ratings and the guard read nothing else, so their cost follows pairs."""
+"""Results summed by pair of entrants. Ratings and the guard read these, so their cost follows pairs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

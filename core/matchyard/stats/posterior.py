@@ -16,6 +16,7 @@ from matchyard.stats.pairs import Floats, Integers, PairCounts
 # An entrant never changes, so its skill does not drift.
 MODEL: Final = trueskill.TrueSkill(tau=0.0)
 SPREAD: Final[float] = math.sqrt(2) * MODEL.beta  # Of the difference between two performances
+SCORE_PER_MU: Final = 1 / (SPREAD * math.sqrt(math.tau))  # Near an even score
 
 _TOLERANCE_MU: Final = 1e-6
 _MOST_STEPS: Final = 100
@@ -36,7 +37,7 @@ class Curvature:
         """Solve H x = target, where `target` sums to zero over each group."""
         size = len(target)
         if size <= _MOST_DENSE:
-            return np.linalg.solve(self._dense, target)
+            return np.asarray(np.linalg.solve(self._dense, target), dtype=np.float64)
         if "_factors" not in self.__dict__:
             lower, pinned = self.upper.T, self._pinned
             matrix = LinearOperator(

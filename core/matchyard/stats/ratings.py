@@ -11,11 +11,11 @@ import trueskill
 from scipy.sparse.csgraph import connected_components
 
 from matchyard.stats.pairs import Flags, Floats, Integers, PairCounts
-from matchyard.stats.posterior import MODEL, SPREAD, Curvature, Posterior, expected_score
+from matchyard.stats.posterior import MODEL, SCORE_PER_MU, SPREAD, Curvature, Posterior, expected_score
 
 Z_95: Final = 1.96
 # Logistic Elo has the same slope at an even score: 47.0 Elo for each mu, without draws.
-ELO_PER_MU: Final = 1600 / math.log(10) / (SPREAD * math.sqrt(math.tau))
+ELO_PER_MU: Final = 1600 / math.log(10) * SCORE_PER_MU
 
 _FEWEST_ROUNDS: Final = 200
 _ROUND_VARIANCE_LIMITS: Final = (0.5, 2.0)
@@ -77,11 +77,13 @@ class Ratings:
         weights = np.zeros(len(self.ids))
         np.add.at(weights, self.index(these), 1 / len(these))
         np.add.at(weights, self.index(those), -1 / len(those))
-        difference = float(weights @ self.mu)
+        return float(weights @ self.mu), math.sqrt(self.variance(weights))
+
+    def variance(self, weights: Floats) -> float:
+        """Of `weights @ mu`. It is finite only if the weights cancel within each group."""
         if np.abs(np.bincount(self.group, weights)).max() > 1e-9:
-            return difference, math.inf
-        variance = max(float(weights @ self.curvature.solve(weights, 1e-4)), 0.0)
-        return difference, math.sqrt(self.round_variance * variance)
+            return math.inf
+        return self.round_variance * max(float(weights @ self.curvature.solve(weights, 1e-4)), 0.0)
 
     def error_against_anchors(self, entrant: int) -> float:
         """The standard error of its mu on the league's scale. Never smaller in a chain than `sigma` is."""

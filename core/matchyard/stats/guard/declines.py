@@ -1,0 +1,184 @@
+"""Finds a run whose score has fallen: against outsiders at large, or against one opponent."""
+
+from dataclasses import replace
+from typing import Any, Final
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from matchyard.stats.guard.crosstable import ratio
+from matchyard.stats.guard.findings import (
+    CLEAR_Z,
+    CONFIRMED,
+    SUSPICION_Z,
+    Finding,
+    Kind,
+    Sign,
+    Standing,
+    strongest_first,
+    verdict,
+)
+from matchyard.stats.guard.timeline import Shifts, Timeline, gain
+from matchyard.stats.pairs import Integers
+from matchyard.stats.posterior import SCORE_PER_MU
+
+BROAD_FALL: Final = 0.05
+BROAD_FALL_WITHOUT_WORST: Final = 0.03
+SINGLE_FALL: Final = 0.10
+
+_MOST_SINGLE_FALLS: Final = 8
+_OWN_GAIN_TRIES: Final = 3
+
+
+def find_declines(timeline: Timeline, standing: Standing) -> list[Finding]:
+    if not len(timeline.early) or not len(timeline.parties):
+        return []
+    singles = _falls_against_one(timeline, standing)
+    broad = _fall_against_outsiders(timeline, standing, explained=any(found.confirmed for found in singles))
+    return broad + singles
+
+
+def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: bool) -> list[Finding]:
+    """`explained` says that one opponent stands out, and may be the whole of the fall."""
+    shifts = timeline.shifts
+    counted = shifts.telling & timeline.outsider_columns
+    pooled = shifts.pooled(counted)
+    fall, z = pooled.fall[:, 0], np.where(counted.sum(axis=1) >= 2, pooled.z[:, 0], 0.0)
+    keys = {kind: f"{kind}:{timeline.run.name}" for kind in (Kind.OVERFIT, Kind.REGRESSED)}
+    stands = timeline.standing(standing, *keys.values())
+    verdicts = verdict(fall, z, BROAD_FALL, timeline.tests, stands)
+    order = strongest_first(verdicts, z)
+    if not len(order):
+        return []
+
+    # Judged at the strongest comparison alone: among all of them, one would pass by chance.
+    best = order[0]
+    others = counted.copy()
+    others[best, np.argmax(np.where(counted[best], shifts.early[best] - shifts.late[best], -np.inf))] = False
+    rest = shifts.pooled(others)
+    needed = CLEAR_Z if stands.any() else SUSPICION_Z
+    if explained and (rest.fall[best, 0] < BROAD_FALL_WITHOUT_WORST or rest.z[best, 0] < needed):
+        return []
+
+    kind, own_gain_elo = Kind.OVERFIT, None
+    if verdicts[best] == CONFIRMED:
+        best, own_gain_elo = _with_own_gain(timeline, pooled, order[verdicts[order] == CONFIRMED])
+        if own_gain_elo is None:
+            # Checkpoints that are merely off form do worse against everybody too.
+            z = fall / np.hypot(pooled.error[:, 0], timeline.form_error(pooled.after[:, 0]))
+            verdicts = verdict(fall, z, BROAD_FALL, timeline.tests, stands) * (verdicts == CONFIRMED)
+            if not (verdicts == CONFIRMED).any():
+                return []
+            kind, best = Kind.REGRESSED, strongest_first(verdicts, z)[0]
+    found = Finding(
+        kind, Sign.FELL_AGAINST_OUTSIDERS, keys[kind], timeline.run.name, own_gain_elo=own_gain_elo
+    )
+    found = _describe(found, timeline, best, counted[best], pooled, 0)
+    return [replace(found, confirmed=bool(verdicts[best] == CONFIRMED))]
+
+
+def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) -> tuple[int, float | None]:
+    """A comparison over which the run gained on itself, with the gain; failing that, the strongest."""
+    middles = [timeline.cuts[windows[comparisons]].sum(axis=1) for windows in (timeline.early, timeline.late)]
+    furthest_apart = comparisons[np.argsort(middles[0] - middles[1], kind="stable")]
+    own = timeline.own_ratings
+    for comparison in dict.fromkeys([*comparisons[:_OWN_GAIN_TRIES], *furthest_apart[:_OWN_GAIN_TRIES]]):
+        late, early = (
+            timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early)
+        )
+        gained, error = gain(own, late, early)
+        # A ladder of neighbours measures a long stretch loosely. It is enough that it rose, and parted company.
+        parted = gained + pooled.fall[comparison, 0] / SCORE_PER_MU >= SUSPICION_Z * error
+        if gained >= (1.0 if parted else CLEAR_Z) * error:
+            return comparison, gained * own.elo_per_mu
+    return comparisons[0], None
+
+
+def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
+    shifts = timeline.shifts
+    fall, error, z = shifts.fall, shifts.error, shifts.z
+    tests = timeline.tests * np.count_nonzero(shifts.enough.any(axis=0))
+    findings = []
+    strongest = np.argsort(-z.max(axis=0), kind="stable")[:_MOST_SINGLE_FALLS]
+    for column in strongest[z.max(axis=0)[strongest] >= CLEAR_Z]:
+        key = exploited_key(timeline, column)
+        stands = timeline.standing(standing, key)
+        verdicts = verdict(fall[:, column], z[:, column], SINGLE_FALL, tests, stands)
+        for best in strongest_first(verdicts, z[:, column])[:1]:
+            excess, excess_error = _beyond_the_others(timeline, best, column, error[best, column])
+            stands_out = verdict(excess, excess / excess_error, SINGLE_FALL, len(strongest), stands[best])
+            if stands_out:
+                found = Finding(Kind.EXPLOITED, Sign.FELL_AGAINST_ONE, key, timeline.run.name)
+                found = _describe(found, timeline, best, column, shifts, column)
+                findings.append(replace(found, confirmed=bool(min(verdicts[best], stands_out) == CONFIRMED)))
+    return findings
+
+
+def exploited_key(timeline: Timeline, column: int) -> str:
+    party = timeline.table.ratings.ids[timeline.parties[column] // 2]
+    return f"{Kind.EXPLOITED}:{timeline.run.name}:{party}"
+
+
+def _beyond_the_others(timeline: Timeline, comparison: int, column: int, error: float) -> tuple[float, float]:
+    """How much further the score fell than a general loss of strength would explain, and the error of that."""
+    shifts = timeline.shifts
+    before, after = shifts.before[comparison], shifts.after[comparison]
+    others = shifts.telling[comparison] & shifts.enough[comparison]
+    others[column] = False
+    if others.any():
+        # On the scale of skill, because one loss of strength moves an even score more than a lopsided one.
+        moved = float(np.median(probit(after[others]) - probit(before[others])))
+        error = float(np.hypot(error, 0.5 / np.sqrt(shifts.weight[comparison, others].sum())))
+    else:
+        moved = min(_own_shift(timeline, comparison), 0.0)
+    return float(ndtr(probit(before[column]) + moved) - after[column]), error
+
+
+def _own_shift(timeline: Timeline, comparison: int) -> float:
+    """The late window's lead over the early one in their own games, on the same scale."""
+    own, (start, stop) = timeline.own, timeline.early[comparison]
+    rival = timeline.segment[timeline.position[own.opponent]]
+    met = own.select(
+        (timeline.segment[own.row] >= timeline.late[comparison, 0]) & (start <= rival) & (rival < stop)
+    )
+    return float(probit((met.games @ met.score + 5) / (met.games.sum() + 10)))
+
+
+def _describe(
+    found: Finding, timeline: Timeline, comparison: int, columns: Any, shifts: Shifts, column: int
+) -> Finding:
+    fall, error = float(shifts.fall[comparison, column]), float(shifts.error[comparison, column])
+    opponents = timeline.members(columns)
+    return replace(
+        found,
+        late=timeline.checkpoints(timeline.late[comparison]),
+        early=timeline.checkpoints(timeline.early[comparison]),
+        opponents=opponents,
+        since=_onset(timeline, comparison, opponents, fall),
+        before=float(shifts.before[comparison, column]),
+        after=float(shifts.after[comparison, column]),
+        error=error,
+        z=fall / error,
+        witness=timeline.witness(comparison),
+    )
+
+
+def _onset(timeline: Timeline, comparison: int, opponents: Integers, fall: float) -> int:
+    """The checkpoint from which scores stay, on the whole, a third of the fall below the early window's."""
+    cells = timeline.foreign.select(timeline.table.marks(opponents)[timeline.foreign.opponent])
+    start, stop = timeline.cuts[timeline.early[comparison]]
+    weight = timeline.weight(cells)
+    early_weight = weight * ((start <= cells.row) & (cells.row < stop))
+    usual = ratio(
+        np.bincount(cells.opponent, early_weight * cells.score),
+        np.bincount(cells.opponent, early_weight),
+        np.nan,
+    )
+    shortfall = np.nan_to_num(weight * (usual[cells.opponent] - fall / 3 - cells.score))
+    from_here_on = np.cumsum(np.bincount(cells.row, shortfall, len(timeline.ids))[::-1])[::-1]
+    return int(timeline.ids[start + 1 + np.argmax(from_here_on[start + 1 :])])
+
+
+def probit(score: Any) -> Any:
+    """A score on the scale of skill, where transitive leads add up."""
+    return ndtri(np.clip(score, 0.01, 0.99))

@@ -1,0 +1,73 @@
+"""Estimates how each checkpoint of a run scores against each outsider, from noisy and patchy results."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from matchyard.stats.guard.crosstable import grid, ratio
+from matchyard.stats.guard.findings import FEWEST_GAMES
+from matchyard.stats.guard.smoothing import denoise, real_share, smooth
+from matchyard.stats.guard.timeline import Timeline
+from matchyard.stats.pairs import Flags, Floats, Integers
+from matchyard.stats.posterior import expected_score
+
+MOST_OUTSIDERS: Final = 32
+
+
+@dataclass(frozen=True)
+class Field:
+    """Tables have a row for each checkpoint that has played, and a column for each outsider."""
+
+    checkpoints: Integers
+    outsiders: Integers  # Ids. Someone else's run goes by the checkpoint of it that was met most
+    mu: Floats  # Each checkpoint's rating, less its noise
+    scores: Floats
+    variances: Floats
+    met: Flags
+
+
+def survey_field(timeline: Timeline) -> Field:
+    """Start from the ratings, and add what they miss about each outsider, smoothed along the run.
+
+    The ratings draw on all of a checkpoint's games, so they fill gaps and catch one that is off form.
+    """
+    ratings, size = timeline.table.ratings, len(timeline.ids)
+    mu = denoise(ratings.mu[timeline.places], ratings.sigma[timeline.places] ** 2)
+    cells = timeline.foreign.select(timeline.is_outsider[timeline.foreign.opponent])
+    party = timeline.table.party[cells.opponent]
+    played = np.bincount(party, cells.games, 1)
+    parties = np.argsort(-played, kind="stable")[:MOST_OUTSIDERS]
+    parties = np.sort(parties[played[parties] >= max(min(FEWEST_GAMES, played.max() / 4), 1e-9)])
+    cells = cells.select(np.isin(party, parties))
+    column, shape = np.searchsorted(parties, timeline.table.party[cells.opponent]), (size, len(parties))
+
+    games_against = np.bincount(cells.opponent, cells.games, len(ratings.ids))
+    outsiders = np.array(
+        [np.argmax(games_against * (timeline.table.party == party)) for party in parties], dtype=np.int64
+    )
+    # A rival's run is taken at the mean strength at which it was met.
+    strength = ratio(
+        *(np.bincount(column, cells.games * x, shape[1]) for x in (ratings.mu[cells.opponent], 1.0))
+    )
+    predicted = expected_score(mu[:, None] - strength, ratings.draw_margin)
+    weight = timeline.weight(cells)
+    surprise = cells.score - expected_score(mu[cells.row] - ratings.mu[cells.opponent], ratings.draw_margin)
+    weights = grid(cells.row, column, weight, shape)
+    surprises = ratio(grid(cells.row, column, weight * surprise, shape), weights)
+    met = weights > 0
+    usual = np.clip(predicted + ratio((weights * surprises).sum(0), weights.sum(0)), 0.1, 0.9)
+    noise = ratio(usual * (1 - usual), weights, np.inf)
+
+    trend, variances, positions = np.zeros(shape), np.zeros(shape), np.arange(size)
+    for outsider, rows in enumerate(map(np.flatnonzero, met.T)):
+        fitted, variance = smooth(surprises[rows, outsider], noise[rows, outsider])
+        trend[:, outsider] = np.interp(positions, rows, fitted)
+        variances[:, outsider] = np.interp(positions, rows, variance)
+    # What is too faint to see against one outsider may be plain against all of them together.
+    if (rows := np.flatnonzero(met.any(axis=1))).size:
+        precision = (1 / noise[rows]).sum(axis=1)
+        shared = ((surprises - trend)[rows] / noise[rows]).sum(axis=1) / precision
+        trend += np.interp(positions, rows, denoise(shared, 1 / precision))[:, None]
+        trend[met] += real_share((surprises - trend)[met], noise[met])
+    return Field(timeline.ids, ratings.ids[outsiders], mu, np.clip(predicted + trend, 0, 1), variances, met)

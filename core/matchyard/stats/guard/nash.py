@@ -1,0 +1,79 @@
+"""Nash averaging (Balduzzi and others, 2018): ratings that copies of an entrant cannot inflate."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from scipy.optimize import linprog
+
+from matchyard.stats.guard.crosstable import Crosstable
+from matchyard.stats.matchmaking import spread
+from matchyard.stats.pairs import Floats, Integers
+
+MOST_SOLVED: Final = 100
+
+_IMAGINED_GAMES: Final = 10
+_MIXES: Final = 10
+
+
+@dataclass(frozen=True)
+class Mix:
+    ids: Integers
+    weights: Floats
+
+    def table(self, table: Crosstable, entrants: Integers) -> Floats:
+        """Each entrant's score against each member."""
+        return shrunk_scores(table, entrants[:, None], self.ids)[0]
+
+
+def nash_mix(table: Crosstable, entrants: Integers) -> Mix:
+    """The mix of `entrants` against which none of them scores above a half.
+
+    One solution jumps about with noise, so this averages several, each with the results disturbed.
+    """
+    ids = _shortlist(table, entrants)
+    scores, games = shrunk_scores(table, ids[:, None], ids)
+    error = np.triu(np.sqrt(scores * (1 - scores) * games) / (games + _IMAGINED_GAMES), 1)
+    rng = np.random.default_rng(0)
+    weights = np.zeros(len(ids))
+    for _ in range(_MIXES):
+        noise = error * rng.standard_normal(error.shape)
+        weights += _equilibrium(scores + noise - noise.T - 0.5)
+    used = weights > 1e-9
+    return Mix(ids[used], weights[used] / weights[used].sum())
+
+
+def shrunk_scores(table: Crosstable, one: int | Integers, other: Integers) -> tuple[Floats, Floats]:
+    """Scores drawn toward the ratings' prediction, which also fills in pairs that never met; and the games."""
+    games, points = table.pairs.between(one, other)
+    predicted = table.ratings.expected_score(one, other)
+    return (points + _IMAGINED_GAMES * predicted) / (games + _IMAGINED_GAMES), games
+
+
+def _shortlist(table: Crosstable, entrants: Integers) -> Integers:
+    """All of them if they are few. Otherwise the best lone entrants, the best of all, and a spread of runs."""
+    if len(entrants) <= MOST_SOLVED:
+        return entrants
+    ratings, places = table.ratings, table.ratings.index(entrants)
+    places = places[np.argsort(3 * ratings.sigma[places] - ratings.mu[places], kind="stable")]
+    is_lone = np.bincount(table.party)[table.party[places]] == 1
+    best_of_blocks = places[~is_lone][np.unique(table.block[places[~is_lone]], return_index=True)[1]]
+    third = MOST_SOLVED // 3
+    wanted = np.concatenate(
+        [places[is_lone][:third], best_of_blocks[spread(len(best_of_blocks), third)], places]
+    )
+    return ratings.ids[wanted[np.sort(np.unique(wanted, return_index=True)[1])[:MOST_SOLVED]]]
+
+
+def _equilibrium(payoffs: Floats) -> Floats:
+    """Minimise the best payoff against the mix, which is the last variable."""
+    size = len(payoffs)
+    solution = linprog(
+        c=[0] * size + [1],
+        A_ub=np.column_stack([payoffs, -np.ones(size)]),
+        b_ub=np.zeros(size),
+        A_eq=[[1] * size + [0]],
+        b_eq=[1],
+        bounds=[(0, 1)] * size + [(-1, 1)],
+    )
+    return np.asarray(solution.x[:size])
