@@ -1,9 +1,25 @@
 """Halite III behind the game interface."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Final
 
-from matchyard.games.halite.layout import ACTION, VIEW, HaliteOptions
-from matchyard.games.interface import Dialogue, Game, Matches
+from matchyard.games.halite.layout import (
+    ACTION,
+    LARGEST_SIDE,
+    PLANES,
+    SHIP_ORDERS,
+    STATUS,
+    VIEW,
+    HaliteOptions,
+)
+from matchyard.games.interface import Contract, Dialogue, Features, Game, Matches, Step
+
+CONTRACT: Final = Contract(
+    version=1,
+    inputs={"map": (len(PLANES), LARGEST_SIDE, LARGEST_SIDE), "status": (len(STATUS),)},
+    outputs={"orders": (LARGEST_SIDE, LARGEST_SIDE, SHIP_ORDERS), "spawn": (2,)},
+)
 
 
 class Halite(Game[HaliteOptions]):
@@ -28,6 +44,9 @@ class Halite(Game[HaliteOptions]):
         "ships_lost",
     )
     batch_size = 16
+    contract = CONTRACT
+    viewer = Path(__file__).with_name("viewer.js")
+    replay_suffix = ".hlt"
 
     def matches(self, options: HaliteOptions, seats: int, size: int) -> Matches:
         from matchyard.games.halite.matches import HaliteMatches
@@ -38,6 +57,18 @@ class Halite(Game[HaliteOptions]):
         from matchyard.games.halite.dialogue import HaliteDialogue
 
         return HaliteDialogue()
+
+    def features(self, options: HaliteOptions, lanes: int) -> Features:
+        from matchyard.games.halite.features import HaliteFeatures
+
+        return HaliteFeatures()
+
+    def official_replay(
+        self, options: HaliteOptions, seed: int, names: Sequence[str], steps: Sequence[Step]
+    ) -> bytes:
+        from matchyard.games.halite.hlt import write_hlt
+
+        return write_hlt(options.size, seed, names, steps)
 
 
 GAME: Final = Halite()

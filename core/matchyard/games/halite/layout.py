@@ -35,6 +35,7 @@ NOBODY: Final = -1
 
 STAY, NORTH, EAST, SOUTH, WEST, BUILD, SPAWN = range(7)
 MOVES: Final = 5  # The orders from STAY to WEST
+SHIP_ORDERS: Final = 6
 ORDERS: Final = 7
 STEP_X: Final = np.array([0, 0, 1, 0, -1])
 STEP_Y: Final = np.array([0, -1, 0, 1, 0])
@@ -73,6 +74,31 @@ VIEW: Final = np.dtype(
 
 COMMAND: Final = np.dtype([("ship", np.int16), ("order", np.int16)])  # SPAWN ignores `ship`
 ACTION: Final = np.dtype([("count", np.int32), ("commands", COMMAND, (MOST_COMMANDS,))])
+
+# What networks are given, in order.
+PLANES: Final = (
+    "halite",
+    "own_ship",
+    "own_cargo",
+    "rival_ship",
+    "rival_cargo",
+    "own_structure",
+    "rival_structure",
+    "inspiring",
+    "distance_home",
+    "inside",
+)
+STATUS: Final = (
+    "progress",
+    "turns_left",
+    "size",
+    "four_players",
+    "mean_halite",
+    "own_bank",
+    "best_rival_bank",
+    "own_ships",
+    "rival_ships",
+)
 
 
 class Offence(IntEnum):
