@@ -1,13 +1,16 @@
 """Bots that are ready to play, and what plays them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Final, Protocol, TypeAlias
 
+from matchyard.errors import InvalidInputError
 from matchyard.results import Fixture, MatchResult
 from matchyard.wire.bots import BotKind
 
+SHELL: Final = ("/bin/sh", "-c")
 # Is told how many matches are done, several times a second while turns advance. To cancel, raise from it.
 Progress: TypeAlias = Callable[[int], None]
 
@@ -24,11 +27,35 @@ class Bot:
     weights: Path | None = None  # An ONNX policy's file, or what a runtime plays
     readable: tuple[Path, ...] = ()  # All that it reads beyond the system's runtimes
     confined: bool = True  # False for `cmd:`, the user's own command
+    language: str | None = None
     log: str = ""  # Of its build
+    variables: tuple[tuple[str, str], ...] = ()
+    files: tuple[tuple[str, bytes], ...] = ()  # Written over its own in each match's folder
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"MATCHYARD_WEIGHTS": str(self.weights)} if self.weights else {}
+        return dict(self.variables)
+
+    def varied(
+        self,
+        *,
+        arguments: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
+        files: Mapping[str, bytes] | None = None,
+    ) -> "Bot":
+        """The same build, started with more arguments, variables or files."""
+        for name in files or {}:
+            if not self.confined or Path(name).is_absolute() or ".." in Path(name).parts:
+                raise InvalidInputError(f"{name!r} is not within a private folder of {self.name}.")
+        command = (*self.command, *arguments)
+        if self.command[:-1] == SHELL:
+            command = (*SHELL, f"{self.command[-1]} {shlex.join(arguments)}".rstrip())
+        return replace(
+            self,
+            command=command,
+            variables=(*self.variables, *(environment or {}).items()),
+            files=(*self.files, *(files or {}).items()),
+        )
 
 
 class Referee(Protocol):

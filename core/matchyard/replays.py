@@ -2,17 +2,17 @@
 
 import base64
 import binascii
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, TypeAlias
+from typing import Annotated, Any, Final, Literal, TypeAlias
 
+import numpy as np
 import zstandard
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from matchyard.errors import ConflictError, InvalidInputError
+from matchyard.games.interface import Dialogue, Fault, Matches, Records, Reply, Setup, Step
 from matchyard.games.registry import find_game
-
-if TYPE_CHECKING:
-    from matchyard.games.interface import Setup
 
 MAX_REPLAY_BYTES: Final = 256 * 1024 * 1024
 # Maps each byte to one character and back, so that JSON carries a bot's bytes exactly.
@@ -67,7 +67,7 @@ class Exchange:
 class Playback:
     """A simulated replay. `exchanges[seat][t]` led from `frames[t]` to `frames[t + 1]`."""
 
-    setup: "Setup"
+    setup: Setup
     frames: list[dict[str, Any]] = field(default_factory=list)
     exchanges: list[list[Exchange | None]] = field(default_factory=list)  # None: that seat was not asked
 
@@ -86,10 +86,23 @@ def decode_replay(text: str) -> AnyReplay:
 
 def simulate(replay: Replay) -> Playback:
     """Play the bots' outputs through the rules again. Refuse a replay that ends with other scores."""
-    import numpy as np
+    setup, matches = _begin(replay)
+    playback = Playback(setup, [matches.frame(0)], [[] for _ in replay.seats])
+    for _, exchanges in _steps(replay, setup, matches):
+        playback.frames.append(matches.frame(0))
+        for earlier, exchange in zip(playback.exchanges, exchanges, strict=True):
+            earlier.append(exchange)
+    return playback
 
-    from matchyard.games.interface import Fault, Reply
 
+def official_replay(replay: Replay, names: Sequence[str]) -> bytes:
+    """The match in its game's own format, if the game has a `replay_suffix`."""
+    setup, matches = _begin(replay)
+    steps = [step for step, _ in _steps(replay, setup, matches)]
+    return setup.game.official_replay(setup.options, replay.seed, names, steps)
+
+
+def _begin(replay: Replay) -> tuple[Setup, Matches]:
     game = find_game(replay.game)
     if game.rules_version != replay.rules_version:
         raise ConflictError(
@@ -97,37 +110,50 @@ def simulate(replay: Replay) -> Playback:
             f"and version {game.rules_version} is installed."
         )
     setup = game.setup(replay.options, len(replay.seats))
-    slot = np.zeros(1, np.int64)
+    if replay.seed not in game.seeds:
+        raise InvalidInputError(f"The replay's seed, {replay.seed}, is not one of {game.title}.")
     matches = setup.matches(1)
-    matches.reset(slot, np.array([replay.seed], np.int64))
-    playback = Playback(setup, [matches.frame(0)], [[] for _ in replay.seats])
-    dialogues = [setup.dialogue() for _ in replay.seats]
-    unread = [bytearray() for _ in replay.seats]
-    outputs = [iter(transcript.outputs) for transcript in replay.seats]
-    stderr = [iter(transcript.stderr) for transcript in replay.seats]
+    matches.reset(np.zeros(1, np.int64), np.array([replay.seed], np.int64))
+    return setup, matches
+
+
+def _steps(replay: Replay, setup: Setup, matches: Matches) -> Iterator[tuple[Step, list[Exchange | None]]]:
+    """Yield after each step what went into it."""
+    slot = np.zeros(1, np.int64)
+    seats = [_ReplayedSeat(setup.dialogue(), transcript) for transcript in replay.seats]
     while matches.asked.any():
-        actions = np.zeros((1, setup.seats), game.action_dtype)
-        for seat, (dialogue, pending) in enumerate(zip(dialogues, unread, strict=True)):
-            if not matches.asked[0, seat]:
-                playback.exchanges[seat].append(None)
-                continue
-            view = matches.views(slot, slot + seat)
-            prompt = dialogue.prompt(view)
-            pending += next(outputs[seat], "").encode(RAW_BYTES, "replace")
-            output = bytes(pending)
-            reply = dialogue.parse(view, pending, actions[0, seat : seat + 1])
-            if reply == Reply.INCOMPLETE:
-                kind = (replay.seats[seat].fault or "").partition(":")[0].upper()
-                matches.faults[0, seat] = Fault.__members__.get(kind, Fault.CRASH)
-            else:
-                output = output[: len(output) - len(pending)]
-                if reply == Reply.INVALID:
-                    matches.faults[0, seat] = Fault.INVALID
-            exchange = Exchange(prompt.decode(), output.decode(errors="replace"), next(stderr[seat], ""))
-            playback.exchanges[seat].append(exchange)
+        actions = np.zeros((1, setup.seats), setup.game.action_dtype)
+        exchanges: list[Exchange | None] = [None] * setup.seats
+        for seat in np.flatnonzero(matches.asked[0]).tolist():
+            exchanges[seat], fault = seats[seat].answer(
+                matches.views(slot, slot + seat), actions[0, seat : seat + 1]
+            )
+            if fault:
+                matches.faults[0, seat] = fault
+        step = Step(actions[0].copy(), matches.faults[0].copy())
         matches.step(actions)
-        playback.frames.append(matches.frame(0))
+        yield step, exchanges
     scores = matches.outcomes(slot).scores[0].tolist()
     if scores != replay.scores:
         raise ConflictError(f"This replay now ends with the scores {scores}, not {replay.scores}.")
-    return playback
+
+
+class _ReplayedSeat:
+    def __init__(self, dialogue: Dialogue, transcript: Transcript) -> None:
+        self._dialogue = dialogue
+        self._outputs, self._stderr = iter(transcript.outputs), iter(transcript.stderr)
+        self._pending = bytearray()
+        kind = (transcript.fault or "").partition(":")[0].upper()
+        self._missing_reply = Fault.__members__.get(kind) or Fault.CRASH
+
+    def answer(self, view: Records, action: Records) -> tuple[Exchange, Fault]:
+        prompt = self._dialogue.prompt(view)
+        self._pending += next(self._outputs, "").encode(RAW_BYTES, "replace")
+        output = bytes(self._pending)
+        reply = self._dialogue.parse(view, self._pending, action)
+        if reply == Reply.INCOMPLETE:
+            fault = self._missing_reply
+        else:
+            fault = Fault.INVALID if reply == Reply.INVALID else Fault.NONE
+            output = output[: len(output) - len(self._pending)]
+        return Exchange(prompt.decode(), output.decode(errors="replace"), next(self._stderr, "")), fault

@@ -1,0 +1,128 @@
+"""Builds an upload in the sandbox, and keeps what it made."""
+
+import codecs
+import shlex
+import shutil
+import stat
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Final
+
+from matchyard.errors import InvalidInputError, UnplayableBotError
+from matchyard.formats.executables import INTERMEDIATE_PATTERNS, built_executable, executables
+from matchyard_arena.archives import MAX_DEPTH, check_links, unpack
+from matchyard_arena.languages import toolchain
+from matchyard_arena.recipes import LOCAL_VALUES, Recipe, choose_recipe, fill
+from matchyard_arena.sandbox.client import Sandbox
+from matchyard_arena.sandbox.messages import MEBIBYTE, Limits
+from matchyard_arena.sandbox.scratch import folder_bytes, remove
+
+BUILD_TIME_LIMIT_S: Final = 600
+BUILD_LIMITS: Final = Limits(memory_mb=4096, processes=256, disk_mb=2048)
+MAX_LOG_CHARACTERS: Final = 64_000
+MAX_SCRIPT_BYTES: Final = MEBIBYTE
+
+
+def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Path) -> tuple[Recipe, str]:
+    """Build into the new folder `destination`. Returns a recipe that says what to run, and the build's log."""
+    with tempfile.TemporaryDirectory() as unpacked:
+        source = unpack(upload, filename, Path(unpacked, "bot"))
+        mend_scripts(source)
+        try:
+            recipe = choose_recipe(source)
+            before = executables(source)
+            log = build_folder(sandbox, source, recipe.build, destination, recipe.language)
+        except InvalidInputError as error:
+            raise UnplayableBotError(str(error)) from error
+    if not (recipe.run or recipe.policy):
+        try:
+            recipe = replace(recipe, run=f"./{shlex.quote(str(built_executable(destination, before)))}")
+        except InvalidInputError as error:
+            raise UnplayableBotError(str(error), log) from error
+    return recipe, log
+
+
+def build_folder(
+    sandbox: Sandbox, source: Path, command: str, destination: Path, language: str | None = None
+) -> str:
+    """Run a shell command on a copy of `source`, and keep the result as `destination`. Returns the log."""
+    tools = toolchain(language)
+    if not command:
+        _copy(source, destination)
+        return ""
+    with sandbox.scratch() as scratch:
+        _copy(source, scratch)
+        finished = sandbox.run(
+            ["/bin/sh", "-c", f"exec 2>&1\n{fill(command, **LOCAL_VALUES)}"],
+            scratch,
+            timeout_s=BUILD_TIME_LIMIT_S,
+            readable=tools.readable,
+            environment=tools.environment,
+            limits=BUILD_LIMITS,
+        )
+        log = _shorten(f"$ {fill(command, python='python')}\n{finished.stdout.decode(errors='replace')}")
+        if finished.code or finished.reason:
+            raise UnplayableBotError(f"The build {finished.ending}.", log)
+        _check_output(scratch, source, log)
+        for intermediate in [path for pattern in INTERMEDIATE_PATTERNS for path in scratch.glob(pattern)]:
+            remove(intermediate)
+        _copy(scratch, destination)
+    return log
+
+
+def mend_scripts(folder: Path) -> None:
+    """Undo what Windows does to scripts: a shell takes a CR or a BOM as part of a command."""
+    for path in folder.rglob("*"):
+        if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_SCRIPT_BYTES:
+            content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+            if path.suffix.lower() == ".java":  # javac refuses a BOM too.
+                path.write_bytes(content)
+            elif path.suffix.lower() == ".sh" or content.startswith(b"#!"):
+                # A script whose first line is sound may carry packed data, which must stay as it is.
+                saved_on_windows = content.partition(b"\n")[0].endswith(b"\r")
+                path.write_bytes(content.replace(b"\r\n", b"\n") if saved_on_windows else content)
+
+
+def _check_output(folder: Path, source: Path, log: str) -> None:
+    """The build is gone by now, so what we see here is what we will copy."""
+    allowed = folder_bytes(source) + BUILD_LIMITS.disk_mb * MEBIBYTE
+    if folder_bytes(folder) > allowed:
+        raise UnplayableBotError(f"The build left more than {BUILD_LIMITS.disk_mb} MiB of files.", log)
+    paths, level = [], [folder]
+    for _ in range(2 * MAX_DEPTH):
+        level = [
+            child for path in level if path.is_dir() and not path.is_symlink() for child in path.iterdir()
+        ]
+        paths += level
+    if level or sum(path.lstat().st_size for path in paths) > allowed:
+        raise UnplayableBotError(
+            "The build left folders that are too deep, or sparse files that are too large.", log
+        )
+    for path in paths:
+        if path.is_symlink():
+            if path.readlink().is_relative_to(folder):  # It would dangle once the folder has moved.
+                target = (
+                    "../" * (len(path.relative_to(folder).parts) - 1) / path.readlink().relative_to(folder)
+                )
+                path.unlink()
+                path.symlink_to(target)
+        elif stat.S_ISFIFO(path.lstat().st_mode):
+            path.unlink()
+        else:
+            path.chmod(0o755)
+    check_links(folder)
+
+
+def _copy(source: Path, destination: Path) -> None:
+    """Any uid may read and run the copy, whatever an archive, a build or our umask made of its permissions."""
+    shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
+    for path in (destination, *destination.rglob("*")):
+        if not path.is_symlink():
+            path.chmod(0o755)
+
+
+def _shorten(log: str) -> str:
+    if len(log) <= MAX_LOG_CHARACTERS:
+        return log
+    return f"{log[: MAX_LOG_CHARACTERS // 2]}\n[...]\n{log[-MAX_LOG_CHARACTERS // 2 :]}"

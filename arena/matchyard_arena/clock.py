@@ -1,0 +1,108 @@
+"""A clock that does not charge a bot for a busy machine.
+
+A reply within the limit by the wall is always in time. Past that, the bot is waited for while it has used
+less CPU than the limit and is either runnable or has only lost time queueing for a core.
+"""
+
+import time
+from typing import Final
+
+from matchyard_arena.sandbox import groups
+
+MAX_STRETCH: Final = 20
+MIN_CHECK_INTERVAL_S: Final = 0.002
+# Finding a group's processes costs as much as fifty quick turns, so it is done after slow ones, or seldom.
+SURVEY_INTERVAL_S: Final = 0.1
+SLOW_SHARE: Final = 0.2
+# A bot that thinks for this share of its time may be searching until a deadline.
+THINKING_SHARE: Final = 0.3
+
+
+class FairClock:
+    def __init__(self, group: int) -> None:
+        self.stretched_out = False  # Whether a turn lasted MAX_STRETCH times its limit, with CPU to spare
+        self.core_wait_s = 0.0
+        self._group = group
+        self._members = [group]
+        self._reaped_cpu_s = 0.0
+        self._waits_s: dict[str, float] = {}
+        self._next_survey = 0.0
+        self._turns = 0
+        self._limit_s = self._cpu_before_s = self._waited_s = self._asked_at = self._sent_at = 0.0
+        self._allowed_s = self._thought_s = self._first_wait_s = 0.0
+
+    def start(self, limit_s: float) -> None:
+        """Call before sending the input. The first turn includes starting up."""
+        if self._turns:
+            if time.monotonic() >= self._next_survey:
+                self._survey()
+            if self._turns == 1:
+                self._first_wait_s = self.core_wait_s
+            self._cpu_before_s = self._cpu_s()
+        self._turns += 1
+        self._limit_s, self._waited_s = limit_s, self.core_wait_s
+        self._asked_at = time.monotonic()
+
+    def sent(self) -> None:
+        """We may lose the core ourselves while sending, so the deadline counts from here."""
+        self._sent_at = time.monotonic()
+
+    def remaining_s(self) -> float:
+        """How long to wait before asking again. Zero: the bot is out of time unless it has just written."""
+        elapsed = time.monotonic() - self._sent_at
+        if elapsed < self._limit_s:
+            return self._limit_s - elapsed
+        if self.spent():
+            return 0.0
+        queued_s = self.core_wait_s - self._waited_s
+        if elapsed - queued_s < self._limit_s or any(map(groups.is_runnable, self._members)):
+            return max(MIN_CHECK_INTERVAL_S, min(self._limit_s - self._used_s(), self._limit_s / 10))
+        return 0.0
+
+    def spent(self) -> bool:
+        """Whether the bot has used all its CPU time, or all our patience."""
+        self._survey()
+        if self._used_s() >= self._limit_s:
+            return True
+        self.stretched_out |= time.monotonic() - self._sent_at >= MAX_STRETCH * self._limit_s
+        return self.stretched_out
+
+    def stop(self) -> bool:
+        """Call when the reply is complete. Returns whether it was in time."""
+        elapsed = time.monotonic() - self._asked_at
+        if self._turns > 1:
+            self._thought_s += elapsed
+            self._allowed_s += self._limit_s
+        if elapsed > self._limit_s:
+            self._survey()
+            in_time = self._used_s() <= self._limit_s
+        else:
+            in_time = True
+        if self._turns == 1 or elapsed > self._limit_s * SLOW_SHARE:
+            self._next_survey = 0.0
+        return in_time
+
+    def starvation(self) -> float:
+        """The share of its thinking time that a bot which uses its time spent without a core."""
+        if self.stretched_out:
+            return 1.0
+        if self._thought_s <= self._allowed_s * THINKING_SHARE:
+            return 0.0
+        return (self.core_wait_s - self._first_wait_s) / self._thought_s
+
+    def _used_s(self) -> float:
+        return self._cpu_s() - self._cpu_before_s
+
+    def _cpu_s(self) -> float:
+        return self._reaped_cpu_s + sum(map(groups.cpu_s, self._members))
+
+    def _survey(self) -> None:
+        self._members = groups.members_by_group()[self._group] or self._members
+        self._reaped_cpu_s = sum(groups.usage(pid).reaped_cpu_s for pid in self._members)
+        waits = {thread: wait for pid in self._members for thread, wait in groups.core_waits_s(pid).items()}
+        # Threads queue side by side, so the group has lost only as much as the unluckiest.
+        self.core_wait_s += max(
+            (wait - self._waits_s.get(thread, 0) for thread, wait in waits.items()), default=0
+        )
+        self._waits_s = waits
+        self._next_survey = time.monotonic() + SURVEY_INTERVAL_S

@@ -1,0 +1,106 @@
+"""Asks a running process for one reply at a time, on the fair clock."""
+
+import os
+import select
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Final
+
+from matchyard.games.interface import Fault
+from matchyard_arena.clock import FairClock
+from matchyard_arena.sandbox.process import Process
+
+MAX_REPLY_BYTES: Final = 1024 * 1024
+CHUNK_BYTES: Final = 1 << 16
+EXIT_WAIT_S: Final = 1.0
+
+
+@dataclass(frozen=True)
+class Failure:
+    fault: Fault
+    detail: str  # Anyone may read it, so it never quotes stderr.
+    log: str = ""
+
+
+class Conversation:
+    def __init__(self, process: Process, on_stderr: Callable[[bytes], None]) -> None:
+        self.process = process
+        self.clock = FairClock(process.pid)
+        self.pending = bytearray()  # Output that no reply has used yet
+        self.received = b""  # What arrived during the last `ask`
+        self._on_stderr = on_stderr
+        self._unsent = b""
+        self._poll = select.poll()
+        for stream in (process.stdin, process.stderr):
+            os.set_blocking(stream, False)
+        for stream in (process.stdout, process.stderr):
+            self._poll.register(stream, select.POLLIN)
+
+    def ask(self, prompt: bytes, limit_s: float, is_complete: Callable[[], bool]) -> Failure | None:
+        """Send `prompt`, and read into `pending` until `is_complete` says so."""
+        clock, stdout = self.clock, self.process.stdout
+        self.received = b""
+        clock.start(limit_s)
+        self._send(prompt)
+        clock.sent()
+        if self.pending and is_complete():
+            return None
+        wait_s = limit_s
+        while True:
+            # Even with no time left, look once more: the bot may have written while we measured it.
+            events = self._poll.poll(wait_s * 1000)
+            for stream, _ in events:
+                if stream != stdout:
+                    self._serve(stream)
+                elif chunk := os.read(stdout, CHUNK_BYTES):
+                    self.pending += chunk
+                    self.received += chunk
+                    if is_complete():
+                        return None if clock.stop() else _timeout(limit_s)
+                    if len(self.pending) > MAX_REPLY_BYTES:
+                        return Failure(
+                            Fault.INVALID, f"wrote over {MAX_REPLY_BYTES >> 20} MiB without a whole reply"
+                        )
+                else:
+                    return Failure(Fault.CRASH, str(self.process.wait(EXIT_WAIT_S) or "closed its output"))
+            if not wait_s and (not events or clock.spent()):
+                return _timeout(limit_s)
+            wait_s = clock.remaining_s()
+
+    def close(self) -> None:
+        """Kill the process and its children, and take in the last of their stderr."""
+        with self.process:
+            self.process.kill()
+            self.drain_stderr()
+
+    def drain_stderr(self) -> None:
+        with suppress(BlockingIOError):
+            if chunk := os.read(self.process.stderr, MAX_REPLY_BYTES):
+                self._on_stderr(chunk)
+
+    def _serve(self, stream: int) -> None:
+        if stream == self.process.stdin:
+            self._send(b"")
+        elif chunk := os.read(stream, CHUNK_BYTES):
+            self._on_stderr(chunk)
+        else:
+            self._poll.unregister(stream)
+
+    def _send(self, text: bytes) -> None:
+        """Never blocks: a bot that does not read must not be able to stall us."""
+        was_waiting, text = bool(self._unsent), self._unsent + text
+        try:
+            self._unsent = text[os.write(self.process.stdin, text) :]
+        except BlockingIOError:
+            self._unsent = text
+        except BrokenPipeError:
+            self._unsent = b""  # It may still have replies queued.
+        if self._unsent:
+            self._poll.register(self.process.stdin, select.POLLOUT)
+        elif was_waiting:
+            self._poll.unregister(self.process.stdin)
+
+
+def _timeout(limit_s: float) -> Failure:
+    return Failure(Fault.TIMEOUT, f"no reply within {limit_s * 1000:.0f} ms")

@@ -1,0 +1,124 @@
+"""ONNX policies. All those of a loop share one pass through the features and one call to the host."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from matchyard.errors import UnplayableBotError
+from matchyard.games.interface import Contract, Fault, Indices, Records, Setup, Tensors
+from matchyard_arena.bots import Bot
+from matchyard_arena.conversation import Failure
+from matchyard_arena.hosts.channel import STATE, tensors_in
+from matchyard_arena.players.host import HostError
+from matchyard_arena.players.interface import Ledger, Player, batch_limit_s
+from matchyard_arena.players.onnx_contract import check_contract
+from matchyard_arena.players.onnx_sessions import OnnxSessions
+
+
+class Run(NamedTuple):
+    """The rows of a batch that one model plays."""
+
+    model: str
+    start: int
+    stop: int
+
+
+class OnnxPlayer(Player):
+    def __init__(
+        self, setup: Setup, contract: Contract, ledger: Ledger, sessions: OnnxSessions, lanes: int
+    ) -> None:
+        self._game, self._contract, self._ledger, self._sessions = setup.game, contract, ledger, sessions
+        self._features = setup.features(lanes)
+        self._models: list[str] = []
+        self._numbers: dict[int, int] = {}  # From a bot's identity to its place in `_models`
+        self._lane_models = np.zeros(lanes, np.int64)
+        self._states = np.zeros((lanes, 0), np.float32)
+        self._runs: list[Run] = []
+
+    def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
+        for bot in bots:
+            if id(bot) not in self._numbers:
+                self._admit(bot)
+        self._lane_models[lanes] = [self._numbers[id(bot)] for bot in bots]
+        self._states[lanes] = 0
+
+    def arrange(self, lanes: Indices) -> Indices:
+        lanes = lanes[np.argsort(self._lane_models[lanes], kind="stable")]
+        models = self._lane_models[lanes]
+        edges = [0, *(np.flatnonzero(models[1:] != models[:-1]) + 1).tolist(), len(lanes)]
+        self._runs = [Run(self._models[models[start]], start, stop) for start, stop in pairwise(edges)]
+        return lanes
+
+    def act(self, views: Records, lanes: Indices) -> Records:
+        inputs = self._features.encode(views, lanes)
+        try:
+            logits, failures = self._infer(self._runs, inputs, views, lanes)
+        except (HostError, UnplayableBotError):
+            logits, failures = self._infer_apart(inputs, views, lanes)
+        for tensor in logits.values():
+            if np.isnan(tensor).any():
+                for row in np.flatnonzero(np.isnan(tensor).reshape(len(lanes), -1).any(axis=1)).tolist():
+                    failures.append((slice(row, row + 1), Failure(Fault.INVALID, "its output holds NaN")))
+                np.nan_to_num(tensor, copy=False)
+        actions = self._features.best_actions(views, lanes, logits)
+        for rows, failure in failures:
+            actions[rows] = np.zeros(1, actions.dtype)
+            self._ledger.fail(lanes[rows].tolist(), views[rows], failure)
+        return actions
+
+    def close(self) -> None:
+        self._sessions.pause()
+
+    def _admit(self, bot: Bot) -> None:
+        model = str(bot.weights)
+        width = check_contract(self._game, self._sessions.describe(model))
+        self._states = np.pad(self._states, ((0, 0), (0, max(0, width - self._states.shape[1]))))
+        if model not in self._models:
+            self._models.append(model)
+        self._numbers[id(bot)] = self._models.index(model)
+
+    def _infer(
+        self, runs: list[Run], inputs: Tensors, views: Records, lanes: Indices
+    ) -> tuple[Tensors, list[tuple[slice, Failure]]]:
+        """The outputs lie in shared memory, until the next call."""
+        host = self._sessions.load([run.model for run in runs])
+        shapes = {**self._contract.inputs, **self._contract.outputs, STATE: self._states.shape[1:]}
+        tensors = tensors_in(host.shared, shapes, len(lanes))
+        for name in self._contract.inputs:
+            tensors[name][...] = inputs[name]
+        np.take(self._states, lanes, axis=0, out=tensors[STATE], mode="clip")
+        outputs = list(self._contract.outputs)
+        request = {"shapes": shapes, "rows": len(lanes), "outputs": outputs, "runs": list(map(tuple, runs))}
+        errors = host.call(request, batch_limit_s(self._game, views))
+        self._states[lanes] = tensors[STATE]
+        failures = [
+            (slice(start, stop), Failure(Fault.CRASH, "onnxruntime could not run it", str(errors[model])))
+            for model, start, stop in runs
+            if model in errors
+        ]
+        return {name: tensors[name] for name in outputs}, failures
+
+    def _infer_apart(
+        self, inputs: Tensors, views: Records, lanes: Indices
+    ) -> tuple[Tensors, list[tuple[slice, Failure]]]:
+        """After the host has died or hung: ask each model by itself, so that only the guilty one fails."""
+        logits = {
+            name: np.zeros((len(lanes), *shape), np.float32) for name, shape in self._contract.outputs.items()
+        }
+        failures = []
+        for model, start, stop in self._runs:
+            rows = slice(start, stop)
+            own_inputs = {name: tensor[rows] for name, tensor in inputs.items()}
+            try:
+                own_logits, failed = self._infer(
+                    [Run(model, 0, stop - start)], own_inputs, views[rows], lanes[rows]
+                )
+            except HostError as error:
+                failures.append((rows, error.failure))
+                continue
+            failures += [(rows, failure) for _, failure in failed]
+            for name, tensor in own_logits.items():
+                logits[name][rows] = tensor
+        return logits, failures

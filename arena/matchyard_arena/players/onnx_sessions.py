@@ -1,0 +1,95 @@
+"""The warm ONNX host of a worker, and which models it holds."""
+
+import mmap
+import sys
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+from matchyard.errors import UnplayableBotError
+from matchyard.wire.bots import BotKind
+from matchyard_arena.bots import Bot
+from matchyard_arena.languages import python_toolchain
+from matchyard_arena.players.host import Host, HostError
+from matchyard_arena.players.launching import Sandboxes
+
+MAX_SESSIONS: Final = 128
+MAX_SESSION_BYTES: Final = 96 * 1024 * 1024  # Of their files. A session takes about three times that.
+LOAD_LIMIT_S: Final = 60.0
+LARGE_MODEL_BYTES: Final = 16 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class _Session:
+    description: dict[str, Any]
+    size: int
+
+
+class OnnxSessions:
+    def __init__(self, sandboxes: Sandboxes) -> None:
+        self._sandboxes = sandboxes
+        self._host: Host | None = None
+        self._sessions: OrderedDict[str, _Session] = OrderedDict()  # The least recently used first
+
+    def host(self) -> Host:
+        if self._host is None or not self._host.is_alive():
+            self.close()
+            tools = python_toolchain()
+            command = (sys.executable, "-P", "-m", "matchyard_arena.hosts.onnx_host")
+            variables = tuple(tools.environment.items())
+            bot = Bot(
+                "ONNX", BotKind.ONNX_POLICY, command=command, readable=tools.readable, variables=variables
+            )
+            self._host = Host(self._sandboxes, bot)
+        return self._host
+
+    def load(self, models: list[str]) -> Host:
+        """The host, holding all these files at once. Raises UnplayableBotError if one does not load."""
+        host = self.host()
+        for model in models:
+            if model in self._sessions:
+                self._sessions.move_to_end(model)
+            else:
+                self._load(host, model, needed=set(models))
+        return host
+
+    def describe(self, model: str) -> dict[str, Any]:
+        try:
+            self.load([model])
+        except UnplayableBotError:
+            if self._host is None or self._host.is_alive():
+                raise
+            self.load([model])  # In a new host, where other models cannot be the cause of a crash.
+        return self._sessions[model].description
+
+    def pause(self) -> None:
+        if self._host:
+            self._host.pause()
+
+    def close(self) -> None:
+        self._sessions.clear()
+        if self._host:
+            host, self._host = self._host, None
+            host.close()
+
+    def _load(self, host: Host, model: str, needed: set[str]) -> None:
+        content = Path(model).read_bytes()
+        held_bytes, dropped = len(content) + sum(session.size for session in self._sessions.values()), []
+        for name in [name for name in self._sessions if name not in needed]:
+            if len(self._sessions) >= MAX_SESSIONS or held_bytes > MAX_SESSION_BYTES:
+                held_bytes -= self._sessions.pop(name).size
+                dropped.append(name)
+        host.shared[: len(content)] = content
+        try:
+            answer = host.call({"load": model, "size": len(content), "drop": dropped}, LOAD_LIMIT_S)
+        except HostError as error:
+            raise UnplayableBotError(f"Loading this ONNX file failed: {error}.", error.failure.log) from error
+        if sys.platform == "linux" and len(content) > LARGE_MODEL_BYTES:
+            host.shared.madvise(mmap.MADV_REMOVE)
+        if "error" in answer:
+            raise UnplayableBotError(
+                "onnxruntime cannot load this file. It must be one whole ONNX model, with its weights inside.",
+                str(answer["error"]),
+            )
+        self._sessions[model] = _Session(answer, len(content))

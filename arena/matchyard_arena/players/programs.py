@@ -1,0 +1,141 @@
+"""Programs, with or without weights: a process for each seat of each match, speaking the official protocol."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Final
+
+import numpy as np
+
+from matchyard.games.interface import Fault, Indices, Records, Reply, Setup
+from matchyard.replays import RAW_BYTES
+from matchyard_arena.bots import Bot
+from matchyard_arena.conversation import Conversation, Failure
+from matchyard_arena.players.interface import Ledger, MatchRecord, Player
+from matchyard_arena.players.launching import Sandboxes
+
+MAX_MATCH_OUTPUT_BYTES: Final = 8 * 1024 * 1024
+MAX_TURN_STDERR_BYTES: Final = 8 * 1024
+MAX_MATCH_STDERR_BYTES: Final = 512 * 1024  # After that only its last words are kept.
+MAX_TAGGED_BYTES: Final = 16 * 1024 * 1024
+MAX_TAG_LINE_BYTES: Final = 1024
+QUOTED_CHARACTERS: Final = 80
+
+
+class ProgramPlayer(Player):
+    """Asks one program at a time, so that a match keeps to one core and each bot has all of it."""
+
+    def __init__(self, setup: Setup, ledger: Ledger, sandboxes: Sandboxes) -> None:
+        self._setup, self._ledger, self._sandboxes = setup, ledger, sandboxes
+        self._programs: dict[int, Program] = {}
+
+    def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
+        for lane, bot in zip(lanes.tolist(), bots, strict=True):
+            slot, seat = divmod(lane, self._setup.seats)
+            self._programs[lane] = Program(self._setup, bot, self._sandboxes, self._ledger.open(slot), seat)
+
+    def act(self, views: Records, lanes: Indices) -> Records:
+        actions = np.zeros(len(views), self._setup.game.action_dtype)
+        for row, lane in enumerate(lanes.tolist()):
+            view = views[row : row + 1]
+            if failure := self._programs[lane].play(view, actions[row : row + 1]):
+                self._ledger.fail([lane], view, failure)
+        return actions
+
+    def end(self, lanes: Indices) -> None:
+        with ExitStack() as stack:  # Each is closed, even if closing another fails.
+            for lane in lanes.tolist():
+                stack.callback(self._programs.pop(lane).close)
+
+    def close(self) -> None:
+        self.end(np.array(list(self._programs), np.int64))
+
+
+class Program:
+    """One seat of one match."""
+
+    def __init__(self, setup: Setup, bot: Bot, sandboxes: Sandboxes, record: MatchRecord, seat: int) -> None:
+        self._dialogue = setup.dialogue()
+        self._limit_s, self._later_limit_s = setup.game.first_reply_ms / 1000, setup.game.reply_ms / 1000
+        self._record, self._transcript = record, record.seats[seat]
+        self._stderr = StderrLog(record, seat)
+        self._output_bytes = 0
+        self._reply = Reply.INCOMPLETE
+        self._cleanup = ExitStack()
+        process = self._cleanup.enter_context(sandboxes.running(bot))
+        self._conversation = Conversation(process, self._stderr.add)
+        self._running = True
+
+    def play(self, view: Records, action: Records) -> Failure | None:
+        """Ask for one reply, and parse it into `action`."""
+        conversation = self._conversation
+        self._transcript.outputs.append("")
+        if not self._running:
+            return Failure(Fault.CRASH, "has already failed")
+
+        def is_complete() -> bool:
+            self._reply = self._dialogue.parse(view, conversation.pending, action)
+            return self._reply != Reply.INCOMPLETE
+
+        self._reply = Reply.INCOMPLETE
+        failure = conversation.ask(self._dialogue.prompt(view), self._limit_s, is_complete)
+        self._limit_s = self._later_limit_s
+        self._output_bytes += len(conversation.received)
+        if self._output_bytes > MAX_MATCH_OUTPUT_BYTES:
+            failure = Failure(Fault.INVALID, f"wrote over {MAX_MATCH_OUTPUT_BYTES >> 20} MiB in one match")
+        if failure and self._reply != Reply.INCOMPLETE:
+            action[:] = np.zeros_like(action)  # The reply does not count, so the replay must not hold it.
+        else:
+            self._transcript.outputs[-1] = conversation.received.decode(RAW_BYTES)
+        self._stderr.end_turn()
+        if failure is None and self._reply == Reply.INVALID:
+            quoted = conversation.received[:QUOTED_CHARACTERS].decode(errors="replace")
+            failure = Failure(
+                Fault.INVALID, f"replied {quoted!r}" if quoted else "a surplus line was no reply"
+            )
+        if failure:
+            self.close()
+        return failure
+
+    def close(self) -> None:
+        if not self._running:
+            return
+        self._running = False
+        with self._cleanup:
+            self._conversation.close()
+        self._stderr.end_match()
+        clock = self._conversation.clock
+        self._transcript.core_wait_ms = round(clock.core_wait_s * 1000)
+        self._record.starvation = max(self._record.starvation, clock.starvation())
+
+
+class StderrLog:
+    """Keeps a bounded part of a seat's stderr, turn by turn, and reads the tags in all of it."""
+
+    def __init__(self, record: MatchRecord, seat: int) -> None:
+        self._tags, self._seat, self._turns = record.tags, seat, record.seats[seat].stderr
+        self._current = bytearray()
+        self._unfinished_line = b""
+        self._seen_bytes = self._kept_bytes = 0
+
+    def add(self, chunk: bytes) -> None:
+        self._current += chunk
+        if len(self._current) > MAX_TURN_STDERR_BYTES:
+            self._current[MAX_TURN_STDERR_BYTES // 2 : -MAX_TURN_STDERR_BYTES // 2] = b"\n[...]\n"
+        self._seen_bytes += len(chunk)
+        if self._seen_bytes <= MAX_TAGGED_BYTES:
+            lines, _, rest = (self._unfinished_line + chunk).rpartition(b"\n")
+            self._unfinished_line = rest[:MAX_TAG_LINE_BYTES]
+            if b"[" in lines:
+                self._tags.read(self._seat, lines.decode(errors="replace"))
+
+    def end_turn(self) -> None:
+        if self._turns and self._kept_bytes > MAX_MATCH_STDERR_BYTES:
+            self._turns[-1] = ""
+        self._kept_bytes += len(self._current)
+        self._turns.append(self._current.decode(errors="replace"))
+        self._current.clear()
+
+    def end_match(self) -> None:
+        self._tags.read(self._seat, self._unfinished_line.decode(errors="replace"))
+        if self._turns:
+            self._turns[-1] += self._current.decode(errors="replace")

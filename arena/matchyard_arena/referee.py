@@ -1,0 +1,191 @@
+"""Plays fixtures of a game whose rules Matchyard has, through the match loop."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Final
+
+import numpy as np
+
+from matchyard.errors import InvalidInputError
+from matchyard.games.interface import Fault, Indices, Setup
+from matchyard.replays import Replay, encode_replay
+from matchyard.results import Fixture, MatchResult
+from matchyard.wire.bots import BotKind
+from matchyard_arena.bots import Bot, Progress
+from matchyard_arena.loop import MatchLoop
+from matchyard_arena.players.interface import MatchRecord
+
+PROGRESS_INTERVAL_S: Final = 0.2
+MAX_STARVATION: Final = 0.25
+
+
+@dataclass
+class _Attempt:
+    result: MatchResult
+    settled: bool  # False if it must be played again by itself
+    starvation: float
+
+
+class LoopReferee:
+    def __init__(
+        self,
+        setup: Setup,
+        open_loop: Callable[[Setup, Sequence[Bot], int], MatchLoop],
+        keep: Callable[[Sequence[Bot]], None],
+    ) -> None:
+        """`keep` is told now and then that the bots' files are still needed."""
+        self.setup, self._open_loop, self._keep = setup, open_loop, keep
+
+    def play(
+        self, bots: Sequence[Bot], fixtures: Sequence[Fixture], progress: Progress | None = None
+    ) -> list[MatchResult]:
+        self._check(bots, fixtures)
+        results: dict[int, MatchResult] = {}
+        next_report = 0.0
+
+        def tick() -> None:
+            nonlocal next_report
+            if time.monotonic() >= next_report:
+                self._keep(bots)
+                if progress:
+                    progress(len(results))
+                next_report = time.monotonic() + PROGRESS_INTERVAL_S
+
+        batches, singles = _sort_into_batches(bots, fixtures)
+        for batch in batches:
+            for index, attempt in self._attempts(
+                bots, batch, min(len(batch), self.setup.game.batch_size), tick
+            ):
+                if attempt.settled:
+                    results[index] = attempt.result
+                else:
+                    singles[index] = replace(fixtures[index], keep_replay=True)
+        starved = {}
+        for index, attempt in self._attempts(bots, singles, 1, tick):
+            results[index] = attempt.result
+            if attempt.starvation > MAX_STARVATION:
+                starved[index] = attempt.starvation
+        # Once more and no further: on a machine that is always busy, every attempt is starved.
+        for index, attempt in self._attempts(bots, {index: singles[index] for index in starved}, 1, tick):
+            if attempt.starvation < starved[index]:
+                results[index] = attempt.result
+        if progress:
+            progress(len(results))
+        return [results[index] for index in range(len(fixtures))]
+
+    def _check(self, bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> None:
+        game = self.setup.game
+        for fixture in fixtures:
+            if fixture.seed not in game.seeds:
+                raise InvalidInputError(
+                    f"The seeds of {game.title} go from {game.seeds[0]} to {game.seeds[-1]}, not {fixture.seed}."
+                )
+        for players in {fixture.players for fixture in fixtures}:
+            if len(players) != self.setup.seats or not all(0 <= player < len(bots) for player in players):
+                raise InvalidInputError(
+                    f"{players} does not fill {self.setup.seats} seats from {len(bots)} bots."
+                )
+
+    def _attempts(
+        self, bots: Sequence[Bot], fixtures: dict[int, Fixture], size: int, tick: Callable[[], None]
+    ) -> Iterator[tuple[int, _Attempt]]:
+        """Play `size` matches at a time, refilling each slot as it finishes."""
+        if not fixtures:
+            return
+        waiting = list(fixtures.items())[::-1]
+        playing: dict[int, tuple[int, Fixture]] = {}
+        with self._open_loop(self.setup, bots, size) as loop:
+            free = np.arange(size)
+            while waiting or playing:
+                if waiting:
+                    starting = {slot: waiting.pop() for slot in free[: len(waiting)].tolist()}
+                    _start(loop, {slot: fixture for slot, (_, fixture) in starting.items()})
+                    playing |= starting
+                while not len(free := loop.step()):
+                    tick()
+                tick()
+                indices, finished = zip(*map(playing.pop, free.tolist()), strict=True)
+                yield from zip(indices, _conclude(loop, free, finished), strict=True)
+
+
+def _sort_into_batches(
+    bots: Sequence[Bot], fixtures: Sequence[Fixture]
+) -> tuple[list[dict[int, Fixture]], dict[int, Fixture]]:
+    """Groups of fixtures to play together, and those to play one at a time because a program takes part."""
+    programs = {index for index, bot in enumerate(bots) if not bot.kind.batched}
+    policies = {index for index, bot in enumerate(bots) if bot.kind == BotKind.PYTHON_POLICY}
+    batches: defaultdict[object, dict[int, Fixture]] = defaultdict(dict)
+    singles, repeats = {}, Counter[object]()
+    # Side by side, the matches of one pairing make for few and large calls to each bot.
+    for index, fixture in sorted(enumerate(fixtures), key=lambda item: sorted(item[1].players)):
+        if not programs.isdisjoint(fixture.players):
+            singles[index] = fixture
+        elif own := frozenset(policies.intersection(fixture.players)):
+            # A Python policy needs another process for each repeat of a seed: have few alive at once.
+            repeats[own, fixture.seed] += 1
+            batches[own, repeats[own, fixture.seed]][index] = fixture
+        else:
+            batches[None][index] = fixture
+    return list(batches.values()), singles
+
+
+def _start(loop: MatchLoop, fixtures: dict[int, Fixture]) -> None:
+    loop.start(
+        np.array(list(fixtures), np.int64),
+        np.array([fixture.seed for fixture in fixtures.values()], np.int64),
+        np.array([fixture.players for fixture in fixtures.values()], np.int64),
+        [slot for slot, fixture in fixtures.items() if fixture.keep_replay],
+    )
+
+
+def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> Iterator[_Attempt]:
+    outcomes = loop.matches.outcomes(slots)
+    scores, ranks, turns = outcomes.scores.tolist(), outcomes.ranks.tolist(), outcomes.turns.tolist()
+    facts = {name: values.tolist() for name, values in outcomes.facts.items()}
+    behaviour, faults = outcomes.behaviour.round(4).tolist(), loop.matches.faults[slots].tolist()
+    for row, (slot, fixture) in enumerate(zip(slots.tolist(), fixtures, strict=True)):
+        result = MatchResult(
+            seed=fixture.seed,
+            players=fixture.players,
+            round=fixture.round,
+            scores=scores[row],
+            ranks=ranks[row],
+            turns=turns[row],
+            faults=[_reason(loop, slot, seat, fault) for seat, fault in enumerate(faults[row])],
+            facts={name: values[row] for name, values in facts.items()},
+            behaviour=behaviour[row],
+        )
+        record = loop.ledger.records.get(slot)
+        if record:
+            _add_record(result, loop.setup, record)
+        # A fault is scored only if it happened alone, and always with its replay.
+        settled = slot not in loop.ledger.doubtful and (record is not None or not any(faults[row]))
+        yield _Attempt(result, settled, record.starvation if record else 0.0)
+
+
+def _reason(loop: MatchLoop, slot: int, seat: int, fault: int) -> str | None:
+    if not fault:
+        return None
+    noted = loop.ledger.reasons.get(slot * loop.setup.seats + seat)
+    return noted or f"{Fault(fault).name.lower()}: {loop.matches.offence(slot, seat) or 'an illegal action'}"
+
+
+def _add_record(result: MatchResult, setup: Setup, record: MatchRecord) -> None:
+    for transcript, fault in zip(record.seats, result.faults, strict=True):
+        transcript.fault = fault
+    result.facts = record.tags.match | result.facts  # A bot cannot overrule the game.
+    if record.starvation > MAX_STARVATION:
+        result.facts["starved"] = 1
+    if any(record.tags.seats):
+        result.seat_facts = record.tags.seats
+    replay = Replay(
+        game=setup.game.name,
+        rules_version=setup.game.rules_version,
+        options=setup.options.model_dump(mode="json"),
+        seed=result.seed,
+        scores=result.scores or [],
+        seats=record.seats,
+    )
+    result.replay = encode_replay(replay)

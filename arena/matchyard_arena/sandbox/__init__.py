@@ -1,0 +1,1 @@
+"""Starts untrusted commands confined. The way in is `client.Sandbox`."""
