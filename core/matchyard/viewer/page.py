@@ -12,18 +12,10 @@ import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from matchyard.games.interface import Game
+from matchyard.replays import Exchange, Replay, simulate
 
 TEMPLATES: Final = Path(__file__).parent / "templates"
 STATIC: Final = Path(__file__).parent / "static"
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """What one seat read and wrote in one turn."""
-
-    input: str
-    output: str
-    stderr: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,6 +31,20 @@ class Recording:
     exchanges: Sequence[Sequence[Exchange | None]] = ()
     faults: Sequence[str | None] = ()
     command: str = ""  # Plays the match again
+
+
+def record(replay: Replay, names: Sequence[str], command: str = "") -> Recording:
+    playback = simulate(replay)
+    return Recording(
+        game=playback.setup.game,
+        options=replay.options,
+        seed=replay.seed,
+        names=names,
+        frames=playback.frames,
+        exchanges=list(zip(*playback.exchanges, strict=True)),
+        faults=[seat.fault for seat in replay.seats],
+        command=command,
+    )
 
 
 def write_page(recording: Recording, path: Path) -> None:

@@ -6,10 +6,9 @@ from typing import Final
 
 from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.formats.histories.cells import Rows, as_number, number, unescape
-from matchyard.formats.histories.records import PastMatch, at_line, brief, past_match
+from matchyard.formats.histories.records import MOST_MATCHES, PastMatch, at_line, brief, past_match
 
 NOT_PLAYED: Final = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "x", "n/a", "na", "nan", "null", "#n/a"}
-MOST_MATCHES: Final = 5_000_000
 # Opposite cells may have been sampled apart, but two sides cannot both win most of their games.
 MOST_OPPOSITE_SUM: Final = 1.3
 

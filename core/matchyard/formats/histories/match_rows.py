@@ -61,7 +61,7 @@ class Header:
 
 
 def read_header(titles: list[str], *, points_may_group: bool) -> Header | None:
-    """None if the row does not name the players' columns."""
+    """None if the row lacks columns for the players or for the result."""
     header = Header(titles, points_may_group)
     repeated = None
     for column, title in enumerate(titles):
@@ -79,14 +79,12 @@ def read_header(titles: list[str], *, points_may_group: bool) -> Header | None:
     header.seats = dict(sorted(header.seats.items()))
     if not header.seats and {"winner", "loser"} <= header.match.keys():
         header.seats = {role: {"player": header.match[role]} for role in ("winner", "loser")}
-    named = sum("player" in roles for roles in header.seats.values())
-    if not named and "player" not in header.lists:
-        return None
-    if len(titles) < 2:
+    held = {*header.lists, *header.match, *(role for roles in header.seats.values() for role in roles)}
+    if "player" not in held or not held & {"rank", "score", "result", "winner"}:
         return None
     if repeated:
         raise InvalidInputError(f"the column {repeated!r} says what an earlier one does")
-    if named < len(header.seats):
+    if not all("player" in roles for roles in header.seats.values()):
         raise InvalidInputError("ranks and scores must be numbered as the players are: player1, rank1, ...")
     return header
 

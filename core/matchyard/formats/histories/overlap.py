@@ -33,8 +33,23 @@ def fingerprint(matches: Sequence[PastMatch]) -> Fingerprints:
     return prints
 
 
-def known_matches(new: Fingerprints, earlier: Fingerprints) -> NDArray[np.bool_]:
-    """Which of the new matches the earlier import holds. Each earlier match accounts for one at most."""
+def known_matches(new: Fingerprints, imports: Sequence[Fingerprints]) -> NDArray[np.bool_]:
+    """Which of the new matches some earlier import holds."""
+    known = np.zeros(len(new), np.bool_)
+    ordered = np.sort(new["match"])
+    for earlier in imports:
+        if _copies(earlier["match"], ordered).any():  # Unrelated imports cost only their own length.
+            known |= _known_from(new, earlier)
+    return known
+
+
+def supersedes(new: Fingerprints, earlier: Fingerprints) -> bool:
+    """Whether the earlier import need not be remembered beside the new one."""
+    return _common_opening(new, earlier) == len(earlier)
+
+
+def _known_from(new: Fingerprints, earlier: Fingerprints) -> NDArray[np.bool_]:
+    """Each earlier match accounts for one new match at most."""
     known = _first_copies(new["match"], earlier["match"])
     reordered = len(new) == len(earlier) and known.all()
     if reordered or _continues(new, earlier):
@@ -64,8 +79,12 @@ def _first_copies(values: Hashes, stock: Hashes) -> NDArray[np.bool_]:
     ordered, stock = values[order], np.sort(stock)
     copy = np.arange(len(values)) - np.searchsorted(ordered, ordered)
     marks = np.empty(len(values), np.bool_)
-    marks[order] = copy < np.searchsorted(stock, ordered, "right") - np.searchsorted(stock, ordered)
+    marks[order] = copy < _copies(ordered, stock)
     return marks
+
+
+def _copies(values: Hashes, sorted_stock: Hashes) -> NDArray[np.intp]:
+    return np.searchsorted(sorted_stock, values, "right") - np.searchsorted(sorted_stock, values)
 
 
 def _hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
@@ -76,5 +95,6 @@ def _hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
 
 def _mix(first: Hashes, second: Hashes) -> Hashes:
     """One hash of two values, by a round of SplitMix64."""
-    mixed = first + second * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed: Hashes = first + second * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(30)
+    return mixed * np.uint64(0xBF58476D1CE4E5B9)

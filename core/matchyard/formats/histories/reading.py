@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import BinaryIO, Final
+from itertools import chain, islice, takewhile
+from typing import IO, Final
 
 from matchyard.errors import InvalidInputError
 from matchyard.formats.histories.cells import read_rows
@@ -17,13 +17,14 @@ LONGEST_LINE: Final = 1_000_000
 DELIMITERS: Final = ",;\t|"
 
 
-def read_history(file: BinaryIO, games_per_pair: int | None = None) -> Iterator[PastMatch]:
+def read_history(file: IO[bytes], games_per_pair: int | None = None) -> Iterator[PastMatch]:
     """The matches in order. It raises on reaching a bad line, so store nothing until it has ended."""
     rest = _text_lines(file)
     opening = list(islice(rest, OPENING_LINES))
     lines = chain(opening, rest)
     number, first = next(((number, line) for number, line in enumerate(opening, 1) if line.strip()), (0, ""))
-    if not first.lstrip().startswith("{") and (matches := _read_csv(opening, lines, games_per_pair)):
+    before_json = list(takewhile(lambda line: not line.lstrip().startswith("{"), opening))
+    if matches := _read_csv(before_json, lines, games_per_pair):
         return matches
     if games_per_pair is not None:
         raise InvalidInputError(
@@ -57,7 +58,7 @@ def _read_csv(
     return None
 
 
-def _text_lines(file: BinaryIO) -> Iterator[str]:
+def _text_lines(file: IO[bytes]) -> Iterator[str]:
     # Bad bytes become surrogates, so that the line that holds them can be named.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape", newline="")
     for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE + 1), ""), 1):

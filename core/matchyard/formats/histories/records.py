@@ -1,17 +1,21 @@
 """A finished match as a history file holds it, and the checks that every format shares."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 from matchyard.errors import InvalidInputError
 from matchyard.results import Fact
+from matchyard.wire.common import MAX_NAME_LENGTH
 
 MOST_SEATS: Final = 16
-LONGEST_NAME: Final = 100
+MOST_MATCHES: Final = 5_000_000  # In one import, which is held in memory
 SEEDS: Final = range(-(2**63), 2**63)
 TURNS: Final = range(2**31)
+WHOLE_NUMBER: Final = re.compile(r"\s*(-?[0-9]{1,19})(\.0)?\s*")
+CONTROL_CHARACTER: Final = re.compile(r"[\x00-\x1f\x7f]")
 UNNAMED_FAULT: Final = "error"  # Other tools record that a bot failed, but not how
 
 
@@ -87,8 +91,10 @@ def brief(value: object) -> str:
 def _name(name: object) -> str:
     if not isinstance(name, str) or not name.strip():
         raise InvalidInputError(f"a player's name must be text, not {brief(name)}")
-    if len(name := name.strip()) > LONGEST_NAME or not name.isprintable():
-        raise InvalidInputError(f"a name is up to {LONGEST_NAME} printable characters, unlike {brief(name)}")
+    if len(name := name.strip()) > MAX_NAME_LENGTH or CONTROL_CHARACTER.search(name):
+        raise InvalidInputError(
+            f"a name is up to {MAX_NAME_LENGTH} printable characters, unlike {brief(name)}"
+        )
     return name
 
 
@@ -112,9 +118,8 @@ def _check_numbers(key: str, values: Any, seats: int) -> None:
 
 def _odd_seed(seed: object, facts: dict[str, Fact] | None) -> tuple[int | None, dict[str, Fact] | None]:
     """A seed that is no signed 64-bit integer, such as a map's name, is kept as a fact."""
-    if type(seed) in (str, float) and (digits := str(seed).strip().removesuffix(".0")):
-        if len(digits) <= 20 and digits.removeprefix("-").isdecimal() and int(digits) in SEEDS:
-            return int(digits), facts
+    if (whole := WHOLE_NUMBER.fullmatch(str(seed))) and int(whole[1]) in SEEDS:
+        return int(whole[1]), facts
     return None, (facts or {}) | {"seed": str(seed)}
 
 

@@ -1,5 +1,6 @@
 """Finds the history that a path means, and opens it as text for the server to read."""
 
+import shutil
 import tempfile
 import tomllib
 from collections.abc import Iterator
@@ -20,16 +21,18 @@ CGARENA_DATABASE: Final = "cgarena.db"
 
 @contextmanager
 def open_history(path: Path) -> Iterator[IO[bytes]]:
-    """A database becomes JSON lines here, beside its write-ahead log, so the server never opens one."""
+    """A copy, since a league that is running adds to its file while that is being sent.
+
+    A database becomes JSON lines here, beside its write-ahead log, so the server never opens one.
+    """
     path = find_history(path)
-    with path.open("rb") as file:
-        if not file.peek(len(SQLITE_MAGIC)).startswith(SQLITE_MAGIC):
-            yield file
-            return
-    with tempfile.TemporaryFile() as lines:
-        lines.writelines(write_lines(read_cgarena(path)))
-        lines.seek(0)
-        yield lines
+    with path.open("rb") as file, tempfile.TemporaryFile() as copy:
+        if file.peek(len(SQLITE_MAGIC)).startswith(SQLITE_MAGIC):
+            copy.writelines(write_lines(read_cgarena(path)))
+        else:
+            shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        yield copy
 
 
 def find_history(path: Path) -> Path:

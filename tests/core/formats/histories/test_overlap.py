@@ -1,0 +1,62 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matchyard.formats.histories.overlap import fingerprint, known_matches
+from matchyard.formats.histories.records import PastMatch
+
+
+def history(size, seed, seeds=None):
+    rng = random.Random(seed)
+    return [
+        PastMatch(tuple(rng.sample("abcd", 2)), rng.choice([(1, 2), (2, 1)]), seeds and seeds[index])
+        for index in range(size)
+    ]
+
+
+def count_new(matches, *earlier):
+    return int((~known_matches(fingerprint(matches), [fingerprint(each) for each in earlier])).sum())
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.booleans())
+def test_a_file_that_grew_adds_only_its_new_lines(before, after, seeded):
+    matches = history(300, 1, range(300) if seeded else None)
+
+    assert count_new(matches[:after], matches[:before]) == max(0, after - before)
+
+
+def test_identical_lines_are_separate_games():
+    line = [PastMatch(("a", "b"), (1, 2), seed=7)]
+
+    assert count_new(line * 5) == 5
+    assert count_new(line * 8, line * 5) == 3
+
+
+@pytest.mark.parametrize("seeds", [None, range(500)])
+def test_another_file_of_the_same_bots_counts_whole(seeds):
+    assert count_new(history(500, 2, seeds), history(500, 1, seeds)) == 500
+
+
+@pytest.mark.parametrize("seeds", [None, range(500)])
+def test_a_reordered_file_adds_nothing(seeds):
+    matches = history(500, 1, seeds)
+
+    assert count_new(sorted(matches), matches) == 0
+
+
+@pytest.mark.parametrize("seeds", [None, range(500)])
+def test_a_file_that_lost_a_bot_and_then_grew_adds_only_its_new_lines(seeds):
+    matches = history(500, 1, seeds)
+    old, new = (
+        [match for match in part if "d" not in match.players] for part in (matches[:400], matches[400:])
+    )
+
+    assert count_new(old + new, matches[:400]) == len(new)
+
+
+def test_files_with_seeds_may_overlap_or_be_joined():
+    matches = history(500, 1, range(500))
+
+    assert count_new(matches[100:], matches[:200], matches[300:400]) == 200
