@@ -1,0 +1,1 @@
+"""Seabed Security, from the CodinGame Fall Challenge 2023, by the rules of its top league."""
