@@ -73,7 +73,7 @@ class Signals:
     async def until(
         self, topic: Hashable, look: Callable[[], Value], is_done: Callable[[Value], bool], timeout_s: float
     ) -> Value:
-        """Call `look` in a thread after each change, until it is done or time is up. Return what it saw last."""
+        """Call `look` in a thread after each change, until done or out of time. Return its last value."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + timeout_s
         with self.subscribe(topic) as changed:

@@ -21,6 +21,7 @@ class Server:
     def __init__(self, settings: ServerSettings, features: Sequence[Feature]) -> None:
         self.settings = settings
         self.features = features
+        self.sources = {source.kind: source for feature in features for source in feature.sources}
         self.engine = open_engine(settings)
         self.signals = Signals()
         self._write_lock = threading.RLock()

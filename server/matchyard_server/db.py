@@ -1,6 +1,7 @@
 """The database: the base of every model, and engines for SQLite and PostgreSQL."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from importlib.resources import files
@@ -9,8 +10,10 @@ from typing import Any, ClassVar, Final
 import orjson
 from alembic import command
 from alembic.config import Config
+from alembic.util import CommandError
 from sqlalchemy import (
     JSON,
+    URL,
     BigInteger,
     DateTime,
     Dialect,
@@ -25,8 +28,10 @@ from sqlalchemy import (
     event,
     make_url,
 )
+from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import DeclarativeBase, Session
 
+from matchyard.errors import InvalidInputError, MachineError
 from matchyard_server.settings import ServerSettings
 
 SQLITE_FILE: Final = "matchyard.db"
@@ -82,11 +87,8 @@ class Base(DeclarativeBase):
 
 
 def open_engine(settings: ServerSettings) -> Engine:
-    url = make_url(settings.database_url or f"sqlite:///{settings.data / SQLITE_FILE}")
-    if url.drivername in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
     engine = create_engine(
-        url,
+        database_url(settings),
         pool_size=10,
         max_overflow=-1,  # The server's threads already bound it, and waiting here could deadlock them
         pool_use_lifo=True,
@@ -98,18 +100,35 @@ def open_engine(settings: ServerSettings) -> Engine:
     return engine
 
 
+def database_url(settings: ServerSettings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data / SQLITE_FILE))
+    with suppress(ArgumentError, ValueError):
+        url = make_url(settings.database_url)
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+        if url.get_backend_name() == "sqlite" and url.database:
+            return url
+    raise InvalidInputError("A database's URL is postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH.")
+
+
 def _set_pragmas(connection: Any, _record: object) -> None:
     for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
 def migrate(engine: Engine) -> None:
-    with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN")  # The driver would commit each CREATE by itself.
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(files("matchyard_migrations")).replace("%", "%%"))
-        command.upgrade(config, "heads")
+    try:
+        with engine.begin() as connection:
+            if engine.dialect.name == "sqlite":
+                connection.exec_driver_sql("BEGIN")  # The driver would commit each CREATE by itself.
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(files("matchyard_migrations")).replace("%", "%%"))
+            command.upgrade(config, "heads")
+    except DatabaseError as error:
+        raise MachineError(f"Cannot use the database at {engine.url}: {error.orig}") from error
+    except CommandError as error:
+        raise MachineError(f"The database at {engine.url} is from a newer Matchyard: {error}") from error
 
 
 def after_commit(db: Session, action: Callable[[], object]) -> None:

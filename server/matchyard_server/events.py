@@ -27,3 +27,21 @@ class EntrantPlaced(EntrantEvent):
 class FindingRaised:
     league_id: int
     finding: dict[str, JsonValue]  # As the API shows it
+
+
+@dataclass(frozen=True)
+class LeagueCreated:
+    league_id: int
+    sparring: bool
+
+
+@dataclass(frozen=True)
+class LeagueChanged:
+    """Its revision has moved on."""
+
+    league_id: int
+
+
+@dataclass(frozen=True)
+class WorkerJoined:
+    worker_id: int

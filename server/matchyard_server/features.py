@@ -34,7 +34,7 @@ class Feature:
     install: Callable[["FastAPI"], None] | None = None  # For pages, static files and middleware
     sources: Sequence["JobSource"] = ()
     listeners: Mapping[type, Listener] = field(default_factory=dict)  # By the class of the event
-    # Runs in the thread that fits ratings, so it should do no more than wake a loop.
+    # Runs in whichever thread fitted the ratings, so it should do no more than wake a loop.
     on_snapshot: Callable[["Server", "Snapshot"], None] | None = None
     loops: Sequence[Loop] = ()
     # Ladder games that are still owed, beyond those in the snapshot. Those under way are taken off.

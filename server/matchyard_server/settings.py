@@ -8,6 +8,9 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from matchyard.broker import embedded_broker_url
+from matchyard.validation import validate
+
 MB: Final = 2**20
 
 
@@ -22,7 +25,7 @@ class ServerSettings(BaseSettings):
     broker_url: str | None = None  # The embedded broker in the data folder unless given
     admin_token: SecretStr | None = None  # Generated into the data folder unless given
     worker_token: SecretStr | None = None
-    announce: bool = False  # Let commands on this machine find this server without MATCHYARD_URL
+    announce: bool = False  # Let commands on this machine find the server without MATCHYARD_URL
     log_json: bool = False
 
     max_upload_mb: int = 256
@@ -38,6 +41,10 @@ class ServerSettings(BaseSettings):
     heartbeat_s: float = 10.0
 
     @property
+    def broker(self) -> str:
+        return self.broker_url or embedded_broker_url(self.data)
+
+    @property
     def on_loopback(self) -> bool:
         return is_loopback(self.host)
 
@@ -46,6 +53,12 @@ class ServerSettings(BaseSettings):
         """Where a client on this machine reaches the server."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+
+def read_settings(**given: object) -> ServerSettings:
+    """The environment's settings, under those of `given` that are not None."""
+    values = {name: value for name, value in given.items() if value is not None}
+    return validate(ServerSettings, values, "The server's settings")
 
 
 def is_loopback(host: str) -> bool:

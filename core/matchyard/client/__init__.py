@@ -18,4 +18,4 @@ from matchyard.client.work import WorkCalls
 class Client(
     AccountCalls, LeagueCalls, EntrantCalls, GuardCalls, GateCalls, HistoryCalls, ExploitCalls, WorkCalls
 ):
-    """Without a URL and a token it uses MATCHYARD_URL and MATCHYARD_TOKEN, or the server of `matchyard up`."""
+    """By default it uses MATCHYARD_URL and MATCHYARD_TOKEN, or else the server of `matchyard up`."""

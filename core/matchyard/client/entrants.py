@@ -39,18 +39,22 @@ class EntrantCalls(Connection):
         self, league: str, entrant_id: int, on_progress: Callable[[Progress], object] | None = None
     ) -> Progress:
         """Return once it is placed, or raise with the reason that it cannot play."""
-        path = league_path(league, f"/progress/{entrant_id}")
         while True:
-            progress = self.call(Progress, "GET", path, params={"wait_s": PROGRESS_EVERY_S})
-            entrant = progress.entrant
-            if entrant.status == Status.PLACED:
+            progress = self.progress(league, entrant_id, PROGRESS_EVERY_S)
+            if progress.entrant.status == Status.PLACED:
                 return progress
+            if progress.entrant.status in (Status.FAILED, Status.BENCHED):
+                raise UnplayableBotError(progress.summary(), self.entrant_log(entrant_id))
             if progress.blocked:
-                error = UnplayableBotError if entrant.status in (Status.FAILED, Status.BENCHED) else None
-                message = f"{entrant.name} cannot be placed. {progress.blocked}"
-                raise error(message, self.entrant_log(entrant_id)) if error else MachineError(message)
+                raise MachineError(progress.summary())
             if on_progress:
                 on_progress(progress)
+
+    def progress(self, league: str, entrant_id: int, wait_s: float = 0) -> Progress:
+        """Waits up to `wait_s` for it to be placed or blocked."""
+        return self.call(
+            Progress, "GET", league_path(league, f"/progress/{entrant_id}"), params={"wait_s": wait_s}
+        )
 
     def entrant(self, league: str, name: str) -> EntrantView:
         return self.call(EntrantView, "GET", league_path(league, f"/entrants/{segment(name)}"))
@@ -83,4 +87,7 @@ class EntrantCalls(Connection):
 def _read(bot: Path | Upload | str) -> Upload:
     if isinstance(bot, Upload):
         return bot
-    return Upload(Path(bot).name, Path(bot).read_bytes())
+    from matchyard.formats.bundles import bundle
+
+    packed = bundle(Path(bot))
+    return Upload(packed.filename, packed.content)

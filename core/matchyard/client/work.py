@@ -6,6 +6,7 @@ from matchyard.client.connection import Connection
 from matchyard.wire.work import (
     BuildJob,
     Claim,
+    Departure,
     Heartbeat,
     HeartbeatReply,
     PlayJob,
@@ -22,9 +23,13 @@ class WorkCalls(Connection):
     def register_worker(self, draft: WorkerDraft) -> Registration:
         return self.call(Registration, "POST", "/workers", body=draft, repeatable=True)
 
-    def claim_job(self, worker_id: int) -> BuildJob | PlayJob | None:
-        """The most urgent job for this worker's machine. A worker that has a job gets that one again."""
-        return self.call(Claim, "POST", f"/workers/{worker_id}/claim", repeatable=True).job
+    def claim_job(self, worker_id: int, reporting: int | None = None) -> BuildJob | PlayJob | None:
+        """The most urgent job for this worker's machine.
+
+        A worker that holds a job gets that one again, unless it is still `reporting` it.
+        """
+        path, params = f"/workers/{worker_id}/claim", {"reporting": reporting}
+        return self.call(Claim, "POST", path, params=params, repeatable=True).job
 
     def heartbeat(self, worker_id: int, beat: Heartbeat) -> HeartbeatReply:
         return self.call(
@@ -37,6 +42,10 @@ class WorkCalls(Connection):
     def leave(self, worker_id: int) -> None:
         """Stop getting work, and hand back the job in hand without blame."""
         self.send("DELETE", f"/workers/{worker_id}")
+
+    def report_departure(self, departure: Departure) -> None:
+        """Say that a worker's process has ended, so that its job is sent again at once."""
+        self.send("POST", "/departures", body=departure, repeatable=True)
 
     def download_artifact(self, sha256: str, target: Path) -> Path:
         return self.download(f"/artifacts/{sha256}", target, sha256)

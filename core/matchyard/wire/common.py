@@ -24,7 +24,7 @@ Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 class Draft(BaseModel):
     """What a client sends. A misspelt name is refused."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class View(BaseModel):
@@ -41,3 +41,7 @@ class StoredFile(View):
 class Page(View, Generic[Item]):
     items: list[Item]
     next: int | None = Field(None, description="Pass it as `cursor` for the next page; null on the last")
+
+
+class Refusal(View):
+    detail: str = Field(description="The cause and, where there is one, the remedy")

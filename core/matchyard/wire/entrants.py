@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from matchyard.wire.bots import BotKind
 from matchyard.wire.common import Draft, Id, Name, Slug, View
 
 
@@ -58,7 +59,10 @@ class EntrantView(View):
     step: int | None
     status: Status
     problem: str | None = Field(description="Why it cannot play")
-    build: str | None = Field(description="What kind of bot it is, and how it is built and run")
+    kind: BotKind | None = Field(description="Known once it is built")
+    language: str | None
+    builtin: str | None
+    filename: str | None
     sha256: str | None
     size: int
     held_out: bool
@@ -80,6 +84,18 @@ class Progress(View):
     waiting_for: str | None = Field(description="Why nothing is being played for it just now")
     blocked: str | None = Field(description="Why it will not be placed unless somebody acts")
 
+    def summary(self) -> str:
+        name, games = self.entrant.name, self.entrant.games
+        if self.blocked:
+            return f"{name} cannot be placed. {self.blocked}"
+        if not games or self.elo is None:
+            return f"{name} is {self.entrant.status}, and has had nobody to play yet."
+        faults = f" It faulted in {self.entrant.faults / games:.1%} of them." if self.entrant.faults else ""
+        return (
+            f"{name} is {self.entrant.status} at {round(self.elo):+} ± {self.elo_margin:.0f} Elo, "
+            f"after {games:,} games against {self.opponents} opponents.{faults}"
+        )
+
 
 class Challenge(Draft):
     """Extra rated rounds against one opponent."""
@@ -93,5 +109,5 @@ class RuntimeView(View):
     version: int
     owner: str | None
     sha256: str
-    build: str
+    filename: str
     created_at: datetime

@@ -37,6 +37,12 @@ class Registration(View):
     heartbeat_s: float
 
 
+class Departure(Draft):
+    machine: Name
+    name: Name
+    clean: bool = Field(description="False if it died, which counts against the job that it held")
+
+
 class Heartbeat(Draft):
     job_id: Id | None = Field(
         None, description="The job in hand, if its turns have advanced: renews the lease"

@@ -4,6 +4,7 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from matchyard.wire.bots import BotKind
 from matchyard.wire.entrants import Status
 from matchyard_server.accounts.models import User
 from matchyard_server.db import Base, now
@@ -36,7 +37,7 @@ class Entrant(Base):
 
     bot: Mapped[dict[str, Any] | None]  # A BotSpec; None if only its results were imported
     language: Mapped[str | None]  # What a worker needs in order to play it
-    build: Mapped[str | None]
+    kind: Mapped[BotKind | None]  # Known once it is built
     sha256: Mapped[str | None]
     filename: Mapped[str | None]
     size: Mapped[int] = mapped_column(default=0)
@@ -69,11 +70,9 @@ class Runtime(Base):
     name: Mapped[str]
     version: Mapped[int]
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
-    bot: Mapped[dict[str, Any]]  # A BotSpec without weights
-    language: Mapped[str | None]
-    build: Mapped[str]
+    filename: Mapped[str]
     sha256: Mapped[str]
     size: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
-    owner: Mapped[User] = relationship()
+    owner: Mapped[User] = relationship(lazy="joined")

@@ -32,7 +32,13 @@ class League(Base):
     # changed them, so that a fit reads only what is new.
     revision: Mapped[int] = mapped_column(default=0)
     matches: Mapped[int] = mapped_column(default=0)  # Rated ones
+    voidings: Mapped[int] = mapped_column(default=0)  # Grows whenever matches are taken back
     seat_wins: Mapped[list[Any]] = mapped_column(default=list)  # Outright wins in whole rounds, by seat
+
+    @property
+    def table_size(self) -> int:
+        """How many entrants a round compares. With one seat, two play the same seed, each alone."""
+        return max(self.seats, 2)
 
 
 class Member(Base):

@@ -6,7 +6,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from matchyard_server.db import Base, now
 
-BATCH_SIZE: Final = 1000  # A match's id is its batch's id times this, plus its place in the batch
+IDS_PER_BATCH: Final = 1000  # A match's id is its batch's id times this, plus its place in the batch
+BATCH_SIZE: Final = 960  # Whole rounds, whatever the number of seats
 
 
 class Batch(Base):
@@ -30,7 +31,8 @@ class Batch(Base):
     played_at: Mapped[datetime] = mapped_column(default=now)
     seating: Mapped[bytes]  # Entrants, ranks and who faulted
     facts: Mapped[bytes]
-    details: Mapped[bytes] = mapped_column(deferred=True)
+    details: Mapped[bytes]
+    behaviour: Mapped[bytes | None]
 
 
 class Appearance(Base):

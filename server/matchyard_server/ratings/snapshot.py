@@ -51,11 +51,11 @@ class Owed(NamedTuple):
     games: Mapping[int, float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     league_id: int
     revision: int  # It covers every change to the league up to this one
-    seats: int
+    seats: int  # The league's `table_size`
     settings: LeagueSettings
     entrants: Mapping[int, Entry]  # All of them by id, listed or not
     pairs: PairCounts

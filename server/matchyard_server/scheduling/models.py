@@ -31,7 +31,6 @@ class Worker(Base):
     alive: Mapped[bool] = mapped_column(default=True)
     matches: Mapped[int] = mapped_column(default=0)
     timeouts: Mapped[int] = mapped_column(default=0)
-    expected_timeouts: Mapped[float] = mapped_column(default=0.0)  # From the same bots' other matches
     registered_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -49,15 +48,17 @@ class Job(Base):
     stored: Mapped[bool]
 
     players: Mapped[list[Any]]  # Entrants' ids, or built-ins' texts
-    lineups: Mapped[list[Any]]  # Each is [indices into `players`, first round, rounds]; none for a build
+    lineups: Mapped[list[Any]]  # Each is [indices into `players`, first round, rounds]; empty for a build
+    languages: Mapped[list[Any]]
     next_round: Mapped[int]  # The stream's first round after this job's
     seed_key: Mapped[str]
     seed: Mapped[int | None]
 
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     machine: Mapped[str | None]  # Whose queue it waits in
-    worker_id: Mapped[int | None] = mapped_column(ForeignKey("workers.id"))
-    lease_until: Mapped[datetime | None]
-    setbacks: Mapped[int] = mapped_column(default=0)  # Workers lost, and failures of the machine
+    worker_id: Mapped[int | None] = mapped_column(ForeignKey("workers.id"))  # Who holds its lease
+    deaths: Mapped[int] = mapped_column(default=0)  # Workers that were lost while they held it
+    failed_on: Mapped[list[Any]] = mapped_column(default=list)  # A machine's name for each failure there
+    seconds: Mapped[float]  # As expected at first, and as measured once it is reported
     problem: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -27,7 +27,7 @@ class Lineup:
 
     # One for each seat: an entrant's id, or `builtin:NAME:...` in an order that is not stored
     players: tuple[int | str, ...]
-    rounds: int
+    rounds: int  # 0 to build the one player instead
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,18 @@ class Order:
     seed_key: str | None = None  # A secret from which round N gets the same seed in every order
     seed: int | None = None  # Play just this seed, once, in the order given, and keep its replay
 
+    @property
+    def players(self) -> list[int | str]:
+        return list(dict.fromkeys(player for lineup in self.lineups for player in lineup.players))
+
 
 class JobSource(ABC):
     """A kind of job. After a change that gives it new orders, call `scheduler.wake_scheduler`."""
 
     kind: str
     priority: Priority
+    budgeted = True  # Whether a league's CPU budget holds it back, at ladder priority or below
+    fair = False  # True if its orders already come least served owner first, so that the first few will do
 
     @abstractmethod
     def orders(self, server: Server, db: Session) -> Iterable[Order]:

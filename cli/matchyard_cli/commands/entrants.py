@@ -1,0 +1,220 @@
+"""`submit`, `watch`, `runtime ...` and `entrant ...`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from matchyard.client import Client
+    from matchyard.client.entrants import Upload
+    from matchyard.wire.entrants import EntrantView, Progress
+
+app = typer.Typer()
+runtime_app = typer.Typer(help="Register the programs that play your weights.", no_args_is_help=True)
+entrant_app = typer.Typer(help="List, inspect, retire and challenge entrants.", no_args_is_help=True)
+app.add_typer(runtime_app, name="runtime", rich_help_panel="Submit")
+app.add_typer(entrant_app, name="entrant", rich_help_panel="Submit")
+
+League = Annotated[str, typer.Option()]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Runtime = Annotated[str | None, typer.Option(help="The runtime that plays the file as its weights.")]
+Build = Annotated[
+    str | None, typer.Option(metavar="COMMAND", help="Build it here first, and upload the result.")
+]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="A label to compare versions by.")]
+
+
+@app.command(rich_help_panel="Submit")
+def submit(
+    bot: Annotated[str, typer.Argument(help="A file, a folder, an archive, or builtin:NAME.")],
+    league: League,
+    name: Annotated[
+        str | None, typer.Option(help="By default the file's. A name in use gets a new version.")
+    ] = None,
+    run: Annotated[str | None, typer.Option(help="The training run that this is a checkpoint of.")] = None,
+    step: Annotated[int | None, typer.Option(help="The checkpoint's step.")] = None,
+    runtime: Runtime = None,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Never offer it as a training opponent.")
+    ] = False,
+    packed_from: Annotated[
+        str | None, typer.Option(help="The checkpoint that this is a packed copy of.")
+    ] = None,
+    tags: Tags = None,
+    build: Build = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return when it is placed, or fail with the reason.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Enter a bot or a checkpoint in a league."""
+    from matchyard.client import Client
+    from matchyard.validation import validate
+    from matchyard.wire.entrants import EntrantDraft
+
+    fields = {"name": name, "run": run, "step": step, "runtime": runtime, "packed_from": packed_from}
+    draft = validate(EntrantDraft, fields | {"held_out": held_out, "tags": tags or []}, "The entrant")
+    with Client() as client:
+        upload = bot if bot.startswith("builtin:") else _bundle(Path(bot), build, describe=runtime is None)
+        entrant = client.submit(league, upload, draft)
+        (remark if wait or as_json else say)(f"Entered {entrant.name} in {league}.")
+        if wait:
+            placed = _wait(client, entrant)
+            entrant = placed.entrant
+            (remark if as_json else say)(placed.summary())
+    if as_json:
+        say_json(entrant.model_dump(mode="json"))
+
+
+@app.command(rich_help_panel="Submit")
+def watch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    league: League,
+    run: Annotated[
+        str, typer.Option(help="Checkpoints are named RUN@STEP, with the step from the file's name.")
+    ],
+    runtime: Runtime = None,
+    glob: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="By default *.onnx, or every file with --runtime.")
+    ] = None,
+    tags: Tags = None,
+    once: Annotated[bool, typer.Option("--once", help="Upload what is there, and stop.")] = False,
+) -> None:
+    """Upload each checkpoint that appears in a folder, once it is completely written."""
+    from matchyard.client import Client
+    from matchyard.validation import validate
+    from matchyard.wire.entrants import EntrantDraft
+    from matchyard_cli.watching.watcher import Watcher
+
+    draft = validate(EntrantDraft, {"run": run, "step": 0, "runtime": runtime, "tags": tags or []}, "The run")
+    with Client() as client, suppress(KeyboardInterrupt):
+        Watcher(client, league, draft, folder, glob or ("*" if runtime else "*.onnx")).run(once)
+
+
+@runtime_app.command("add")
+def add_runtime(name: str, bot: Path, build: Build = None) -> None:
+    """Register a program or a Python policy that plays weights. A name in use gets a new version."""
+    from matchyard.client import Client
+
+    with Client() as client:
+        runtime = client.add_runtime(name, _bundle(bot, build, describe=True))
+    say(f"Added version {runtime.version} of {runtime.name}. Submit weights with --runtime {runtime.name}.")
+
+
+@runtime_app.command("list")
+def list_runtimes() -> None:
+    """List every version of every runtime."""
+    from matchyard.client import Client
+
+    with Client() as client:
+        rows = [(one.name, str(one.version), one.owner or "", one.filename) for one in client.runtimes()]
+    say_table(("Runtime", "Version", "Owner", "File"), rows)
+
+
+@entrant_app.command("list")
+def list_entrants(
+    league: League, run: Annotated[str | None, typer.Option()] = None, as_json: Json = False
+) -> None:
+    """List a league's entrants, with the reason for any that cannot play."""
+    from matchyard.client import Client
+
+    with Client() as client:
+        entrants = client.entrants(league, run)
+    if as_json:
+        return say_json([entrant.model_dump(mode="json") for entrant in entrants])
+    rows = [(one.name, one.owner or "", one.status, f"{one.games:,}", one.problem or "") for one in entrants]
+    return say_table(("Name", "Owner", "Status", "Games", "Problem"), rows)
+
+
+@entrant_app.command("log")
+def show_log(name: str, league: League) -> None:
+    """Show an entrant's build log, or its stderr if it was benched."""
+    from matchyard.client import Client
+
+    with Client() as client:
+        say(client.entrant_log(client.entrant(league, name).id))
+
+
+@entrant_app.command()
+def download(name: str, league: League, out: Annotated[Path, typer.Option()]) -> None:
+    """Save the file that an entrant was uploaded as."""
+    from matchyard.client import Client
+
+    with Client() as client:
+        say(f"Wrote {client.download_entrant(client.entrant(league, name).id, out)}")
+
+
+@entrant_app.command()
+def change(
+    name: str,
+    league: League,
+    retired: Annotated[
+        bool | None, typer.Option("--retire/--restore", help="Stop or restart its play.")
+    ] = None,
+    held_out: Annotated[bool | None, typer.Option("--held-out/--not-held-out")] = None,
+    tags: Tags = None,
+) -> None:
+    """Retire an entrant, hold it out, or replace its tags."""
+    from matchyard.client import Client
+    from matchyard.validation import validate
+    from matchyard.wire.entrants import EntrantChange
+
+    wanted = validate(EntrantChange, {"retired": retired, "held_out": held_out, "tags": tags}, "The change")
+    with Client() as client:
+        say(f"Changed {client.change_entrant(client.entrant(league, name).id, wanted).name}.")
+
+
+@entrant_app.command()
+def challenge(
+    name: str, opponent: str, league: League, rounds: Annotated[int, typer.Option(min=1, max=100_000)] = 100
+) -> None:
+    """Ask for extra rated rounds between two entrants."""
+    from matchyard.client import Client
+    from matchyard.wire.entrants import Challenge
+
+    with Client() as client:
+        asked = Challenge(opponent=client.entrant(league, opponent).name, rounds=rounds)
+        client.challenge(client.entrant(league, name).id, asked)
+    say(f"{name} will play {rounds:,} rounds against {opponent}.")
+
+
+def _bundle(path: Path, build: str | None, describe: bool) -> "Upload":
+    from matchyard.client.entrants import Upload
+    from matchyard.errors import MatchyardError
+    from matchyard.formats.bundles import bundle
+
+    packed = bundle(path, build)
+    if describe:
+        from matchyard_arena.describe import describe_bundle
+
+        try:
+            remark("\n".join(describe_bundle(packed)))
+        except (
+            MatchyardError
+        ) as error:  # The workers decide: they may know languages that this machine does not.
+            remark(f"Warning: {error}")
+    return Upload(packed.filename, packed.content)
+
+
+def _wait(client: "Client", entrant: "EntrantView") -> "Progress":
+    said = set[str]()
+    with progress_bar() as bar:
+        task = bar.add_task(f"{entrant.name}: {entrant.status}", total=None)
+
+        def show(progress: "Progress") -> None:
+            games, state = progress.entrant.games, f"{entrant.name}: {progress.entrant.status}"
+            if progress.waiting_for:
+                state += f", waiting for {progress.waiting_for}"
+            if bar.disable and state not in said:
+                remark(state)
+            said.add(state)
+            rating = (
+                f", {progress.elo:+.0f} ± {progress.elo_margin:.0f} Elo" if games and progress.elo else ""
+            )
+            bar.update(task, description=state + rating, completed=games)
+
+        return client.wait_until_placed(entrant.league, entrant.id, show)

@@ -1,0 +1,1 @@
+"""Uploads checkpoints as a trainer saves them."""

@@ -1,0 +1,64 @@
+"""What a checkpoint's file tells: its step, and whether it is completely written."""
+
+import fcntl
+import io
+import re
+import signal
+import sys
+import zipfile
+from pathlib import Path
+from typing import Final
+
+NUMBER: Final = r"(?<![\d.])(\d+)([kKM](?![A-Za-z]))?(?!\.?\d)"
+LABELLED_STEP: Final = re.compile(rf"(?i:steps?|iter|iteration|update)[-_= ]?{NUMBER}")
+ANY_NUMBER: Final = re.compile(NUMBER)
+MULTIPLIERS: Final = {"": 1, "k": 1000, "K": 1000, "M": 1_000_000}
+UNFINISHED_SUFFIXES: Final = (".tmp", ".temp", ".part", ".partial", ".crdownload", ".swp", "~")
+
+
+def step_of(relative: Path) -> int | None:
+    """The number after a word such as `step`, or else the last whole number in the name or its folder's."""
+    name = re.sub(r"(\.[A-Za-z]\w*)+$", "", relative.name)
+    for part in (name, *reversed(relative.parent.parts)):
+        text = re.sub(r"(?<=[A-Za-z])\.", "_", part)
+        if found := LABELLED_STEP.findall(text) or ANY_NUMBER.findall(text):
+            digits, unit = found[-1]
+            return int(digits) * MULTIPLIERS[unit]
+    return None
+
+
+def is_temporary(path: Path) -> bool:
+    """Whether its name is one that writers use before they rename a file."""
+    return path.name.startswith(".") or path.name.endswith(UNFINISHED_SUFFIXES) or ".tmp" in path.suffixes
+
+
+def is_open_for_writing(path: Path) -> bool:
+    """Linux refuses a read lease on such a file. Where it will not tell, the answer is no."""
+    if sys.platform != "linux":
+        return False
+    with path.open("rb") as file:
+        try:
+            fcntl.fcntl(
+                file, fcntl.F_SETSIG, signal.SIGURG
+            )  # Unlike the default, it does not end this process.
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False
+
+
+def looks_whole(path: Path, content: bytes) -> bool | None:
+    """None for a format whose end cannot be recognised."""
+    if not content:
+        return False
+    if content.startswith(b"PK\x03\x04"):  # PyTorch's and NumPy's archives
+        return zipfile.is_zipfile(io.BytesIO(content))
+    if path.suffix.lower() != ".onnx":
+        return None
+    import onnx
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
+
+    try:
+        return bool(onnx.load_model_from_string(content).opset_import)  # It is written after the graph.
+    except DecodeError:
+        return False

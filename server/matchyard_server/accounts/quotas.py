@@ -1,0 +1,48 @@
+"""How much a user may upload."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select, union
+from sqlalchemy.orm import Session
+
+from matchyard.errors import TooLargeError
+from matchyard.wire.accounts import Role, UserView
+from matchyard_server.accounts.models import User
+from matchyard_server.db import now
+from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.settings import MB, ServerSettings
+
+
+def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -> None:
+    """Refuse one more upload of this size if it would pass a limit."""
+    if user.role == Role.ADMIN:
+        return
+    usage = user_view(db, settings, user)
+    if usage.uploads_per_day is not None and usage.uploads_today >= usage.uploads_per_day:
+        raise TooLargeError(f"{user.name} has used the quota of {usage.uploads_per_day} uploads in 24 hours.")
+    if usage.disk_mb is not None and usage.disk_used_mb + size / MB > usage.disk_mb:
+        raise TooLargeError(
+            f"This upload would take {user.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
+        )
+
+
+def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
+    user = db.get_one(User, user.id)
+    uploads, files = 0, []
+    for table in (Entrant, Runtime):
+        recent = (table.owner_id == user.id, table.created_at > now() - timedelta(days=1))
+        uploads += db.scalar(select(func.count()).where(*recent)) or 0
+        files.append(select(table.sha256, table.size).where(table.owner_id == user.id))
+    stored = union(*files).subquery()
+
+    def limit(own: int | None, default: int) -> int | None:
+        return None if user.role == Role.ADMIN else default if own is None else own
+
+    return UserView(
+        name=user.name,
+        role=user.role,
+        uploads_today=uploads,
+        uploads_per_day=limit(user.uploads_per_day, settings.uploads_per_day),
+        disk_used_mb=int(db.scalar(select(func.sum(stored.c.size))) or 0) / MB,
+        disk_mb=limit(user.disk_mb, settings.disk_mb_per_user),
+    )

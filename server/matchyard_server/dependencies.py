@@ -1,0 +1,85 @@
+"""What routes ask FastAPI for. Those that need no query are coroutines, which saves a trip to a thread."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Annotated, Any, Final, TypeVar
+
+from fastapi import Depends, Path, Query, Request
+from fastapi.requests import HTTPConnection
+from fastapi.security import HTTPBearer
+from sqlalchemy import Select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from matchyard.errors import ForbiddenError, UnauthorizedError
+from matchyard.wire.accounts import Role
+from matchyard.wire.common import MAX_ID, MAX_PAGE_SIZE, MAX_WAIT_S, Page
+from matchyard_server.accounts.models import User
+from matchyard_server.context import Server
+from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import find_league
+
+DEFAULT_PAGE_SIZE: Final = 100
+
+Item = TypeVar("Item")
+
+
+class _Bearer(HTTPBearer):
+    """Puts the scheme in the API's description. `Doorkeeper` has already looked the token up."""
+
+    async def __call__(self, request: HTTPConnection) -> Any:
+        return request.state.user
+
+
+async def _server(request: Request) -> Server:
+    server: Server = request.app.state.server
+    return server
+
+
+async def _open_db(request: Request) -> AsyncIterator[Session]:
+    with request.app.state.server.reading() as db:
+        yield db
+
+
+App = Annotated[Server, Depends(_server)]
+Db = Annotated[Session, Depends(_open_db, scope="function")]
+Caller = Annotated[User | None, Depends(_Bearer(scheme_name="token"))]
+
+
+def _in_role(*roles: Role) -> Any:
+    async def check(user: Caller) -> User:
+        if user is None:
+            raise UnauthorizedError("This needs a token. Send it as `Authorization: Bearer TOKEN`.")
+        if user.role not in roles:
+            raise ForbiddenError(f"This needs the role {' or '.join(roles)}, and the token's is {user.role}.")
+        return user
+
+    return Depends(check)
+
+
+SignedIn = Annotated[User, _in_role(Role.USER, Role.ADMIN)]
+Admin = Annotated[User, _in_role(Role.ADMIN)]
+AsWorker = Annotated[User, _in_role(Role.WORKER, Role.ADMIN)]
+
+
+def _visible_league(league: str, db: Db, user: Caller) -> League:
+    return find_league(db, league, user)
+
+
+VisibleLeague = Annotated[League, Depends(_visible_league)]
+PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+Cursor = Annotated[int | None, Query(ge=0, le=MAX_ID, description="The `next` of the page before")]
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)]
+WaitSeconds = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="How long to wait for the end")]
+
+
+def page_of(
+    db: Session,
+    query: Select[Any],
+    key: InstrumentedAttribute[int],
+    view: Callable[[Any], Item],
+    cursor: int | None,
+    limit: int,
+) -> Page[Item]:
+    """One page of a query's rows, in the order of their ids."""
+    rows: Sequence[Any] = db.scalars(query.where(key > (cursor or 0)).order_by(key).limit(limit + 1)).all()
+    following = rows[limit - 1].id if len(rows) > limit else None
+    return Page(items=[view(row) for row in rows[:limit]], next=following)

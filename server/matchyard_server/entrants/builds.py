@@ -1,0 +1,76 @@
+"""Has workers build new uploads."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from matchyard.wire.entrants import Status
+from matchyard.wire.work import Report
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import mark_built, mark_stopped, note_change, shorten_log
+from matchyard_server.events import WorkerJoined
+from matchyard_server.scheduling.jobs import MOST_DEATHS, open_jobs
+from matchyard_server.scheduling.models import Job
+from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
+
+
+class Builds(JobSource):
+    """Of single bots, and of gates' candidates."""
+
+    kind = "build"
+    priority = Priority.BUILD
+    budgeted = False
+
+    def orders(self, server: Server, db: Session) -> Iterator[Order]:
+        waiting = select(Entrant.id, Entrant.league_id, Entrant.owner_id).where(
+            Entrant.status == Status.BUILDING, self.selection()
+        )
+        if newest_first := db.execute(waiting.order_by(Entrant.id.desc())).all():
+            under_way = {job.players[0] for job in open_jobs(db, self.kind)}
+            for entrant_id, league_id, owner_id in newest_first:
+                if entrant_id not in under_way:
+                    yield Order(league_id, [Lineup((entrant_id,), rounds=0)], owner_id=owner_id, stored=False)
+
+    def selection(self) -> ColumnElement[bool]:
+        return Entrant.run.is_(None) | Entrant.candidate
+
+    def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
+        entrant = db.get_one(Entrant, job.players[0])
+        if entrant.status != Status.BUILDING:
+            return
+        if job.deaths >= MOST_DEATHS:
+            mark_stopped(server, db, entrant, Status.FAILED, reason)
+        else:
+            mark_stopped(
+                server, db, entrant, Status.STALLED, f"The machine's problem, not the bot's: {reason}"
+            )
+
+
+class CheckpointBuilds(Builds):
+    """Checkpoints arrive by the hundred, so they wait behind gates and share the workers fairly."""
+
+    kind = "checkpoint build"
+    priority = Priority.LADDER
+
+    def selection(self) -> ColumnElement[bool]:
+        return ~super().selection()
+
+
+def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:
+    entrant = db.get_one(Entrant, job.players[0])
+    if entrant.status != Status.BUILDING:
+        return
+    if report.failures:
+        mark_stopped(server, db, entrant, Status.FAILED, report.failures[0].message, report.failures[0].log)
+    else:
+        entrant.kind, entrant.language, entrant.log = report.kind, report.language, shorten_log(report.log)
+        mark_built(server, db, entrant)
+
+
+def retry_stalled_builds(server: Server, db: Session, _event: WorkerJoined) -> None:
+    stalled = db.scalars(select(Entrant).filter_by(status=Status.STALLED)).all()
+    for entrant in stalled:
+        entrant.status, entrant.problem = Status.BUILDING, None
+    note_change(server, db, *stalled)

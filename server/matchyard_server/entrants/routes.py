@@ -1,0 +1,114 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile, status
+from fastapi.responses import FileResponse, PlainTextResponse
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ForbiddenError, NotFoundError
+from matchyard.wire.common import Page, Slug
+from matchyard.wire.entrants import EntrantChange, EntrantDraft, EntrantView, RuntimeView
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import may_read_source
+from matchyard_server.artifacts import ArtifactStore
+from matchyard_server.dependencies import (
+    DEFAULT_PAGE_SIZE,
+    App,
+    Caller,
+    Cursor,
+    Db,
+    Limit,
+    PathId,
+    SignedIn,
+    VisibleLeague,
+    page_of,
+)
+from matchyard_server.entrants import service, uploads
+from matchyard_server.entrants.models import Entrant, Runtime
+
+router = APIRouter(tags=["entrants"])
+
+
+class EntrantForm(EntrantDraft):
+    file: UploadFile | None = None
+
+
+@router.post("/leagues/{league}/entrants", status_code=status.HTTP_201_CREATED)
+def submit(
+    form: Annotated[EntrantForm, Form(media_type="multipart/form-data")],
+    server: App,
+    user: SignedIn,
+    found: VisibleLeague,
+) -> EntrantView:
+    """Upload a bot or a checkpoint. Sending the same one again changes nothing."""
+    upload = (form.file.filename or "", form.file.file) if form.file else None
+    return service.entrant_view(uploads.submit(server, found, user, form, upload))
+
+
+@router.get("/leagues/{league}/entrants")
+def list_entrants(
+    db: Db,
+    found: VisibleLeague,
+    run: str | None = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_PAGE_SIZE,
+) -> Page[EntrantView]:
+    entrants = select(Entrant).filter_by(league_id=found.id, **({"run": run} if run else {}))
+    return page_of(db, entrants, Entrant.id, service.entrant_view, cursor, limit)
+
+
+@router.get("/leagues/{league}/entrants/{name:path}")
+def find_entrant(name: str, db: Db, found: VisibleLeague) -> EntrantView:
+    return service.entrant_view(service.find_entrant(db, found, name))
+
+
+@router.get("/entrants/{entrant_id}")
+def show_entrant(entrant_id: PathId, db: Db, user: Caller) -> EntrantView:
+    return service.entrant_view(service.get_entrant(db, entrant_id, user))
+
+
+@router.patch("/entrants/{entrant_id}")
+def change_entrant(entrant_id: PathId, change: EntrantChange, server: App, user: SignedIn) -> EntrantView:
+    with server.writing() as db:
+        entrant = service.get_entrant(db, entrant_id, user)
+        service.change_entrant(server, db, entrant, change, user)
+        return service.entrant_view(entrant)
+
+
+@router.get("/entrants/{entrant_id}/log", response_class=PlainTextResponse)
+def show_log(entrant_id: PathId, db: Db, user: SignedIn) -> str:
+    """What its build printed, or its stderr if it was benched."""
+    return _readable_entrant(db, entrant_id, user).log
+
+
+@router.get("/entrants/{entrant_id}/file", response_class=FileResponse)
+def download_upload(entrant_id: PathId, server: App, db: Db, user: SignedIn) -> FileResponse:
+    entrant = _readable_entrant(db, entrant_id, user)
+    if entrant.sha256 is None:
+        raise NotFoundError(f"{entrant.name} was not uploaded as a file.")
+    path = server.part(ArtifactStore).path(entrant.sha256)
+    return FileResponse(path, filename=entrant.filename, media_type="application/octet-stream")
+
+
+@router.post("/runtimes", status_code=status.HTTP_201_CREATED)
+def add_runtime(name: Annotated[Slug, Form()], file: UploadFile, server: App, user: SignedIn) -> RuntimeView:
+    return _runtime_view(uploads.add_runtime(server, name, user, (file.filename or "", file.file)))
+
+
+@router.get("/runtimes")
+def list_runtimes(
+    db: Db, _user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Page[RuntimeView]:
+    return page_of(db, select(Runtime), Runtime.id, _runtime_view, cursor, limit)
+
+
+def _readable_entrant(db: Session, entrant_id: int, user: User) -> Entrant:
+    entrant = service.get_entrant(db, entrant_id, user)
+    if not may_read_source(user, entrant):
+        raise ForbiddenError(f"The files and logs of {entrant.name} are for its owner and admins.")
+    return entrant
+
+
+def _runtime_view(runtime: Runtime) -> RuntimeView:
+    stored = {name: getattr(runtime, name) for name in RuntimeView.model_fields}
+    return RuntimeView.model_validate(stored | {"owner": runtime.owner.name})

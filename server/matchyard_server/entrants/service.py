@@ -1,0 +1,149 @@
+"""Finding, naming and changing entrants."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ConflictError, NotFoundError
+from matchyard.wire.common import MAX_ID
+from matchyard.wire.entrants import PLAYABLE, EntrantChange, EntrantView, Status
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import owns, require_owner
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.events import EntrantBuilt, EntrantStopped
+from matchyard_server.leagues.changes import advance_revision
+from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import visible_to
+
+VERSIONED_NAME: Final = re.compile(r"(.+):v([0-9]{1,9})")
+CHECKPOINT_NAME: Final = re.compile(r"(.+)@([0-9]{1,16})")
+MAX_LOG_CHARACTERS: Final = 200_000
+
+
+def find_entrant(db: Session, league: League, name: str) -> Entrant:
+    """A bare name means the newest version in play, and NAME:v2 one version for good."""
+    entrants = select(Entrant).filter_by(league_id=league.id)
+    entrant = db.scalar(entrants.filter_by(name=name))
+    if entrant is None and (versioned := VERSIONED_NAME.fullmatch(name)):
+        entrant = db.scalar(entrants.filter_by(family=versioned[1], version=int(versioned[2])))
+    if entrant is None and name.startswith("builtin:"):
+        entrant = db.scalar(entrants.where(Entrant.bot["builtin"].as_string() == name.replace("\0", "")))
+    if entrant is None:
+        raise NotFoundError(f"The league {league.name} has no entrant named {name!r}.")
+    return entrant
+
+
+def get_entrant(db: Session, entrant_id: int, user: User | None) -> Entrant:
+    if entrant := db.scalar(select(Entrant).join(League).where(Entrant.id == entrant_id, visible_to(user))):
+        return entrant
+    raise NotFoundError(f"There is no entrant with the id {entrant_id}.")
+
+
+def note_change(server: Server, db: Session, *entrants: Entrant) -> None:
+    """Have the next snapshot read these entrants again."""
+    league_ids = {entrant.league_id for entrant in entrants}
+    revisions = {one: advance_revision(server, db, db.get_one(League, one)) for one in league_ids}
+    for entrant in entrants:
+        entrant.revision = revisions[entrant.league_id]
+
+
+def mark_built(server: Server, db: Session, entrant: Entrant) -> None:
+    entrant.status, entrant.problem = Status.PLACING, None
+    if not entrant.candidate:
+        _take_bare_name(server, db, entrant)
+    note_change(server, db, entrant)
+    server.emit(db, EntrantBuilt(entrant.league_id, entrant.id))
+
+
+def mark_stopped(
+    server: Server, db: Session, entrant: Entrant, status: Status, problem: str, log: str = ""
+) -> None:
+    entrant.status, entrant.problem = status, problem
+    if log:
+        entrant.log = shorten_log(log)
+    note_change(server, db, entrant)
+    server.emit(db, EntrantStopped(entrant.league_id, entrant.id))
+
+
+def admit(server: Server, db: Session, entrant: Entrant) -> None:
+    """Put a gate's candidate on the leaderboard."""
+    entrant.candidate = False
+    if entrant.status in PLAYABLE:
+        _take_bare_name(server, db, entrant)
+    note_change(server, db, entrant)
+
+
+def _take_bare_name(server: Server, db: Session, entrant: Entrant) -> None:
+    holder = db.scalar(select(Entrant).filter_by(league_id=entrant.league_id, name=entrant.family))
+    if holder and holder.family == entrant.family and (holder.version < entrant.version or holder.candidate):
+        holder.name, entrant.name = versioned_name(holder.family, holder.version), entrant.family
+        note_change(server, db, holder)
+
+
+def change_entrant(server: Server, db: Session, entrant: Entrant, change: EntrantChange, user: User) -> None:
+    if not owns(user, entrant.league.owner_id):
+        require_owner(user, entrant.owner_id, entrant.name)
+    for column, value in change.model_dump(exclude_none=True).items():
+        setattr(entrant, column, value)
+    note_change(server, db, entrant)
+
+
+def import_entrants(
+    server: Server, db: Session, league: League, user: User, names: Iterable[str]
+) -> dict[str, int]:
+    """The id of each name. Those that the league lacks are added, without a bot."""
+    known = dict(db.execute(select(Entrant.name, Entrant.id).filter_by(league_id=league.id)).all())
+    wanted = dict.fromkeys(names)
+    added = []
+    for name in (name for name in wanted if name not in known):
+        run, step = split_checkpoint_name(name)
+        added.append(
+            Entrant(
+                league_id=league.id,
+                owner_id=user.id,
+                name=name,
+                family=name,
+                run=run,
+                step=step,
+                status=Status.IMPORTED,
+            )
+        )
+    note_change(server, db, *added)
+    db.add_all(added)
+    db.flush()
+    known |= {entrant.name: entrant.id for entrant in added}
+    return {name: known[name] for name in wanted}
+
+
+def require_playable(entrant: Entrant) -> None:
+    if entrant.status not in PLAYABLE:
+        raise ConflictError(f"{entrant.name} cannot play: its status is {entrant.status}.")
+
+
+def split_checkpoint_name(name: str) -> tuple[str, int] | tuple[None, None]:
+    found = CHECKPOINT_NAME.fullmatch(name)
+    return (found[1], int(found[2])) if found and int(found[2]) <= MAX_ID else (None, None)
+
+
+def versioned_name(family: str, version: int) -> str:
+    return f"{family}:v{version}"
+
+
+def shorten_log(log: str) -> str:
+    """Keep both ends: a compiler's first error matters most, and a traceback's last line."""
+    half = MAX_LOG_CHARACTERS // 2
+    return log if len(log) <= MAX_LOG_CHARACTERS else f"{log[:half]}\n[...]\n{log[-half:]}"
+
+
+def entrant_view(entrant: Entrant) -> EntrantView:
+    derived = {
+        "league": entrant.league.name,
+        "owner": entrant.owner and entrant.owner.name,
+        "builtin": (entrant.bot or {}).get("builtin"),
+    }
+    stored = {name: getattr(entrant, name) for name in EntrantView.model_fields if name not in derived}
+    return EntrantView.model_validate(stored | derived)

@@ -1,0 +1,63 @@
+"""Enters a league's entrants in a new league with other rules."""
+
+from typing import Final
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import InvalidInputError
+from matchyard.wire.bots import BotKind
+from matchyard.wire.entrants import Status
+from matchyard.wire.leagues import LeagueDraft, LeagueFork
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import note_change
+from matchyard_server.leagues.models import League, Member
+from matchyard_server.leagues.service import create_league
+
+KEPT_COLUMNS: Final = (
+    *("owner_id", "name", "family", "version", "run", "step", "tags", "created_at"),
+    *("bot", "kind", "sha256", "filename", "size", "anchor", "held_out", "retired"),
+)
+
+
+def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user: User) -> League:
+    require_owner(user, old.owner_id, f"the league {old.name}")
+    if not (old.game or old.referee):
+        raise InvalidInputError(f"{old.name} holds imported results only, so it has no bots to enter again.")
+    game = None if fork.referee else old.game
+    draft = LeagueDraft(
+        name=fork.name,
+        game=game,
+        referee=fork.referee or old.referee,
+        options=(old.options if game else {}) | fork.options,
+        seats=fork.seats or old.seats,
+        private=old.private,
+        sparring=False,
+        settings=old.settings,
+    )
+    league = create_league(server, db, draft, user)
+    members = db.scalars(select(Member.user_id).filter_by(league_id=old.id)).all()
+    db.add_all(Member(league_id=league.id, user_id=member) for member in {*members, old.owner_id})
+
+    entered = select(Entrant).filter_by(league_id=old.id, candidate=False).where(Entrant.bot.is_not(None))
+    originals = [
+        one for one in db.scalars(entered.order_by(Entrant.id)) if game or one.kind != BotKind.BUILTIN
+    ]
+    copies = {original.id: _copy(original, league) for original in originals}
+    db.add_all(copies.values())
+    db.flush()
+    for original in originals:
+        if original.packed_from_id in copies:
+            copies[original.id].packed_from_id = copies[original.packed_from_id].id
+    note_change(server, db, *copies.values())
+    return league
+
+
+def _copy(original: Entrant, league: League) -> Entrant:
+    status = Status.PLACING if original.kind == BotKind.BUILTIN else Status.BUILDING
+    return Entrant(
+        league_id=league.id, status=status, **{name: getattr(original, name) for name in KEPT_COLUMNS}
+    )

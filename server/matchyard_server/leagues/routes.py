@@ -1,0 +1,92 @@
+from fastapi import APIRouter, UploadFile, status
+from fastapi.responses import PlainTextResponse
+from sqlalchemy import select
+
+from matchyard.wire.common import Page, StoredFile
+from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork, LeagueView
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import find_user, require_owner
+from matchyard_server.artifacts import ArtifactStore
+from matchyard_server.context import Server
+from matchyard_server.dependencies import (
+    DEFAULT_PAGE_SIZE,
+    Admin,
+    App,
+    Caller,
+    Cursor,
+    Db,
+    Limit,
+    SignedIn,
+    VisibleLeague,
+    page_of,
+)
+from matchyard_server.leagues import forks, service
+from matchyard_server.leagues.models import League
+
+router = APIRouter(tags=["leagues"])
+
+
+@router.post("/leagues", status_code=status.HTTP_201_CREATED)
+def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
+    with server.writing() as db:
+        return service.league_view(service.create_league(server, db, draft, user))
+
+
+@router.get("/leagues")
+def list_leagues(
+    db: Db, user: Caller, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Page[LeagueView]:
+    visible = select(League).where(service.visible_to(user))
+    return page_of(db, visible, League.id, service.league_view, cursor, limit)
+
+
+@router.get("/leagues/{league}")
+def show_league(found: VisibleLeague) -> LeagueView:
+    return service.league_view(found)
+
+
+@router.patch("/leagues/{league}")
+def change_league(league: str, change: LeagueChange, server: App, user: SignedIn) -> LeagueView:
+    with server.writing() as db:
+        found = service.find_league(db, league, user)
+        service.change_league(server, db, found, change, user)
+        return service.league_view(found)
+
+
+@router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
+def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
+    with server.writing() as db:
+        old = service.find_league(db, league, user)
+        return service.league_view(forks.fork_league(server, db, old, fork, user))
+
+
+@router.put("/leagues/{league}/members/{name}", status_code=status.HTTP_204_NO_CONTENT)
+def add_member(league: str, name: str, server: App, user: SignedIn) -> None:
+    _set_member(server, user, league, name, is_member=True)
+
+
+@router.delete("/leagues/{league}/members/{name}", status_code=status.HTTP_204_NO_CONTENT)
+def remove_member(league: str, name: str, server: App, user: SignedIn) -> None:
+    _set_member(server, user, league, name, is_member=False)
+
+
+@router.get("/leagues/{league}/referee-log", response_class=PlainTextResponse)
+def show_referee_log(_admin: Admin, found: VisibleLeague) -> str:
+    """What the external referee printed when it last failed. It may hold any bot's stderr."""
+    return found.referee_log
+
+
+@router.post("/artifacts", status_code=status.HTTP_201_CREATED)
+def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> StoredFile:
+    """Store the archive that an external referee runs in."""
+    store = server.part(ArtifactStore)
+    identity = store.identify(file.file)
+    store.add(file.file, identity)
+    return identity
+
+
+def _set_member(server: Server, user: User, league: str, name: str, *, is_member: bool) -> None:
+    with server.writing() as db:
+        found = service.find_league(db, league, user)
+        require_owner(user, found.owner_id, f"the league {found.name}")
+        service.set_member(db, found, find_user(db, name), is_member)

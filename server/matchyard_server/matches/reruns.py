@@ -1,0 +1,55 @@
+"""Plays a match again, for one whose replay was not kept."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ConflictError
+from matchyard.results import MatchResult
+from matchyard.wire.matches import MatchView
+from matchyard_server.accounts.models import User
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.matches.columns import unpack
+from matchyard_server.matches.models import IDS_PER_BATCH, Batch
+from matchyard_server.matches.queries import replay_text
+from matchyard_server.matches.replays import ReplayShelf
+from matchyard_server.scheduling.jobs import create_job, open_jobs
+from matchyard_server.scheduling.models import Job
+from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
+from matchyard_server.scheduling.scheduler import wake_scheduler
+
+
+class Reruns(JobSource):
+    """Each is stored as an unrated match, with the original's id as its stream."""
+
+    kind = "rerun"
+    priority = Priority.ASKED
+
+    def orders(self, server: Server, db: Session) -> list[Order]:
+        return []  # `rerun` issues its one job itself.
+
+    def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
+        """A bot that is random or short of time may play otherwise: only the same ending counts as the match."""
+        match_id = int(job.stream)
+        batch_id, row = divmod(match_id, IDS_PER_BATCH)
+        original = unpack(db.get_one(Batch, batch_id))
+        for result in results[:1]:
+            same = all(
+                column is None or column[row] == value
+                for column, value in ((original.scores, result.scores), (original.turns, result.turns))
+            )
+            if same and original.ranks[row].tolist() == result.ranks and result.replay:
+                if replay_text(db, match_id) is None:
+                    server.part(ReplayShelf).keep(db, {match_id: result.replay})
+
+
+def rerun(server: Server, db: Session, match: MatchView, user: User) -> None:
+    entrants = [db.get_one(Entrant, entrant_id) for entrant_id in match.entrants]
+    if match.seed is None or not all(entrant.bot for entrant in entrants):
+        raise ConflictError(f"Match {match.id} was imported without its seed or its bots.")
+    if not open_jobs(db, Reruns.kind, str(match.id)):
+        lineup = Lineup(tuple(match.entrants), rounds=1)
+        order = Order(entrants[0].league_id, [lineup], str(match.id), user.id, seed=match.seed)
+        create_job(db, Reruns(), order, seconds=0.0)
+        wake_scheduler(server, db)

@@ -1,0 +1,127 @@
+"""Fits ratings in the background, and publishes each fit as a snapshot."""
+
+import threading
+import time
+from collections import defaultdict
+from typing import Final
+
+import numpy as np
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from matchyard.stats.pairs import COLUMNS, PairCounts
+from matchyard.stats.ratings import Ratings, fit_ratings
+from matchyard.wire.leagues import LeagueSettings
+from matchyard_server.context import Server
+from matchyard_server.db import after_commit
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.events import LeagueChanged
+from matchyard_server.leagues.models import League
+from matchyard_server.matches.models import Pair
+from matchyard_server.ratings.snapshot import Entry, Snapshot
+from matchyard_server.ratings.verdicts import pass_verdicts
+
+# Fits follow results at once, until they have used more than this share of the time for a while.
+SHARE_OF_TIME: Final = 0.1
+BURST_S: Final = 3.0
+LONGEST_PAUSE_S: Final = 1.0
+
+CHANGED_PAIRS: Final = select(*(getattr(Pair, name) for name in COLUMNS)).where(
+    Pair.league_id == bindparam("league"), Pair.revision > bindparam("since")
+)
+CHANGED_ENTRANTS: Final = select(*(getattr(Entrant, name) for name in Entry._fields)).where(
+    Entrant.league_id == bindparam("league"), Entrant.revision > bindparam("since")
+)
+
+
+def latest_snapshot(server: Server, league_id: int) -> Snapshot:
+    """It may be a moment old. Only the first call for a league waits."""
+    board = server.part(Board)
+    return board.snapshots.get(league_id) or board.refresh(league_id)
+
+
+def current_snapshot(server: Server, league_id: int) -> Snapshot:
+    """One that covers everything committed so far."""
+    return server.part(Board).refresh(league_id)
+
+
+def refit(server: Server) -> float | None:
+    return server.part(Board).refit_changed()
+
+
+def note_league_change(server: Server, db: Session, event: LeagueChanged) -> None:
+    after_commit(db, lambda: server.part(Board).mark(event.league_id))
+
+
+class Board:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self.snapshots: dict[int, Snapshot] = {}
+        self._locks = defaultdict[int, threading.Lock](threading.Lock)
+        self._earned_until = 0.0  # When the time that fits have taken will have been earned
+        self._pausing = False
+        with server.reading() as db:
+            self._changed = set(db.scalars(select(League.id)))
+
+    def mark(self, league_id: int) -> None:
+        self._changed.add(league_id)
+        if not self._pausing:
+            self._server.wake(refit)
+
+    def refit_changed(self) -> float | None:
+        started, cpu_before = time.monotonic(), time.thread_time()
+        self._pausing = False
+        for league_id in list(self._changed):
+            self._changed.remove(league_id)
+            try:
+                pass_verdicts(self._server, self.refresh(league_id))
+            except BaseException:
+                self._changed.add(league_id)
+                raise
+        cost_s = (time.thread_time() - cpu_before) / SHARE_OF_TIME
+        self._earned_until = min(
+            max(self._earned_until, started - BURST_S) + cost_s, time.monotonic() + LONGEST_PAUSE_S
+        )
+        pause_s = self._earned_until - time.monotonic()
+        self._pausing = pause_s > 0
+        return pause_s if self._pausing else None
+
+    def refresh(self, league_id: int) -> Snapshot:
+        with self._server.reading() as db:
+            league = db.get_one(League, league_id)
+            if (snapshot := self.snapshots.get(league_id)) and snapshot.revision >= league.revision:
+                return snapshot
+            with self._locks[league_id]:
+                if (snapshot := self.snapshots.get(league_id)) and snapshot.revision >= league.revision:
+                    return snapshot
+                db.refresh(league)  # Whoever is waiting for the lock can then share this fit.
+                snapshot = self.snapshots[league_id] = _next_snapshot(db, league, snapshot)
+        self._server.signals.notify(league_id)
+        for feature in self._server.features:
+            if feature.on_snapshot:
+                feature.on_snapshot(self._server, snapshot)
+        return snapshot
+
+
+def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapshot:
+    since = {"league": league.id, "since": last.revision if last else -1}
+    changed = PairCounts.from_rows(db.connection().execute(CHANGED_PAIRS, since))
+    entries = sorted(map(Entry._make, db.connection().execute(CHANGED_ENTRANTS, since)))
+    entrants = {**(last.entrants if last else {}), **{entry.id: entry for entry in entries}}
+    pairs = changed if last is None else last.pairs.replaced_by(changed) if len(changed) else last.pairs
+
+    listed = [entry for entry in entrants.values() if entry.listed]
+    if last and not len(changed) and np.array_equal(sorted(entry.id for entry in listed), last.ratings.ids):
+        ratings = last.ratings
+    else:
+        ratings = rate(pairs, listed, last.ratings if last else None)
+    settings = LeagueSettings.model_validate(league.settings)
+    return Snapshot(league.id, league.revision, league.table_size, settings, entrants, pairs, ratings)
+
+
+def rate(pairs: PairCounts, entries: list[Entry], start: Ratings | None = None) -> Ratings:
+    """The scale is tied to the built-ins that the league began with, or else to all but the checkpoints."""
+    anchors = [entry.id for entry in entries if entry.anchor] or [
+        entry.id for entry in entries if entry.run is None
+    ]
+    return fit_ratings(pairs, [entry.id for entry in entries], anchors, start)

@@ -1,0 +1,80 @@
+"""Decides from a snapshot who is placed and who is benched."""
+
+from typing import Final
+
+from sqlalchemy.orm import Session
+
+from matchyard.errors import InvalidInputError
+from matchyard.replays import ExternalReplay, decode_replay
+from matchyard.wire.entrants import PLAYABLE, Status
+from matchyard.wire.matches import MatchQuery, Outcome
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import mark_stopped, note_change
+from matchyard_server.events import EntrantPlaced
+from matchyard_server.matches.queries import list_matches, replay_text
+from matchyard_server.ratings.snapshot import Entry, Snapshot
+
+FAULTS_TO_BENCH: Final = 12
+
+
+def pass_verdicts(server: Server, snapshot: Snapshot) -> None:
+    benched = [
+        entry for entry in snapshot.entrants.values() if entry.faults and _always_faults(snapshot, entry)
+    ]
+    placed = [entry for entry in snapshot.unplaced if entry not in benched and _is_placed(snapshot, entry)]
+    # Whoever was placed for being alone has a rating to earn once there is someone to play.
+    untried = [
+        entry for entry in snapshot.entrants.values() if not entry.games and entry.status == Status.PLACED
+    ]
+    untried = [entry for entry in untried if entry.playable and len(snapshot.playable) > 1]
+    if not (benched or placed or untried):
+        return
+    with server.writing() as db:
+        for entry in benched:
+            entrant = db.get_one(Entrant, entry.id)
+            if entrant.status in PLAYABLE and entrant.faults == entrant.games > 0:
+                _bench(server, db, entrant)
+        for entrant in (db.get_one(Entrant, entry.id) for entry in untried):
+            entrant.status = Status.PLACING
+            note_change(server, db, entrant)
+        for entry in placed:
+            entrant = db.get_one(Entrant, entry.id)
+            if entrant.status == Status.PLACING and entrant.games >= entry.games:  # Unless some were voided
+                entrant.status = Status.PLACED
+                note_change(server, db, entrant)
+                server.emit(db, EntrantPlaced(entrant.league_id, entrant.id))
+
+
+def _always_faults(snapshot: Snapshot, entry: Entry) -> bool:
+    if entry.status not in PLAYABLE or entry.faults < entry.games:
+        return False
+    return entry.games >= FAULTS_TO_BENCH or (entry.status == Status.PLACING and _is_placed(snapshot, entry))
+
+
+def _is_placed(snapshot: Snapshot, entry: Entry) -> bool:
+    if not entry.games:
+        return len(snapshot.playable) == 1
+    return entry.play_s >= snapshot.settings.placing_cpu_s or snapshot.matchmaker.is_placed(entry.id)
+
+
+def _bench(server: Server, db: Session, entrant: Entrant) -> None:
+    faulted = MatchQuery(entrant=entrant.id, outcome=Outcome.FAULTED)
+    problem, stderr = f"It faulted in all {entrant.games} of its matches.", ""
+    for match in list_matches(db, entrant.league, faulted, limit=1).items:
+        seat = next(
+            seat for seat, one in enumerate(match.entrants) if one == entrant.id and match.faults[seat]
+        )
+        problem += f" In match {match.id}: {match.faults[seat]}"
+        stderr = _stderr(replay_text(db, match.id) or "", seat)
+    mark_stopped(server, db, entrant, Status.BENCHED, problem, stderr)
+
+
+def _stderr(replay_text: str, seat: int) -> str:
+    try:
+        replay = decode_replay(replay_text)
+    except InvalidInputError:
+        return ""
+    return "".join(
+        replay.stderr[seat : seat + 1] if isinstance(replay, ExternalReplay) else replay.seats[seat].stderr
+    )

@@ -1,0 +1,139 @@
+"""The workers: who is there, what they can run, and the leases that they hold."""
+
+import hashlib
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import structlog
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import NotFoundError
+from matchyard.wire.work import WorkerDraft
+from matchyard_server.context import Server
+from matchyard_server.db import after_commit, now
+from matchyard_server.events import WorkerJoined
+from matchyard_server.leagues.models import League
+from matchyard_server.scheduling.jobs import note_death, requeue
+from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
+
+MISSED_HEARTBEATS: Final = 4
+# What the worker holds already comes first, in case it never got the answer to its last claim.
+NEXT_JOB: Final = (
+    select(Job)
+    .where(Job.state.in_(OPEN), Job.machine == bindparam("machine"), Job.id != bindparam("reporting"))
+    .where(Job.worker_id.is_(None) | (Job.worker_id == bindparam("worker")))
+    .order_by(Job.worker_id.is_(None), Job.priority, Job.id)
+    .limit(1)
+)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    workers: int
+    languages: frozenset[str]
+    rules: frozenset[tuple[str | None, int | None]]
+
+    def can_run(self, league: League, languages: Collection[str] = ()) -> bool:
+        knows_rules = league.game is None or (league.game, league.rules_version) in self.rules
+        return knows_rules and self.languages.issuperset(languages)
+
+
+class Fleet:
+    """The database knows who holds each job. Since when is kept here, so a restart renews every lease."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._heard_at: dict[int, float] = {}  # By worker
+        self._renewed_at: dict[int, float] = {}  # By job
+        self.machines: Sequence[Machine] = ()
+        self._count_machines()
+
+    def register(self, db: Session, draft: WorkerDraft) -> Worker:
+        worker = db.scalar(select(Worker).filter_by(machine=draft.machine, name=draft.name))
+        if worker:
+            self.dismiss(db, worker, clean=False)
+        else:
+            worker = Worker(machine=draft.machine, name=draft.name)
+            db.add(worker)
+        worker.languages, worker.rules = draft.languages, draft.rules
+        worker.alive, worker.registered_at = True, now()
+        db.flush()
+        self._heard_at[worker.id] = time.monotonic()
+        after_commit(db, self._count_machines)
+        self._server.emit(db, WorkerJoined(worker.id))
+        return worker
+
+    def dismiss(self, db: Session, worker: Worker, *, clean: bool) -> None:
+        """Take back its jobs. Unless it left of its own accord, they may be what killed it."""
+        worker.alive = False
+        for job in db.scalars(select(Job).filter_by(state=JobState.RUNNING, worker_id=worker.id)).all():
+            if clean:
+                requeue(job)
+            else:
+                note_death(self._server, db, job)
+        after_commit(db, self._count_machines)
+
+    def claim(self, db: Session, worker_id: int, reporting: int | None) -> Job | None:
+        worker = self._live_worker(db, worker_id)
+        job = db.scalar(
+            NEXT_JOB, {"machine": worker.machine, "worker": worker.id, "reporting": reporting or 0}
+        )
+        if job:
+            job.state, job.worker_id = JobState.RUNNING, worker.id
+            self._renewed_at[job.id] = time.monotonic()
+        return job
+
+    def hear(self, db: Session, worker_id: int, job_id: int | None) -> bool:
+        """Note a heartbeat, and say whether the job is still the worker's. It waits for no writer."""
+        self._live_worker(db, worker_id)
+        job = db.get(Job, job_id) if job_id else None
+        if job is None or (job.state, job.worker_id) != (JobState.RUNNING, worker_id):
+            return False
+        self._renewed_at[job.id] = time.monotonic()
+        return True
+
+    def expire(self, db: Session) -> None:
+        """Dismiss the workers that have gone silent, and take back the jobs that have stopped advancing."""
+        settings, moment = self._server.settings, time.monotonic()
+        for worker in db.scalars(select(Worker).filter_by(alive=True)).all():
+            if (
+                moment - self._heard_at.setdefault(worker.id, moment)
+                > MISSED_HEARTBEATS * settings.heartbeat_s
+            ):
+                log.warning("worker lost", machine=worker.machine, worker=worker.name)
+                self.dismiss(db, worker, clean=False)
+        running = db.scalars(select(Job).filter_by(state=JobState.RUNNING)).all()
+        self._renewed_at = {job.id: self._renewed_at.get(job.id, moment) for job in running}
+        for job in running:
+            if moment - self._renewed_at[job.id] > settings.lease_s:
+                log.warning("lease expired", job=job.id)
+                note_death(self._server, db, job)
+
+    def _live_worker(self, db: Session, worker_id: int) -> Worker:
+        worker = db.get(Worker, worker_id)
+        if worker is None or not worker.alive:
+            raise NotFoundError(f"Worker {worker_id} is not registered. Register again.")
+        self._heard_at[worker_id] = time.monotonic()
+        return worker
+
+    def _count_machines(self) -> None:
+        by_name: dict[str, list[Worker]] = {}
+        with self._server.reading() as db:
+            for worker in db.scalars(select(Worker).filter_by(alive=True).order_by(Worker.registered_at)):
+                by_name.setdefault(worker.machine, []).append(worker)
+        self.machines = [
+            Machine(
+                name, len(workers), frozenset(workers[-1].languages), frozenset(workers[-1].rules.items())
+            )
+            for name, workers in by_name.items()
+        ]
+
+
+def queue_of(machine: str) -> str:
+    return f"machine-{hashlib.sha256(machine.encode()).hexdigest()[:16]}"

@@ -1,0 +1,35 @@
+"""Who has had how much of the workers' time: each user, and each league against its CPU budget."""
+
+import time
+from collections.abc import Callable
+from typing import Final
+
+from matchyard_server.context import Server
+
+HALF_LIFE_S: Final = 20.0
+BURST_S: Final = 60.0  # A league may save up this long's worth of its budget
+
+
+class Shares:
+    def __init__(self, _server: Server, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._used: dict[int | None, tuple[float, float]] = {}  # By owner: the seconds, and as of when
+        self._spent_until: dict[int, float] = {}  # By league: when its budget will have caught up
+
+    def used(self, owner_id: int | None) -> float:
+        """Seconds of workers' time, the older the less."""
+        seconds, as_of = self._used.get(owner_id, (0.0, 0.0))
+        return float(seconds * 0.5 ** ((self._clock() - as_of) / HALF_LIFE_S))
+
+    def charge(self, owner_id: int | None, seconds: float) -> None:
+        self._used[owner_id] = max(self.used(owner_id) + seconds, 0.0), self._clock()
+
+    def charge_budget(self, league_id: int, cores: float, seconds: float) -> None:
+        earliest = self._clock() - BURST_S
+        self._spent_until[league_id] = (
+            max(self._spent_until.get(league_id, earliest), earliest) + seconds / cores
+        )
+
+    def budget_wait_s(self, league_id: int) -> float:
+        """How long until the league may play again."""
+        return max(self._spent_until.get(league_id, 0.0) - self._clock(), 0.0)

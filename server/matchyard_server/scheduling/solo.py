@@ -1,0 +1,40 @@
+"""Leagues of one seat. Two entrants each play a seed alone, and their scores make one match."""
+
+from collections.abc import Sequence
+
+from matchyard.results import MatchResult
+from matchyard.wire.work import Rounds
+from matchyard_server.scheduling.models import Job
+
+
+def split(rounds: Sequence[Rounds]) -> list[Rounds]:
+    return [
+        shared.model_copy(update={"players": (player,)}) for shared in rounds for player in shared.players
+    ]
+
+
+def join(job: Job, results: Sequence[MatchResult]) -> list[MatchResult]:
+    played = {(result.players[0], result.round): result for result in results}
+    tables = (
+        [played.get((player, number)) for player in players]
+        for players, first, count in job.lineups
+        for number in range(first, first + count)
+    )
+    return [_compare(list(filter(None, table))) for table in tables if all(table)]
+
+
+def _compare(alone: Sequence[MatchResult]) -> MatchResult:
+    scores = [result.scores[0] if result.scores else 0.0 for result in alone]
+    behaviour = [result.behaviour[0] for result in alone if result.behaviour]
+    return MatchResult(
+        seed=alone[0].seed,
+        players=tuple(result.players[0] for result in alone),
+        round=alone[0].round,
+        scores=scores,
+        ranks=[1 + sum(other > score for other in scores) for score in scores],
+        turns=None,
+        faults=[result.faults[0] for result in alone],
+        facts=alone[0].facts,
+        seat_facts=[result.seat_facts[0] if result.seat_facts else {} for result in alone],
+        behaviour=behaviour if len(behaviour) == len(alone) else None,
+    )

@@ -1,0 +1,107 @@
+"""A real server in this process, on each kind of database. Its workers are simulated."""
+
+import threading
+import uuid
+from contextlib import ExitStack
+
+import httpx
+import psycopg
+import pytest
+import uvicorn
+
+from matchyard.client import Client
+from matchyard.client.entrants import Upload
+from matchyard.wire.entrants import EntrantDraft
+from matchyard.wire.leagues import LeagueDraft
+from matchyard_server.app import create_app
+from matchyard_server.settings import ServerSettings
+
+from tests.postgres import postgresql  # noqa: F401
+from tests.server.simulated import SimulatedWorker
+from tests.support import wait_until
+
+
+class Site:
+    """`server` is the running Server, `admin` a Client, and `http` plain HTTP under /api/v1 as the admin."""
+
+    def __init__(self, settings):
+        self.settings = settings
+
+    def __enter__(self):
+        self.app = create_app(self.settings)
+        self.server = self.app.state.server
+        config = uvicorn.Config(self.app, port=0, log_config=None, timeout_graceful_shutdown=1, ws="none")
+        self._uvicorn = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._uvicorn.run)
+        self._thread.start()
+        wait_until(lambda: self._uvicorn.started, interval=0.005)
+        self.url = f"http://127.0.0.1:{self._uvicorn.servers[0].sockets[0].getsockname()[1]}"
+        self.token = (self.settings.data / "admin.token").read_text().strip()
+        self._open = ExitStack()
+        self.admin, self.http = self.client(self.token), self.http_as(self.token)
+        return self
+
+    def __exit__(self, *_):
+        self._open.close()
+        self._uvicorn.should_exit = True
+        self._thread.join()
+
+    def restart(self):
+        """The port changes, so make clients and workers again."""
+        self.__exit__()
+        self.__enter__()
+
+    @property
+    def env(self):
+        """Points a command at this server, as its admin."""
+        return {"MATCHYARD_URL": self.url, "MATCHYARD_TOKEN": self.token}
+
+    def client(self, token=None):
+        return self._open.enter_context(Client(self.url, token, patience_s=0))
+
+    def http_as(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        options = {"headers": headers, "timeout": 120, "verify": False, "trust_env": False}
+        return self._open.enter_context(httpx.Client(base_url=f"{self.url}/api/v1", **options))
+
+    def user(self, name):
+        """A client for an ordinary user."""
+        return self.client(self.admin.create_token(name).secret)
+
+    def worker(self, elo=None, **options):
+        return SimulatedWorker(self.client((self.settings.data / "worker.token").read_text()), elo, **options)
+
+    def league(self, name="spring", client=None, **draft):
+        """A Flappy league with two seats and no sparring partners, unless told otherwise. Returns its name."""
+        draft = {"game": "flappy", "seats": 2, "sparring": False} | draft
+        return (client or self.admin).create_league(LeagueDraft(name=name, **draft)).name
+
+    def enter(self, league, name, client=None, content=None, **draft):
+        """Upload a stand-in that a simulated worker knows by this name. `run@step` makes a checkpoint."""
+        upload = Upload(f"{name}.onnx", content or name.encode())
+        return (client or self.admin).submit(league, upload, EntrantDraft(name=name, **draft))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """An empty database. `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)` takes just one."""
+    if request.param == "sqlite":
+        return None
+    cluster, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(cluster.url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{cluster.url.rpartition('/')[0]}/{name}"
+
+
+@pytest.fixture
+def start_site(tmp_path, database_url):
+    """Call it once, with any settings."""
+    with ExitStack() as running:
+        yield lambda **settings: running.enter_context(
+            Site(ServerSettings(data=tmp_path / "data", database_url=database_url, **settings))
+        )
+
+
+@pytest.fixture
+def site(start_site):
+    return start_site()
