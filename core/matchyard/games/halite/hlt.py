@@ -30,6 +30,7 @@ def write_hlt(side: int | None, seed: int, names: Sequence[str], steps: Sequence
     grid = [[{"energy": cell} for cell in row] for row in match["halite"][:size, :size].tolist()]
 
     frames = [_still_frame(match, {})]
+    statistics.record(match, matches.views(ONLY, ONLY)[0], {})
     view = _play(matches, steps[0])
     if not matches.asked.any():  # Nobody gave a name, and so turn 1 has been played too
         frames.append(_still_frame(match, _entities(view)))
