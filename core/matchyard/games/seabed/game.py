@@ -2,8 +2,9 @@
 
 from typing import Final
 
-from matchyard.games.interface import Dialogue, Game, Matches
+from matchyard.games.interface import Dialogue, Features, Game, Matches
 from matchyard.games.seabed.layout import ACTION, SEATS, VIEW
+from matchyard.games.seabed.tensors import CONTRACT
 from matchyard.validation import Settings
 
 
@@ -33,6 +34,7 @@ class Seabed(Game[SeabedOptions]):
         "fish_pushed_out",
     )
     batch_size = 512
+    contract = CONTRACT
 
     def matches(self, options: SeabedOptions, seats: int, size: int) -> Matches:
         from matchyard.games.seabed.matches import SeabedMatches
@@ -43,6 +45,11 @@ class Seabed(Game[SeabedOptions]):
         from matchyard.games.seabed.dialogue import SeabedDialogue
 
         return SeabedDialogue()
+
+    def features(self, options: SeabedOptions, lanes: int) -> Features:
+        from matchyard.games.seabed.features import SeabedFeatures
+
+        return SeabedFeatures(lanes)
 
 
 GAME: Final = Seabed()

@@ -64,6 +64,16 @@ def light_radius(lit: int, drone: int) -> int:
 
 
 @kernel
+def nearest(body: np.void, others: Records, members: int) -> int:
+    """The index of the first nearest of `members`, a set that is not empty."""
+    best = 1 << 62
+    for i in range(len(others)):
+        # Packing the index under the distance finds the least without a branch.
+        best = min(best, squared_distance(body, others[i]) << 8 | i | (~members >> i & 1) << 61)
+    return best & 0xFF
+
+
+@kernel
 def away_from_nearest(body: np.void, others: Records, members: int, radius: int) -> tuple[bool, float, float]:
     """Whether a member of `others` is within `radius`, and the vector from the nearest to `body`.
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from matchyard.games.behaviour import action_spread
 from matchyard.games.interface import Records
 from matchyard.games.seabed.layout import DRONES, DRONES_EACH, EDGE, HEADING_KINDS, SEATS
-from matchyard.games.seabed.motion import has, squared_distance
+from matchyard.games.seabed.motion import has, nearest
 from matchyard.jit import kernel
 
 
@@ -43,11 +43,8 @@ def tally_turn(match: np.void) -> None:
 @kernel
 def tally_lost_fish(match: np.void, fish: np.void) -> None:
     """Credit a fish that left the map to the seat of the nearest drone."""
-    drones, nearest = match["drones"], 0
-    for i in range(1, DRONES):
-        if squared_distance(fish, drones[i]) < squared_distance(fish, drones[nearest]):
-            nearest = i
-    match["tallies"][nearest // DRONES_EACH]["fish_pushed_out"] += 1
+    drone = nearest(fish, match["drones"], (1 << DRONES) - 1)
+    match["tallies"][drone // DRONES_EACH]["fish_pushed_out"] += 1
 
 
 @kernel

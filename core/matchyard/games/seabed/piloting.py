@@ -1,0 +1,163 @@
+"""Turns a network's choices into commands that keep clear of the monsters it knows of.
+
+Like the encoding, it also runs without numba inside packed bots.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchyard.games.interface import Indices, Records
+from matchyard.games.seabed.layout import (
+    CHASE_SPEED,
+    DRONE_SPEED,
+    DRONES_EACH,
+    EDGE,
+    FISH,
+    HIT_RADIUS,
+    LIGHT_COST,
+    MAX_CREATURES,
+    SAVE_DEPTH,
+)
+from matchyard.games.seabed.motion import clamp, collides, has, limited, rounded, squared_distance
+from matchyard.games.seabed.tensors import HEADINGS
+from matchyard.jit import kernel
+
+LOWEST: Final = np.float32(-np.inf)
+COSINES: Final = np.array([math.cos(math.radians(degrees)) for degrees in range(360)])
+SINES: Final = np.array([math.sin(math.radians(degrees)) for degrees in range(360)])
+HEADING_X: Final = np.array([math.cos(math.tau * k / HEADINGS) for k in range(HEADINGS)])
+HEADING_Y: Final = np.array([math.sin(math.tau * k / HEADINGS) for k in range(HEADINGS)])
+HEADING_BITS: Final = 1 << np.arange(HEADINGS, dtype=np.int64)
+ALL_HEADINGS: Final = (1 << HEADINGS) - 1
+LEFTWARD: Final = int(HEADING_BITS[HEADING_X < -0.01].sum())
+RIGHTWARD: Final = int(HEADING_BITS[HEADING_X > 0.01].sum())
+UPWARD: Final = int(HEADING_BITS[HEADING_Y < -0.01].sum())
+DOWNWARD: Final = int(HEADING_BITS[HEADING_Y > 0.01].sum())
+THREAT_RADIUS: Final = HIT_RADIUS + DRONE_SPEED + CHASE_SPEED + 2  # Rounding can add to both speeds
+
+
+@kernel
+def act_on_logits(
+    memory: Records,
+    views: Records,
+    lanes: Indices,
+    move: NDArray[np.float32],
+    light: NDArray[np.float32],
+    actions: Records,
+) -> None:
+    """Take each drone's likeliest possible heading, turned clear of a collision, and its likelier light."""
+    for n in range(len(views)):
+        view, action, seat = views[n], actions[n], int(views[n]["seat"])
+        for i in range(DRONES_EACH):
+            drone = view["drones"][i]
+            possible, heading, highest = _possible_headings(drone, seat), 0, LOWEST
+            for k in range(HEADINGS):
+                logit = move[n, i, k] if has(possible, k) else LOWEST
+                heading += (k - heading) * int(logit > highest)  # A branch here would often be mispredicted
+                highest = max(highest, logit)
+            x, y = _direction(heading, seat)
+            x, y = turn_clear(drone, memory[lanes[n]], x, y, 1 - 2 * seat)
+            command(action, i, drone, x, y, light[n, i, 1] > light[n, i, 0])
+
+
+@kernel
+def act_on_choices(views: Records, move: Indices, light: Indices, actions: Records) -> None:
+    for n in range(len(views)):
+        for i in range(DRONES_EACH):
+            x, y = _direction(move[n, i] % HEADINGS, views[n]["seat"])
+            command(actions[n], i, views[n]["drones"][i], x, y, light[n, i] != 0)
+
+
+@kernel
+def fill_masks(
+    memory: Records, views: Records, lanes: Indices, move: NDArray[np.bool_], light: NDArray[np.bool_]
+) -> None:
+    """Allow what is possible and, unless nothing is, safe. A drone in emergency has one choice of each."""
+    for n in range(len(views)):
+        tracks, seat = memory[lanes[n]], int(views[n]["seat"])
+        for i in range(DRONES_EACH):
+            drone = views[n]["drones"][i]
+            possible = safe = _possible_headings(drone, seat)
+            threats = _threats(drone, tracks)
+            for k in range(HEADINGS if threats else 0):
+                x, y = _direction(k, seat)
+                if _is_hit(drone, x, y, tracks, threats):
+                    safe &= ~(1 << k)
+            for k in range(HEADINGS):
+                move[n, i, k] = has(safe if safe else possible, k)
+            light[n, i, 0], light[n, i, 1] = True, drone["battery"] >= LIGHT_COST and not drone["emergency"]
+
+
+@kernel
+def turn_clear(drone: np.void, tracks: np.void, x: float, y: float, first_side: int) -> tuple[float, float]:
+    """The unit vector (x, y), turned if need be by the least angle that avoids a hit, plus one degree."""
+    threats = _threats(drone, tracks)
+    if not threats or not _is_hit(drone, x, y, tracks, threats):
+        return x, y
+    for degrees in range(1, 181):
+        for side in (first_side, -first_side):
+            clear_x, clear_y = _rotated(x, y, side * degrees)
+            if not _is_hit(drone, clear_x, clear_y, tracks, threats):
+                wider_x, wider_y = _rotated(x, y, side * (degrees + 1))
+                if _is_hit(drone, wider_x, wider_y, tracks, threats):
+                    return clear_x, clear_y
+                return wider_x, wider_y
+    return x, y
+
+
+@kernel
+def command(action: np.void, line: int, drone: np.void, x: float, y: float, light: bool) -> None:
+    """Order a drone at full speed along the unit vector (x, y)."""
+    action["move"][line], action["light"][line] = 1, light
+    action["x"][line], action["y"][line] = _destination(drone, x, y)
+
+
+@kernel
+def _destination(drone: np.void, x: float, y: float) -> tuple[int, int]:
+    """Moves stop at the map's sides, and at the depth where scans are saved."""
+    dx, dy = rounded(x * DRONE_SPEED, y * DRONE_SPEED)
+    return clamp(int(drone["x"]) + dx, 0, EDGE), clamp(int(drone["y"]) + dy, SAVE_DEPTH, EDGE)
+
+
+@kernel
+def _possible_headings(drone: np.void, seat: int) -> int:
+    if drone["emergency"]:
+        return 1
+    x, y = EDGE - int(drone["x"]) if seat else int(drone["x"]), int(drone["y"])
+    blocked = (
+        LEFTWARD * (x == 0) | RIGHTWARD * (x == EDGE) | UPWARD * (y <= SAVE_DEPTH) | DOWNWARD * (y == EDGE)
+    )
+    return ALL_HEADINGS & ~blocked
+
+
+@kernel
+def _direction(heading: int, seat: int) -> tuple[float, float]:
+    return (1 - 2 * seat) * float(HEADING_X[heading]), float(HEADING_Y[heading])
+
+
+@kernel
+def _rotated(x: float, y: float, degrees: int) -> tuple[float, float]:
+    cosine, sine = float(COSINES[degrees]), float(SINES[degrees])
+    return x * cosine - y * sine, x * sine + y * cosine
+
+
+@kernel
+def _threats(drone: np.void, tracks: np.void) -> int:
+    """The tracked monsters that are near enough to hit the drone in this turn."""
+    near = 0
+    for i in range(FISH, MAX_CREATURES):
+        near |= int(squared_distance(drone, tracks["creatures"][i]) <= THREAT_RADIUS * THREAT_RADIUS) << i
+    return 0 if drone["emergency"] else near & int(tracks["monsters"])
+
+
+@kernel
+def _is_hit(drone: np.void, x: float, y: float, tracks: np.void, threats: int) -> bool:
+    to_x, to_y = _destination(drone, x, y)
+    vx, vy = limited(float(to_x - int(drone["x"])), float(to_y - int(drone["y"])), float(DRONE_SPEED))
+    hit = False
+    for i in range(FISH, MAX_CREATURES):
+        hit = hit or (has(threats, i) and collides(drone, vx, vy, tracks["creatures"][i]))
+    return hit

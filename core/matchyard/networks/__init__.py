@@ -1,0 +1,1 @@
+"""Builds ONNX policies from NumPy weights, without torch."""

@@ -1,0 +1,86 @@
+"""Writes an ONNX graph one operation at a time."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any, Final, NamedTuple, TypeAlias
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from matchyard.games.interface import Contract
+
+Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
+
+OPSET: Final = 17
+IR_VERSION: Final = 8  # The one that goes with the opset; onnx's default is too new for older runtimes
+GAME_KEY: Final = "matchyard_game"
+FEATURES_KEY: Final = "matchyard_features"
+
+
+class Layer(NamedTuple):
+    weight: NDArray[np.float32]  # (outputs, inputs)
+    bias: NDArray[np.float32]
+
+
+class Graph:
+    """Values are known by name: each method takes names, and returns the name of its result."""
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def apply(self, operation: str, *inputs: str, name: str | None = None, **attributes: Any) -> str:
+        name = name or f"{operation.lower()}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operation, inputs, [name], **attributes))
+        return name
+
+    def constant(self, value: NDArray[Any]) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(value, name))
+        return name
+
+    def dense(self, rows: str, layer: Layer, name: str | None = None) -> str:
+        return self.apply("Gemm", rows, *map(self.constant, layer), transB=1, name=name)
+
+    def swish(self, value: str) -> str:
+        return self.apply("Mul", value, self.apply("Sigmoid", value))
+
+    def reshape(self, value: str, shape: Sequence[int], name: str | None = None) -> str:
+        """`shape` leaves out the first axis, which takes up the rest."""
+        return self.apply("Reshape", value, self.constant(np.array([-1, *shape], np.int64)), name=name)
+
+    def model(self, game: str, contract: Contract, inputs: Shapes, outputs: Shapes) -> onnx.ModelProto:
+        graph = helper.make_graph(self._nodes, game, _batched(inputs), _batched(outputs), self._constants)
+        model = helper.make_model(
+            graph,
+            producer_name="matchyard",
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+        )
+        helper.set_model_props(model, {GAME_KEY: game, FEATURES_KEY: str(contract.version)})
+        return model
+
+
+def random_layers(sizes: Mapping[str, tuple[int, int]], seed: int) -> dict[str, Layer]:
+    """Layers of these (outputs, inputs), which keep the scale of what passes through a swish."""
+    generator = np.random.default_rng(seed)
+    return {
+        name: Layer(
+            generator.normal(0, np.sqrt(2 / size[1]), size).astype(np.float32), np.zeros(size[0], np.float32)
+        )
+        for name, size in sizes.items()
+    }
+
+
+def _batched(shapes: Shapes) -> list[onnx.ValueInfoProto]:
+    return [
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
+        for name, shape in shapes.items()
+    ]
+
+
+def count_parameters(model: onnx.ModelProto) -> int:
+    constants = model.graph.initializer
+    return sum(prod(tensor.dims) for tensor in constants if tensor.data_type == onnx.TensorProto.FLOAT)
