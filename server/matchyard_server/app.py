@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from matchyard.wire.common import API_PREFIX, Refusal
 from matchyard_server.accounts.service import provide_first_tokens
@@ -32,12 +33,10 @@ def create_app(settings: ServerSettings | None = None, features: Sequence[Featur
         finally:
             server.stop()
 
-    app = FastAPI(
+    app = FastAPIOffline(  # FastAPI's own pages would load their scripts from a CDN.
         title="Matchyard",
         version=version("matchyard"),
         lifespan=running,
-        # FastAPI's own pages load their scripts from a CDN.
-        docs_url=None,
         redoc_url=None,
         exception_handlers=dict.fromkeys(EXPECTED_ERRORS, refusal),
     )

@@ -20,6 +20,8 @@ from tests.postgres import postgresql  # noqa: F401
 from tests.server.simulated import SimulatedWorker
 from tests.support import wait_until
 
+sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
 
 class Site:
     """`server` is the running Server, `admin` a Client, and `http` plain HTTP under /api/v1 as the admin."""
@@ -72,7 +74,7 @@ class Site:
         return SimulatedWorker(self.client((self.settings.data / "worker.token").read_text()), elo, **options)
 
     def league(self, name="spring", client=None, **draft):
-        """A Flappy league with two seats and no sparring partners, unless told otherwise. Returns its name."""
+        """By default a Flappy league with two seats and no sparring partners. Returns its name."""
         draft = {"game": "flappy", "seats": 2, "sparring": False} | draft
         return (client or self.admin).create_league(LeagueDraft(name=name, **draft)).name
 
@@ -84,7 +86,7 @@ class Site:
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """An empty database. `@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)` takes just one."""
+    """An empty database of each kind. A test can take just one with `@sqlite_only`."""
     if request.param == "sqlite":
         return None
     cluster, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"

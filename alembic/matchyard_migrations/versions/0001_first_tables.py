@@ -56,6 +56,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("match_id", name="uq_replays_match_id"),
     )
     op.create_table(
+        "seen_matches",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_seen_matches"),
+    )
+    op.create_table(
         "users",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -96,6 +101,7 @@ def upgrade() -> None:
         sa.Column("referee_failures", INTEGER, nullable=False),
         sa.Column("referee_log", sa.Text(), nullable=False),
         sa.Column("ignores_seed", sa.Boolean(), nullable=False),
+        sa.Column("repeats", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("revision", INTEGER, nullable=False),
         sa.Column("matches", INTEGER, nullable=False),
         sa.Column("voidings", INTEGER, nullable=False),

@@ -65,9 +65,8 @@ def create(
             "settings": _values(settings),
         }
         league = client.create_league(validate(LeagueDraft, draft | rules, "The league"))
-        say(
-            f"Created {league.name}: {_describe_rules(league)}. Next: matchyard submit BOT --league {league.name}"
-        )
+        say(f"Created {league.name}: {_describe_rules(league)}.")
+        remark(f"Next: matchyard submit BOT --league {league.name}")
 
 
 @league_app.command()

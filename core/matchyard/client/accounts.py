@@ -2,14 +2,14 @@
 
 from matchyard.client.connection import Connection, segment
 from matchyard.validation import validate
-from matchyard.wire.accounts import NewToken, Quotas, Role, TokenDraft, TokenView, UserView
+from matchyard.wire.accounts import NewToken, Quotas, TokenDraft, TokenView, UserView
 
 
 class AccountCalls(Connection):
     def me(self) -> UserView:
         return self.call(UserView, "GET", "/me")
 
-    def create_token(self, user: str, role: Role | None = None) -> NewToken:
+    def create_token(self, user: str, role: str | None = None) -> NewToken:
         draft = validate(TokenDraft, {"user": user, "role": role}, "The token")
         return self.call(NewToken, "POST", "/tokens", body=draft)
 

@@ -1,4 +1,4 @@
-"""The calls that workers make, and those that look after workers."""
+"""The calls that workers make, and those that look after a server."""
 
 from pathlib import Path
 
@@ -52,6 +52,9 @@ class WorkCalls(Connection):
 
     def status(self) -> ServerStatus:
         return self.call(ServerStatus, "GET", "/status")
+
+    def download_backup(self, target: Path) -> Path:
+        return self.download("/backup", target)
 
     def void_worker(self, worker_id: int) -> Voided:
         """Take a worker's matches out of the ratings, and have them played again."""

@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from matchyard.wire.common import Draft, Sha256, Slug, View
 from matchyard.wire.entrants import Status
+from matchyard.wire.guard import Strength
 from matchyard.wire.referees import RefereeCommand
 
 
@@ -70,7 +71,7 @@ class LeagueView(View):
     created_at: datetime
 
 
-class Standing(View):
+class Standing(Strength):
     """One row of a leaderboard."""
 
     id: int

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+import structlog
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -22,6 +23,8 @@ from matchyard_server.leagues.service import visible_to
 VERSIONED_NAME: Final = re.compile(r"(.+):v([0-9]{1,9})")
 CHECKPOINT_NAME: Final = re.compile(r"(.+)@([0-9]{1,16})")
 MAX_LOG_CHARACTERS: Final = 200_000
+
+logger = structlog.get_logger()
 
 
 def find_entrant(db: Session, league: League, name: str) -> Entrant:
@@ -66,6 +69,7 @@ def mark_stopped(
     if log:
         entrant.log = shorten_log(log)
     note_change(server, db, entrant)
+    logger.warning("entrant stopped", league=entrant.league.name, entrant=entrant.id, status=status.value)
     server.emit(db, EntrantStopped(entrant.league_id, entrant.id))
 
 

@@ -54,7 +54,7 @@ def submit(
             entrant = _describe(db, league, user, draft, _builtin_spec(league, draft))
 
         newest = _newest_version(db, entrant, user)
-        if newest and newest.bot and _essence(newest) == _essence(entrant):
+        if newest and newest.bot and essence(newest) == essence(entrant):
             entrant = _resubmit(server, db, newest, draft)
         else:
             if user:
@@ -140,14 +140,14 @@ def _newest_version(db: Session, entrant: Entrant, user: User | None) -> Entrant
         rival
         and user
         and not owns(user, rival.owner_id)
-        and (rival.owner_id or _essence(rival) != _essence(entrant))
+        and (rival.owner_id or essence(rival) != essence(entrant))
     ):
         taken = f"The run {entrant.run!r}" if entrant.run else f"The name {entrant.family!r}"
         raise ConflictError(f"{taken} belongs to someone else in this league. Choose another.")
     return newest
 
 
-def _essence(entrant: Entrant) -> tuple[object, ...]:
+def essence(entrant: Entrant) -> tuple[object, ...]:
     """What makes two uploads the same bot. Of a file's name, only the suffix can matter."""
     bot = entrant.bot or {}
     return (

@@ -27,6 +27,7 @@ class League(Base):
     referee_failures: Mapped[int] = mapped_column(default=0)  # Since the last match that it finished
     referee_log: Mapped[str] = mapped_column(default="", deferred=True)  # Of the last failure
     ignores_seed: Mapped[bool] = mapped_column(default=False)
+    repeats: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Identical matches in a row, by pair
 
     # Counts the changes to the league's entrants and rated results. Rows carry the revision that last
     # changed them, so that a fit reads only what is new.
@@ -39,6 +40,14 @@ class League(Base):
     def table_size(self) -> int:
         """How many entrants a round compares. With one seat, two play the same seed, each alone."""
         return max(self.seats, 2)
+
+
+class SeenMatch(Base):
+    """An external referee's match, known by who played it and how it went."""
+
+    __tablename__ = "seen_matches"
+
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
 
 
 class Member(Base):

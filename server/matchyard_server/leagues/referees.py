@@ -53,7 +53,7 @@ def notices(league: League) -> list[str]:
             decided * fair * (1 - fair)
         ):
             found.append(
-                f"Seat {league.seat_wins.index(most) + 1} wins {most / decided:.0%} of decided matches, where "
-                f"{fair:.0%} would be even. Seats rotate, so the ratings are still fair."
+                f"Seat {league.seat_wins.index(most) + 1} wins {most / decided:.0%} of decided matches, "
+                f"where {fair:.0%} would be even. Seats rotate, so the ratings are still fair."
             )
     return found

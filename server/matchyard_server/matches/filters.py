@@ -42,7 +42,7 @@ class Condition:
     def holds(
         self, entrants: NDArray[np.int32], facts: dict[str, Any], details: bytes
     ) -> NDArray[np.bool_] | None:
-        """For each match of a batch; None if none of them has this fact. A seat's fact may hold for any seat."""
+        """For each match of a batch; None if none has the fact. A seat's own may hold for any seat."""
         if self.name in facts:
             return self._holds_for_each(facts[self.name])
         if self.name == "seats":

@@ -30,7 +30,7 @@ class Reruns(JobSource):
         return []  # `rerun` issues its one job itself.
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
-        """A bot that is random or short of time may play otherwise: only the same ending counts as the match."""
+        """A bot may play otherwise this time, so the original gets the replay only if it ends the same."""
         match_id = int(job.stream)
         batch_id, row = divmod(match_id, IDS_PER_BATCH)
         original = unpack(db.get_one(Batch, batch_id))
@@ -39,9 +39,9 @@ class Reruns(JobSource):
                 column is None or column[row] == value
                 for column, value in ((original.scores, result.scores), (original.turns, result.turns))
             )
-            if same and original.ranks[row].tolist() == result.ranks and result.replay:
-                if replay_text(db, match_id) is None:
-                    server.part(ReplayShelf).keep(db, {match_id: result.replay})
+            same &= original.ranks[row].tolist() == result.ranks
+            if same and result.replay and replay_text(db, match_id) is None:
+                server.part(ReplayShelf).keep(db, {match_id: result.replay})
 
 
 def rerun(server: Server, db: Session, match: MatchView, user: User) -> None:

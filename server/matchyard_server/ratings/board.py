@@ -17,6 +17,7 @@ from matchyard_server.db import after_commit
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.events import LeagueChanged
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.repeats import resting_pairs
 from matchyard_server.matches.models import Pair
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 from matchyard_server.ratings.verdicts import pass_verdicts
@@ -116,7 +117,16 @@ def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapsh
     else:
         ratings = rate(pairs, listed, last.ratings if last else None)
     settings = LeagueSettings.model_validate(league.settings)
-    return Snapshot(league.id, league.revision, league.table_size, settings, entrants, pairs, ratings)
+    return Snapshot(
+        league.id,
+        league.revision,
+        league.table_size,
+        settings,
+        entrants,
+        pairs,
+        ratings,
+        resting_pairs(league),
+    )
 
 
 def rate(pairs: PairCounts, entries: list[Entry], start: Ratings | None = None) -> Ratings:

@@ -147,7 +147,11 @@ def _owed(state: LadderState, snapshot: Snapshot, pending: _Pending) -> Iterator
         if snapshot.entrants[entrant_id].status != Status.PLACED:
             continue  # Its verdict comes first.
         under_way = pending.games_of(entrant_id)
-        lacking = {opponent: count - under_way.get(opponent, 0) for opponent, count in games.items()}
+        lacking = {
+            opponent: count - under_way.get(opponent, 0)
+            for opponent, count in games.items()
+            if (min(entrant_id, opponent), max(entrant_id, opponent)) not in snapshot.resting
+        }
         if pairings := seat_opponents(entrant_id, lacking, snapshot.seats):
             yield _order(state, snapshot, None, pairings, pending)
 

@@ -44,7 +44,7 @@ def _blocked(server: Server, entrant: Entrant) -> str | None:
     if league.paused:
         return f"The league is paused. {league.paused}"
     if league.game and league.rules_version != find_game(league.game).rules_version:
-        return f"The rules of {league.game} have changed. Use `matchyard league fork` to go on under the new ones."
+        return f"The rules of {league.game} have changed. Go on with `matchyard league fork`."
     if trouble := server.part(LadderState).troubles.get(league.id):
         return f"The machine's problem, not the bot's: {trouble[1]}"
     return None

@@ -18,7 +18,7 @@ _ORDERS: Final = WeakKeyDictionary[Snapshot, dict[int | None, list[int]]]()
 
 
 def placing_order(snapshot: Snapshot) -> dict[int | None, list[int]]:
-    """By owner. Single bots and the next checkpoint of each run go side by side; the rest of a run follows."""
+    """By owner. Single bots and each run's next checkpoint go side by side; the rest of a run follows."""
     if snapshot not in _ORDERS:
         runs = defaultdict[str | None, list[Entry]](list)
         for entry in snapshot.unplaced:

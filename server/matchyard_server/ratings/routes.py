@@ -6,12 +6,14 @@ from fastapi import APIRouter, Query, Response, status
 from matchyard.wire.common import MAX_ID, Name
 from matchyard.wire.entrants import Challenge, Progress, Status
 from matchyard.wire.leagues import Standing
-from matchyard_server.dependencies import App, PathId, SignedIn, VisibleLeague, WaitSeconds
+from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds
 from matchyard_server.entrants.service import get_entrant
+from matchyard_server.guard.strengths import strengths
 from matchyard_server.ratings import challenges
 from matchyard_server.ratings.board import current_snapshot
 from matchyard_server.ratings.leaderboard import filtered_snapshot, standing_rows
 from matchyard_server.ratings.progress import progress_of
+from matchyard_server.scheduling.jobs import OPEN_JOBS
 
 router = APIRouter(tags=["ratings"])
 
@@ -19,14 +21,23 @@ router = APIRouter(tags=["ratings"])
 @router.get("/leagues/{league}/leaderboard", response_model=list[Standing])
 def show_leaderboard(
     server: App,
+    db: Db,
     found: VisibleLeague,
     where: Annotated[tuple[Name, ...], Query(max_length=8, description="Such as `size>=48`")] = (),
     offset: Annotated[int, Query(ge=0, le=MAX_ID)] = 0,
     limit: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
 ) -> Response:
     """Best first. It covers every result that was accepted before the request."""
-    snapshot = filtered_snapshot(server, current_snapshot(server, found.id), where)
-    return Response(orjson.dumps(standing_rows(snapshot, offset, limit)), media_type="application/json")
+    snapshot = current_snapshot(server, found.id)
+    rows = standing_rows(filtered_snapshot(server, snapshot, where), offset, limit)
+    if not where:
+        # These are dear, so while matches are being played they may be a little behind.
+        is_quiet = all(job.league_id != found.id for job in db.scalars(OPEN_JOBS))
+        for row, strength in zip(
+            rows, strengths(server, snapshot, [row["id"] for row in rows], is_quiet), strict=True
+        ):
+            row |= vars(strength)
+    return Response(orjson.dumps(rows), media_type="application/json")
 
 
 @router.get("/leagues/{league}/progress/{entrant_id}")

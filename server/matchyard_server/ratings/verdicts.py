@@ -2,6 +2,7 @@
 
 from typing import Final
 
+import structlog
 from sqlalchemy.orm import Session
 
 from matchyard.errors import InvalidInputError
@@ -16,6 +17,8 @@ from matchyard_server.matches.queries import list_matches, replay_text
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 
 FAULTS_TO_BENCH: Final = 12
+
+log = structlog.get_logger()
 
 
 def pass_verdicts(server: Server, snapshot: Snapshot) -> None:
@@ -43,6 +46,9 @@ def pass_verdicts(server: Server, snapshot: Snapshot) -> None:
             if entrant.status == Status.PLACING and entrant.games >= entry.games:  # Unless some were voided
                 entrant.status = Status.PLACED
                 note_change(server, db, entrant)
+                log.info(
+                    "entrant placed", league=entrant.league.name, entrant=entrant.name, games=entrant.games
+                )
                 server.emit(db, EntrantPlaced(entrant.league_id, entrant.id))
 
 

@@ -21,7 +21,7 @@ SMALLEST_SHARE: Final = 0.1  # Of a job's time. A shorter one costs more to star
 
 
 class Costs:
-    """The seconds that each player adds to a match. After a restart they are learnt again within a few jobs."""
+    """The seconds that each player adds to a match. A few jobs teach them again after a restart."""
 
     def __init__(self, server: Server) -> None:
         self._job_s = server.settings.job_s

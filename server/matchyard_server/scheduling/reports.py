@@ -16,7 +16,9 @@ from matchyard_server.entrants.builds import accept_build
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
 from matchyard_server.leagues import referees
+from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.repeats import without_repeats
 from matchyard_server.matches.columns import MatchColumns
 from matchyard_server.matches.replays import ReplayShelf
 from matchyard_server.matches.storage import store_matches
@@ -85,6 +87,9 @@ def _accept_results(
         referees.note_referee_failures(league, report.failures, finished_any=bool(results))
         referees.note_seeds(league, results)
         results = _whole_rounds(job, results)
+        if job.rated:
+            results = without_repeats(db, league, job.players, results)
+            advance_revision(server, db, league)  # A pair may have begun to rest.
     if league.seats == 1:
         results = solo.join(job, results)
     if not report.failures:

@@ -52,7 +52,7 @@ def worker_views(db: Session) -> list[WorkerView]:
 
 
 def _suspects(workers: Sequence[Worker]) -> set[int]:
-    """Compared with the other machines, since a machine's workers go wrong together, or else with each other."""
+    """A machine's workers go wrong together, so they are compared with other machines' if there are any."""
     several_machines = len({worker.machine for worker in workers if worker.matches}) > 1
     matches, timeouts = Counter[object](), Counter[object]()
     groups = {worker.id: worker.machine if several_machines else worker.id for worker in workers}

@@ -1,0 +1,145 @@
+"""A backup is a tar of the uploads and one SQLite database, whichever kind the server uses."""
+
+import hashlib
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final
+
+from sqlalchemy import Connection, Engine, func, insert, select
+from sqlalchemy.exc import DatabaseError
+
+from matchyard.errors import ConflictError, InvalidInputError, MachineError
+from matchyard_server import artifacts
+from matchyard_server.db import SQLITE_FILE, Base, migrate, open_engine
+from matchyard_server.features import import_models
+from matchyard_server.leagues.models import League
+from matchyard_server.settings import MB, ServerSettings
+
+ARTIFACT_MEMBER: Final = re.compile(rf"{artifacts.FOLDER}/([0-9a-f]{{64}})")
+ROWS_AT_A_TIME: Final = 200  # Some hold a replay of megabytes
+SCRATCH_PREFIX: Final = "backup-"
+
+
+def stream_backup(engine: Engine, data: Path) -> Iterator[bytes]:
+    """The database as of one moment, while writers go on, and every upload that it names."""
+    with _scratch_database(data) as (folder, copy):
+        migrate(copy)
+        with _one_moment(engine) as source, copy.begin() as target:
+            _copy_tables(source, target)
+        copy.dispose()  # Folds the write-ahead log into the file.
+        for path in sorted((data / artifacts.FOLDER).glob("*")):
+            if ARTIFACT_MEMBER.fullmatch(name := f"{artifacts.FOLDER}/{path.name}"):
+                yield from _tar_member(name, path)
+        # Last, so that a backup that was cut short cannot pass for a whole one.
+        yield from _tar_member(SQLITE_FILE, folder / SQLITE_FILE)
+        yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def restore_backup(archive: Path, settings: ServerSettings) -> None:
+    """Fill a data folder and a database that hold no league. No server may be using them."""
+    import_models()
+    engine = open_engine(settings)
+    try:
+        migrate(engine)
+        with engine.connect() as connection:
+            if connection.scalar(select(func.count(League.id))):
+                raise ConflictError(
+                    f"The database at {engine.url} already holds leagues. Restore into a new one."
+                )
+        with _scratch_database(settings.data) as (folder, copy):
+            _unpack(archive, folder)
+            migrate(copy)
+            shutil.copytree(
+                folder / artifacts.FOLDER,
+                settings.data / artifacts.FOLDER,
+                dirs_exist_ok=True,
+                copy_function=shutil.move,
+            )
+            with copy.connect() as source, engine.begin() as target:
+                for table in reversed(Base.metadata.sorted_tables):
+                    target.execute(table.delete())
+                _copy_tables(source, target)
+                _advance_sequences(target)
+    except DatabaseError as error:
+        raise MachineError(f"Nothing was restored: {error.orig}") from error
+    finally:
+        engine.dispose()
+
+
+def remove_leftovers(data: Path) -> None:
+    """Of a backup or a restore that was killed."""
+    for folder in data.glob(f"{SCRATCH_PREFIX}*.part"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _scratch_database(data: Path) -> Iterator[tuple[Path, Engine]]:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, suffix=".part", dir=data) as folder:
+        engine = open_engine(ServerSettings.model_construct(data=Path(folder)))
+        try:
+            yield Path(folder), engine
+        finally:
+            engine.dispose()
+
+
+@contextmanager
+def _one_moment(engine: Engine) -> Iterator[Connection]:
+    with engine.connect() as connection:
+        is_sqlite = engine.dialect.name == "sqlite"
+        connection.exec_driver_sql(
+            "BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+        yield connection
+
+
+def _copy_tables(source: Connection, target: Connection) -> None:
+    for table in Base.metadata.sorted_tables:
+        rows = source.execute(
+            select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_A_TIME)
+        )
+        for part in rows.mappings().partitions():
+            target.execute(insert(table), list(map(dict, part)))
+
+
+def _advance_sequences(target: Connection) -> None:
+    """PostgreSQL does not notice ids that were given with the rows."""
+    for table in Base.metadata.sorted_tables if target.dialect.name == "postgresql" else ():
+        if (key := table.autoincrement_column) is not None:
+            sequence = func.pg_get_serial_sequence(table.name, key.name)
+            target.execute(select(func.setval(sequence, func.coalesce(func.max(key), 0) + 1, False)))
+
+
+def _tar_member(name: str, path: Path) -> Iterator[bytes]:
+    member, status = tarfile.TarInfo(name), path.stat()
+    member.size, member.mtime, member.mode = status.st_size, int(status.st_mtime), 0o600
+    yield member.tobuf()
+    with path.open("rb") as file:
+        while chunk := file.read(MB):
+            yield chunk
+    yield bytes(-member.size % tarfile.BLOCKSIZE)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    (folder / artifacts.FOLDER).mkdir(mode=0o700)
+    try:
+        with tarfile.open(archive) as members:
+            for member in members:
+                upload = ARTIFACT_MEMBER.fullmatch(member.name)
+                content = members.extractfile(member) if member.isfile() else None
+                if content is None or not (upload or member.name == SQLITE_FILE):
+                    raise tarfile.ReadError(f"it holds {member.name!r}")
+                with (folder / member.name).open("w+b") as file:
+                    shutil.copyfileobj(content, file, MB)
+                    file.seek(0)
+                    if upload and hashlib.file_digest(file, "sha256").hexdigest() != upload[1]:
+                        raise tarfile.ReadError(f"{member.name} is damaged")
+        if not (folder / SQLITE_FILE).exists():
+            raise tarfile.ReadError("it holds no database")
+    except (tarfile.TarError, EOFError) as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise InvalidInputError(f"{archive} is not a whole Matchyard backup: {cause}.") from error
