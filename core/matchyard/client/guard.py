@@ -1,7 +1,86 @@
-"""Calls about guard."""
+"""Calls about findings, picks and training opponents."""
 
-from matchyard.client.connection import Connection
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from matchyard.client.connection import Connection, league_path
+from matchyard.errors import ConflictError, InvalidInputError, MatchyardError
+from matchyard.validation import validate
+from matchyard.wire.common import MAX_WAIT_S
+from matchyard.wire.guard import (
+    GuardReport,
+    HeadToHead,
+    Opponent,
+    OpponentQuery,
+    PickView,
+    PlayoffDraft,
+    PlayoffView,
+    RunCurves,
+)
+from matchyard.wire.leagues import LeagueView
+
+PROGRESS_EVERY_S: Final = 1.0
 
 
 class GuardCalls(Connection):
-    pass
+    def guard(self, league: str, run: str | None = None) -> GuardReport:
+        return self.call(GuardReport, "GET", league_path(league, "/guard"), params={"run": run})
+
+    def wait_until_settled(self, league: str, run: str | None = None) -> GuardReport:
+        """The report, once everyone is placed and no evidence is owed."""
+        params = {"run": run, "wait_s": MAX_WAIT_S}
+        while not (
+            report := self.call(GuardReport, "GET", league_path(league, "/guard"), params=params)
+        ).settled:
+            if paused := self.call(LeagueView, "GET", league_path(league)).paused:
+                raise ConflictError(f"The league {league} is paused, so no more evidence will come: {paused}")
+        return report
+
+    def head_to_head(self, league: str, entrants: Sequence[str] = (), limit: int | None = None) -> HeadToHead:
+        params = {"entrant": list(entrants) or None, "limit": limit}
+        return self.call(HeadToHead, "GET", league_path(league, "/head-to-head"), params=params)
+
+    def curves(self, league: str, run: str) -> RunCurves:
+        return self.call(RunCurves, "GET", league_path(league, "/curves"), params={"run": run})
+
+    def pick(
+        self,
+        league: str,
+        run: str,
+        budget: int = 0,
+        on_progress: Callable[[PlayoffView], object] | None = None,
+    ) -> PickView:
+        """With a budget, play up to that many fresh matches first. An interruption cancels them."""
+        if not budget:
+            return self.call(PickView, "GET", league_path(league, "/pick"), params={"run": run})
+        draft = validate(PlayoffDraft, {"run": run, "budget": budget}, "The pick")
+        playoff = self.call(PlayoffView, "POST", league_path(league, "/playoffs"), body=draft)
+        path = league_path(league, f"/playoffs/{playoff.id}")
+        try:
+            while playoff.pick is None:
+                if on_progress:
+                    on_progress(playoff)
+                playoff = self.call(PlayoffView, "GET", path, params={"wait_s": PROGRESS_EVERY_S})
+        except KeyboardInterrupt:
+            with suppress(MatchyardError):
+                self.send("DELETE", path)
+            raise
+        return playoff.pick
+
+    def sample_opponents(self, league: str, query: OpponentQuery) -> list[Opponent]:
+        """Those that are drawn stop being the run's outsiders. Empty if there is nobody to offer."""
+        return self.call(
+            list[Opponent], "POST", league_path(league, "/opponents"), body=query, repeatable=True
+        )
+
+    def download_opponent(self, opponent: Opponent, folder: Path) -> Path:
+        """The file is named by its hash, so one that is already in `folder` is not fetched again."""
+        if opponent.sha256 is None:
+            raise InvalidInputError(f"{opponent.name} has no file: it is {opponent.builtin}.")
+        target = folder / f"{opponent.sha256}{''.join(Path(opponent.filename or '').suffixes[-2:])}"
+        if not target.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            self.download(f"/entrants/{opponent.id}/file", target, opponent.sha256)
+        return target

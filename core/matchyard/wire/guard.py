@@ -5,7 +5,8 @@ from typing import Final
 
 from pydantic import Field
 
-from matchyard.wire.common import Draft, Name, View
+from matchyard.wire.bots import BotKind
+from matchyard.wire.common import Draft, Name, Sha256, View
 
 MAX_BUDGET: Final = 10_000_000
 MAX_TABLE_SIZE: Final = 100
@@ -103,8 +104,8 @@ class Candidate(View):
     elo: float
     score: float = Field(description="The mean against outsiders, or against the Nash mix if there are none")
     margin: float
-    worst_opponent: str | None
-    worst_score: float | None
+    worst_opponent: str
+    worst_score: float
     fresh_games: int = Field(description="If there are any, its scores come from these alone")
 
 
@@ -144,16 +145,17 @@ class OpponentQuery(Draft):
     count: int = Field(8, ge=1, le=1000, description="How many draws; one drawn twice gets twice the weight")
     weighting: Weighting = Weighting.HARD
     own_only: bool = Field(False, description="Offer only the run's own past, which uses up no outsider")
-    kinds: list[str] | None = Field(None, max_length=10, description='Such as ["onnx", "builtin"]')
+    kinds: list[BotKind] | None = Field(None, max_length=10, description="Those that the trainer can play")
     seed: int | None = Field(None, ge=0, le=2**63 - 1)
 
 
 class Opponent(View):
     id: int
     name: str
+    kind: BotKind | None
     weight: float = Field(description="Its share of training matches. The weights add up to 1")
     score: float = Field(description="The run's newest rated checkpoint's expected score against it")
     builtin: str | None = Field(description="builtin:NAME:..., or null if it has a file")
     filename: str | None
-    sha256: str | None
+    sha256: Sha256 | None
     needs_runtime: bool = Field(description="Whether the file is weights for a runtime")

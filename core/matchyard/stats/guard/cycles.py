@@ -71,12 +71,13 @@ class _Graph:
             keys, edge = np.unique(
                 np.minimum(one, other) * self._size + np.maximum(one, other), return_inverse=True
             )
-            total = np.bincount(edge, weight)
+            total = np.bincount(edge, weight).astype(np.float64)
             score, expected = (
                 np.bincount(edge, weight * np.abs(flip - x)) / total for x in (score, expected)
             )
             decided = np.bincount(edge, weight * decided) / total
-            (one, other), games, weight = np.divmod(keys, self._size), np.bincount(edge, games), total
+            one, other = np.divmod(keys, self._size)
+            games, weight = np.bincount(edge, games).astype(np.float64), total
         rows = np.flatnonzero((games >= FEWEST_EDGE_GAMES) & (one != other))
         one, other, games, weight, score, expected, decided = (
             column[rows] for column in (one, other, games, weight, score, expected, decided)

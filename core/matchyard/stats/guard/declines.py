@@ -115,7 +115,7 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
 
 
 def exploited_key(timeline: Timeline, column: int) -> str:
-    party = timeline.table.ratings.ids[timeline.parties[column] // 2]
+    party = timeline.table.ratings.ids[timeline.parties[column]]
     return f"{Kind.EXPLOITED}:{timeline.run.name}:{party}"
 
 

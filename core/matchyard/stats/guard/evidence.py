@@ -1,8 +1,9 @@
-"""The games that the guard needs. Each rule looks only at games played, so asking twice owes nothing twice."""
+"""The games that the guard needs. Each rule looks only at the games played, so it keeps no state."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Final, TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ _MOST_SUSPECTS: Final = 8  # On each side of a suspicion
 
 @dataclass(frozen=True)
 class Evidence:
-    """Works out what is owed. Only `playable` entrants are given games, and `games` scales every rule."""
+    """Works out what is owed. Only `playable` entrants get games, and `games` scales every rule."""
 
     pairs: PairCounts
     playable: Integers
@@ -69,6 +70,15 @@ class Evidence:
                 owe(debts, one, other, goal - played)
         return debts
 
+    def for_weakness(self, target: int, exploiter: int, anchors: Integers) -> Debts:
+        """Enough to show that an opponent which was searched out does better than the anchors do."""
+        debts: Debts = defaultdict(dict)
+        if np.isin([target, exploiter], self.playable).all():
+            opponents = np.append(np.intersect1d(anchors, self.playable), exploiter)
+            wanted = self.games * np.where(opponents == exploiter, 10, 4)
+            owe(debts, np.array(target), opponents, wanted - self.pairs.between(target, opponents)[0])
+        return debts
+
     def _meet_panel(self, debts: Debts, checkpoints: Integers, panel: Integers) -> None:
         games, points = self.pairs.between(checkpoints[:, None], panel)
         lacking = (self._wanted(games, points) - games) * (checkpoints[:, None] > panel)
@@ -99,7 +109,7 @@ class Evidence:
     def _meet_blocks(self, debts: Debts, outsider: int, checkpoints: Integers, cuts: Integers) -> None:
         played = self.pairs.between(outsider, checkpoints)[0]
         active = np.isin(checkpoints, self.playable)
-        for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
+        for start, stop in pairwise(cuts):
             members = start + np.flatnonzero(active[start:stop])
             members = members[spread(len(members), 2)]
             if len(members) and (lacking := 2 * self.games - played[start:stop].sum()) > 0:

@@ -1,6 +1,7 @@
 """Estimates how each checkpoint of a run scores against each outsider, from noisy and patchy results."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Final
 
 import numpy as np
@@ -26,6 +27,11 @@ class Field:
     variances: Floats
     met: Flags
 
+    @cached_property
+    def mean_score(self) -> Floats:
+        """NaN without outsiders."""
+        return self.scores.mean(axis=1) if len(self.outsiders) else np.full(len(self.checkpoints), np.nan)
+
 
 def survey_field(timeline: Timeline) -> Field:
     """Start from the ratings, and add what they miss about each outsider, smoothed along the run.
@@ -47,9 +53,7 @@ def survey_field(timeline: Timeline) -> Field:
         [np.argmax(games_against * (timeline.table.party == party)) for party in parties], dtype=np.int64
     )
     # A rival's run is taken at the mean strength at which it was met.
-    strength = ratio(
-        *(np.bincount(column, cells.games * x, shape[1]) for x in (ratings.mu[cells.opponent], 1.0))
-    )
+    strength = np.bincount(column, cells.games * ratings.mu[cells.opponent], shape[1]) / played[parties]
     predicted = expected_score(mu[:, None] - strength, ratings.draw_margin)
     weight = timeline.weight(cells)
     surprise = cells.score - expected_score(mu[cells.row] - ratings.mu[cells.opponent], ratings.draw_margin)

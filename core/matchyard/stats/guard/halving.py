@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from matchyard.stats.pairs import Flags, Floats, Integers, PairCounts
 CANDIDATES: Final = 8
 
 _NEARLY_BEST: Final = 0.03
+_FEWEST_ROUNDS: Final = 4
+
+
+class Stage(NamedTuple):
+    candidates: int
+    rounds: int  # Between each candidate and each opponent
+    matches: int
 
 
 def shortlist(contest: Contest, can_play: Flags) -> Integers:
@@ -35,12 +42,18 @@ def shortlist(contest: Contest, can_play: Flags) -> Integers:
     return np.array(list(dict.fromkeys(wanted))[:CANDIDATES])
 
 
-def stage_sizes(candidates: int) -> list[int]:
-    """How many play in each stage: 8, 4, 2."""
-    sizes = [candidates]
-    while sizes[-1] > 2:
-        sizes.append(math.ceil(sizes[-1] / 2))
-    return sizes
+def plan_stages(candidates: int, matches_per_round: int, budget: int) -> list[Stage]:
+    """8, 4 and 2 candidates, with equal shares of the budget. Fewer start if it is small, and none if tiny."""
+    for starters in range(candidates, 1, -1):
+        sizes = [starters]
+        while sizes[-1] > 2:
+            sizes.append(math.ceil(sizes[-1] / 2))
+        rounds = [budget // (len(sizes) * size * matches_per_round) for size in sizes]
+        if rounds[0] >= (_FEWEST_ROUNDS if starters > 2 else 1):
+            return [
+                Stage(size, n, size * n * matches_per_round) for size, n in zip(sizes, rounds, strict=True)
+            ]
+    return []
 
 
 def fresh_contest(
@@ -61,6 +74,9 @@ def fresh_contest(
 
 
 def survivors(contest: Contest) -> list[int]:
-    """The ids of the better half, in the order in which they stood."""
-    kept = contest.by_mean[: math.ceil(len(contest.checkpoints) / 2)]
+    """The ids of the better half, in the order in which they stood. Until the final, one is the safest."""
+    count = math.ceil(len(contest.checkpoints) / 2)
+    kept, safest = contest.by_mean[:count].copy(), contest.by_worst_case[0]
+    if count > 2 and safest not in kept:
+        kept[-1] = safest
     return [int(entrant) for entrant in contest.checkpoints[np.sort(kept)]]

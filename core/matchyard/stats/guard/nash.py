@@ -44,14 +44,14 @@ def nash_mix(table: Crosstable, entrants: Integers) -> Mix:
 
 
 def shrunk_scores(table: Crosstable, one: int | Integers, other: Integers) -> tuple[Floats, Floats]:
-    """Scores drawn toward the ratings' prediction, which also fills in pairs that never met; and the games."""
+    """Scores drawn toward the ratings' prediction, which fills in pairs that never met; and the games."""
     games, points = table.pairs.between(one, other)
     predicted = table.ratings.expected_score(one, other)
     return (points + _IMAGINED_GAMES * predicted) / (games + _IMAGINED_GAMES), games
 
 
 def _shortlist(table: Crosstable, entrants: Integers) -> Integers:
-    """All of them if they are few. Otherwise the best lone entrants, the best of all, and a spread of runs."""
+    """All, if they are few. Otherwise the best lone entrants, a spread of each run, and the best of all."""
     if len(entrants) <= MOST_SOLVED:
         return entrants
     ratings, places = table.ratings, table.ratings.index(entrants)
@@ -62,7 +62,7 @@ def _shortlist(table: Crosstable, entrants: Integers) -> Integers:
     wanted = np.concatenate(
         [places[is_lone][:third], best_of_blocks[spread(len(best_of_blocks), third)], places]
     )
-    return ratings.ids[wanted[np.sort(np.unique(wanted, return_index=True)[1])[:MOST_SOLVED]]]
+    return np.array(list(dict.fromkeys(ratings.ids[wanted].tolist()))[:MOST_SOLVED])
 
 
 def _equilibrium(payoffs: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.field import Field, survey_field
+from matchyard.stats.guard.field import Field
 from matchyard.stats.guard.nash import nash_mix
 from matchyard.stats.guard.smoothing import denoise
 from matchyard.stats.guard.timeline import Timeline
@@ -57,9 +57,8 @@ class Contest:
         return np.lexsort((-tie_break, -np.minimum(figure, figure[best] - tie)))
 
 
-def hold_contest(timeline: Timeline) -> Contest:
+def hold_contest(timeline: Timeline, field: Field) -> Contest:
     """Judge on the games that there are. At least one checkpoint must have played."""
-    field = survey_field(timeline)
     count = len(field.outsiders)
     if not count:
         return _against_nash_mix(timeline, field)
@@ -73,7 +72,7 @@ def hold_contest(timeline: Timeline) -> Contest:
         error,
         field.mu,
         False,
-        field.scores @ weights,
+        field.mean_score,
     )
 
 

@@ -1,6 +1,6 @@
 """Runs every check on a league."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,12 +19,12 @@ def review(
     table: Crosstable,
     standing: Standing | None = None,
     behaviour: Behaviour | None = None,
-    target_of: Mapping[int, int] | None = None,
+    exploiters: Iterable[tuple[int, int]] = (),
 ) -> list[Finding]:
     """Findings and suspicions, the gravest first.
 
-    `standing` is `standing_of` the last review. `target_of` maps each entrant that a search for weaknesses
-    entered to the one that it was meant to beat.
+    `standing` is `standing_of` the last review. `exploiters` pairs each entrant that was made to beat
+    another with its target.
     """
     standing = standing or {}
     findings, pair_noise = [], np.full(len(table.party), PAIR_NOISE)
@@ -33,7 +33,7 @@ def review(
         findings += _review_run(timeline, standing, behaviour)
         pair_noise[timeline.places] = timeline.pair_noise
     findings += find_cycles(table, pair_noise, standing)
-    for exploiter, target in (target_of or {}).items():
+    for exploiter, target in exploiters:
         run_name = next((run.name for run in table.runs if target in run.checkpoints), None)
         findings += find_weakness(table, target, exploiter, run_name, standing)
     return sorted(findings, key=lambda found: (not found.confirmed, list(Kind).index(found.kind), -found.z))

@@ -13,11 +13,11 @@ _OUTLIER_Z: Final = 2.5
 
 
 def smooth(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
-    """A local straight-line fit with Gaussian weights, and its variance. Leave-one-out error sets the width."""
+    """A local straight line with Gaussian weights, and its variance. Leave-one-out error sets the width."""
     if len(values) < 4:
         return values, variances
     weights = 1 / (variances + roughness(values, variances))
-    best_error, best = np.inf, (values, variances)
+    best_error, best = float("inf"), (values, variances)
     for width in (width for width in _WIDTHS if width <= len(values)):
         offsets = np.arange(-3 * width, 3 * width + 1) / width
         kernel = np.exp(-(offsets**2) / 2)
@@ -27,7 +27,7 @@ def smooth(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
         determinant = mass * reach - lean**2
         fitted, variance = (reach * total - lean * tilt) / determinant, reach / determinant
         left_out = (values - fitted) / np.maximum(1 - weights * variance, 1e-3)
-        if (error := weights @ left_out**2) < best_error:
+        if (error := float(weights @ left_out**2)) < best_error:
             best_error, best = error, (fitted, variance)
     return best
 

@@ -140,17 +140,12 @@ class Timeline:
 
     @cached_property
     def parties(self) -> Integers:
-        """The columns of `shifts`. A packed or served checkpoint may be all of a run that is no outsider."""
-        return np.unique(self.side[self.foreign.opponent])
-
-    @cached_property
-    def side(self) -> Integers:
-        """By place: its party, doubled, plus one for an outsider."""
-        return 2 * self.table.party + self.is_outsider
+        """The columns of `shifts`: everyone outside the run that it has met."""
+        return np.unique(self.table.party[self.foreign.opponent])
 
     @cached_property
     def outsider_columns(self) -> Flags:
-        return np.asarray(self.parties % 2 == 1)
+        return self.is_outsider[self.parties]
 
     @cached_property
     def shifts(self) -> Shifts:
@@ -177,13 +172,13 @@ class Timeline:
             early_games * met,
             late_games * met,
         )
-        member = (np.arange(len(opponents)), np.searchsorted(self.parties, self.side[opponents]))
+        member = (np.arange(len(opponents)), np.searchsorted(self.parties, self.table.party[opponents]))
         merge = sparse.csr_array((np.ones(len(opponents)), member), shape=(len(opponents), len(self.parties)))
         return Shifts(*(values @ merge for values in columns))
 
     def members(self, columns: Any) -> Integers:
         """The ids of the opponents behind these columns of `shifts`, the most played first."""
-        cells = self.foreign.select(np.isin(self.side[self.foreign.opponent], self.parties[columns]))
+        cells = self.foreign.select(np.isin(self.table.party[self.foreign.opponent], self.parties[columns]))
         places, which = np.unique(cells.opponent, return_inverse=True)
         return self.table.ratings.ids[places[np.argsort(-np.bincount(which, cells.games), kind="stable")]]
 

@@ -13,7 +13,6 @@ from matchyard.stats.guard.findings import (
     CLEAR_Z,
     CONFIRMED,
     FEWEST_GAMES,
-    SUSPICION_Z,
     Finding,
     Kind,
     Sign,
@@ -102,7 +101,7 @@ def find_losses_beyond_ratings(timeline: Timeline, standing: Standing) -> list[F
     """An opponent that beats the late checkpoints, whether or not it ever met the early ones."""
     start = timeline.tail_start(min(_LATE_BLOCKS, (len(timeline.blocks) + 1) // 3))
     cells = timeline.foreign.select(timeline.foreign.row >= start)
-    column = np.searchsorted(timeline.parties, timeline.side[cells.opponent])
+    column = np.searchsorted(timeline.parties, timeline.table.party[cells.opponent])
     games, points, expected = (
         np.bincount(column, cells.games * values, len(timeline.parties))
         for values in (1.0, cells.score, cells.expected)
@@ -147,7 +146,8 @@ def find_weakness(
     if not is_exploiter.any():
         return []
     options = [_surprise(table, places, cells.select(is_exploiter))]
-    variance = 0.25 / table.weight(cells.games)
+    shrunk = (cells.score * cells.games + 1) / (cells.games + 2)
+    variance = shrunk * (1 - shrunk) * table.game_variance / cells.games
     anchors = np.flatnonzero(ratings.is_anchor[cells.opponent] & ~is_exploiter)
     if len(anchors):
         toughest = anchors[np.argmin(cells.score[anchors])]
@@ -155,10 +155,7 @@ def find_weakness(
         options.append(_Surprise(options[0].score, float(cells.score[toughest]), error))
     surprise = max(options, key=lambda option: option.size / option.error)
     key = f"{Kind.EXPLOITED}:{target}:by:{exploiter}"
-    # The search named this one pair beforehand, and these games are fresh: no family of tests to pay for.
-    level = verdict(
-        surprise.size, surprise.size / surprise.error + SUSPICION_Z / 2, UPSET, 1, key in standing
-    )
+    level = verdict(surprise.size, surprise.size / surprise.error, UPSET, 1, key in standing)
     if not level:
         return []
     return [_upset(Sign.WEAKNESS_FOUND, key, run, np.array([target]), np.array([exploiter]), surprise, level)]

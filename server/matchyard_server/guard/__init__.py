@@ -1,0 +1,1 @@
+"""Findings, picks and training opponents, on top of `matchyard.stats.guard`."""

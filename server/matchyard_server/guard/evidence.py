@@ -1,0 +1,64 @@
+"""Applies the rules of evidence to a league: whom each run must meet, and at what scale."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from matchyard.stats.guard.crosstable import Run
+from matchyard.stats.guard.evidence import GAMES, Debts, Evidence
+from matchyard.stats.guard.thinning import stays_active
+from matchyard.stats.matchmaking import Placing
+from matchyard.stats.pairs import Integers
+from matchyard_server.ratings.snapshot import Snapshot
+
+
+def routine_debts(
+    snapshot: Snapshot, runs: Mapping[str, Run], exploiters: Sequence[tuple[int, int]]
+) -> dict[str | None, Debts]:
+    """By run. Under None are the games that test an exploiter."""
+    evidence = evidence_rules(snapshot, runs)
+    followed = [exploiter for exploiter, _ in exploiters]
+    debts: dict[str | None, Debts] = {
+        name: evidence.for_run(run, representatives(snapshot, run, runs, evidence.playable), followed)
+        for name, run in runs.items()
+    }
+    debts[None] = defaultdict(dict)
+    for exploiter, target in exploiters:
+        anchors = np.array([entry.id for entry in snapshot.entrants.values() if entry.anchor], dtype=np.int64)
+        debts[None][target] |= evidence.for_weakness(target, exploiter, anchors)[target]
+    return {name: payable(snapshot, owed) for name, owed in debts.items()}
+
+
+def evidence_rules(snapshot: Snapshot, runs: Mapping[str, Run]) -> Evidence:
+    """A league that places on fewer games, because they are slow, gathers less evidence in proportion."""
+    settings, usual = snapshot.settings, Placing()
+    scale = min(1.0, settings.placing_games / usual.most_games, (usual.elo / settings.placed_elo) ** 2)
+    timed = [entry for entry in snapshot.entrants.values() if entry.play_s >= settings.placing_cpu_s]
+    if timed:
+        scale = min(scale, float(np.median([entry.games for entry in timed])) / usual.most_games)
+    old = [run.checkpoints[~stays_active(len(run.checkpoints))] for run in runs.values()]
+    playable = np.setdiff1d(snapshot.playable, np.concatenate([snapshot.playable[:0], *old]))
+    return Evidence(snapshot.pairs, playable, max(round(GAMES * scale), 8))
+
+
+def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playable: Integers) -> Integers:
+    """One playable entrant for each outsider: anchors and held-out ones first, then by age."""
+    available = np.intersect1d(run.outsiders, playable)
+    entries = [entry for entry in map(snapshot.entrants.__getitem__, available.tolist()) if entry.run is None]
+    for rival in runs.values():
+        positions = np.flatnonzero(np.isin(rival.checkpoints, available))
+        if len(positions):
+            # A new one each time the rival's run doubles, so that it is current yet can be compared over time.
+            chosen = positions[np.searchsorted(positions, (1 << int(positions[-1] + 1).bit_length() - 1) - 1)]
+            entries.append(snapshot.entrants[int(rival.checkpoints[chosen])])
+    entries.sort(key=lambda entry: (not (entry.anchor or entry.held_out), entry.id))
+    return np.array([entry.id for entry in entries], dtype=np.int64)
+
+
+def payable(snapshot: Snapshot, debts: Debts) -> Debts:
+    """Without the pairs that would only repeat their matches."""
+    for one, other in snapshot.resting:
+        debts.get(one, {}).pop(other, None)
+        debts.get(other, {}).pop(one, None)
+    return defaultdict(dict, {entrant: owed for entrant, owed in debts.items() if owed})

@@ -1,0 +1,181 @@
+"""Settles a pick on fresh, unrated games, by successive halving."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
+from matchyard.results import MatchResult
+from matchyard.stats.guard.halving import fresh_contest, plan_stages, shortlist, survivors
+from matchyard.stats.guard.pick import Contest
+from matchyard.stats.pairs import PairCounts, count_pairs
+from matchyard.wire.entrants import PLAYABLE
+from matchyard.wire.guard import PickView, PlayoffDraft, PlayoffView
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.context import Server
+from matchyard_server.db import after_commit
+from matchyard_server.guard.models import Playoff
+from matchyard_server.guard.outlook import Outlook, outlook_on
+from matchyard_server.guard.picks import pick, pick_view
+from matchyard_server.guard.sentences import listing
+from matchyard_server.leagues.models import League
+from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.snapshot import Snapshot
+from matchyard_server.scheduling.jobs import cancel_jobs, issued_rounds, open_jobs
+from matchyard_server.scheduling.models import Job
+from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
+from matchyard_server.scheduling.scheduler import wake_scheduler
+
+
+class Playoffs(JobSource):
+    kind = "pick"
+    priority = Priority.ASKED
+
+    def orders(self, server: Server, db: Session) -> Iterator[Order]:
+        for playoff, league in db.execute(select(Playoff, League).join(League).where(~Playoff.done)):
+            rounds = playoff.rounds[playoff.stage] - issued_rounds(db, self.kind, _stream(playoff))
+            if rounds > 0:
+                lineups = [
+                    Lineup((candidate, *[opponent] * (league.table_size - 1)), rounds)
+                    for candidate in playoff.survivors
+                    for opponent in playoff.opponents
+                    if candidate != opponent
+                ]
+                yield Order(playoff.league_id, lineups, _stream(playoff), playoff.owner_id, side_by_side=True)
+
+    def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
+        playoff = _playoff_of(db, job)
+        if playoff.done:
+            return
+        players = [[job.players[index] for index in result.players] for result in results]
+        counts = PairCounts.from_rows(playoff.counts) + count_pairs(
+            players, [result.ranks for result in results]
+        )
+        playoff.counts, playoff.played = counts.rows(), playoff.played + len(results)
+        all_issued = issued_rounds(db, self.kind, job.stream) >= playoff.rounds[playoff.stage]
+        if all_issued and all(other.id == job.id for other in open_jobs(db, self.kind, job.stream)):
+            if playoff.stage + 1 == len(playoff.rounds):
+                playoff.done = True
+            else:
+                playoff.survivors, playoff.stage = (
+                    survivors(_contest(playoff, playoff.survivors)),
+                    playoff.stage + 1,
+                )
+        _announce(server, db, playoff)
+
+    def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
+        stop_playoff(server, db, _playoff_of(db, job), reason)
+
+
+def start_playoff(server: Server, snapshot: Snapshot, draft: PlayoffDraft, user: User) -> Playoff:
+    """Where no fresh games can be had, it is done at once and says why."""
+    outlook = outlook_on(server, snapshot)
+    contest, entrants = outlook.contest(draft.run), snapshot.entrants
+    require_owner(user, entrants[int(contest.checkpoints[0])].owner_id, f"the run {draft.run}")
+    eligible = [
+        entrants[one].status in PLAYABLE and not entrants[one].retired for one in contest.checkpoints.tolist()
+    ]
+    can_play = np.array([entrants[opponent].status in PLAYABLE for opponent in contest.opponents.tolist()])
+    candidates = contest.checkpoints[shortlist(contest, np.array(eligible))]
+    problem, stages = None, []
+    if len(candidates) < 2:
+        problem = "Fewer than two of the run's checkpoints have a bot that can play."
+    elif not can_play.all():
+        # Games against the rest would forget the very rival whose results were brought in.
+        problem = f"There is no bot to play for {listing(map(outlook.name, contest.opponents[~can_play]))}."
+    else:
+        per_round = len(contest.opponents) * snapshot.seats
+        stages = plan_stages(len(candidates), per_round, draft.budget)
+        if not stages:
+            raise InvalidInputError(
+                f"A budget of {draft.budget} is too small: one round takes {2 * per_round} matches."
+            )
+        candidates = candidates[: stages[0].candidates]
+    playoff = Playoff(
+        league_id=snapshot.league_id,
+        owner_id=user.id,
+        run=draft.run,
+        budget=draft.budget,
+        candidates=candidates.tolist(),
+        survivors=candidates.tolist(),
+        opponents=contest.opponents.tolist(),
+        weights=contest.weights.tolist(),
+        blind=contest.blind,
+        rounds=[stage.rounds for stage in stages],
+        planned=sum(stage.matches for stage in stages),
+        done=problem is not None,
+        problem=problem,
+    )
+    with server.writing() as db:
+        league = db.get_one(League, snapshot.league_id)
+        if league.paused and not problem:
+            raise ConflictError(
+                f"The league {league.name} is paused ({league.paused}), so it plays no fresh games."
+            )
+        db.add(playoff)
+        wake_scheduler(server, db)
+    return playoff
+
+
+def find_playoff(db: Session, league: League, playoff_id: int) -> Playoff:
+    if playoff := db.scalar(select(Playoff).filter_by(league_id=league.id, id=playoff_id)):
+        return playoff
+    raise NotFoundError(f"The league {league.name} has no playoff with the id {playoff_id}.")
+
+
+def stop_playoff(server: Server, db: Session, playoff: Playoff, reason: str) -> None:
+    if not playoff.done:
+        playoff.done, playoff.problem = True, reason
+        cancel_jobs(server, db, Playoffs.kind, _stream(playoff))
+        _announce(server, db, playoff)
+
+
+def playoff_view(server: Server, playoff: Playoff) -> PlayoffView:
+    result = None
+    if playoff.done:
+        snapshot = latest_snapshot(server, playoff.league_id)
+        if playoff.problem:
+            result = pick(server, snapshot, playoff.run)
+            result.reasons.append(f"No fresh games were used. {playoff.problem}")
+        else:
+            result = _result(outlook_on(server, snapshot), playoff)
+    stored = {name: getattr(playoff, name) for name in PlayoffView.model_fields if name != "pick"}
+    return PlayoffView(**stored, pick=result)
+
+
+def topic(playoff_id: int) -> tuple[str, int]:
+    return Playoffs.kind, playoff_id
+
+
+def _result(outlook: Outlook, playoff: Playoff) -> PickView:
+    """Whoever lasted longer ranks higher: a score from the first stage alone is mostly luck."""
+    contest = _contest(playoff, playoff.candidates)
+    games = (
+        PairCounts.from_rows(playoff.counts)
+        .between(contest.checkpoints[:, None], contest.opponents)[0]
+        .sum(axis=1)
+    )
+    is_finalist = np.isin(contest.checkpoints, playoff.survivors)
+    order = contest.by_mean[np.argsort(~is_finalist[contest.by_mean], kind="stable")]
+    return pick_view(outlook, playoff.run, contest, order, games)
+
+
+def _contest(playoff: Playoff, candidates: Sequence[int]) -> Contest:
+    counts = PairCounts.from_rows(playoff.counts)
+    return fresh_contest(counts, candidates, playoff.opponents, playoff.weights, playoff.blind)
+
+
+def _announce(server: Server, db: Session, playoff: Playoff) -> None:
+    after_commit(db, partial(server.signals.notify, topic(playoff.id)))
+
+
+def _stream(playoff: Playoff) -> str:
+    return f"{playoff.id}:{playoff.stage}"
+
+
+def _playoff_of(db: Session, job: Job) -> Playoff:
+    return db.get_one(Playoff, int(job.stream.partition(":")[0]))

@@ -1,0 +1,98 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, status
+from starlette.concurrency import run_in_threadpool
+
+from matchyard.wire.guard import (
+    MAX_TABLE_SIZE,
+    GuardReport,
+    HeadToHead,
+    Opponent,
+    OpponentQuery,
+    PickView,
+    PlayoffDraft,
+    PlayoffView,
+    RunCurves,
+)
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds
+from matchyard_server.entrants.service import find_entrant
+from matchyard_server.guard import curves, picks, playoffs, reports, sampler, tables
+from matchyard_server.ratings.board import current_snapshot, latest_snapshot
+
+router = APIRouter(prefix="/leagues/{league}", tags=["guard"])
+
+
+@router.get("/guard")
+async def show_findings(
+    server: App, found: VisibleLeague, run: str | None = None, wait_s: WaitSeconds = 0
+) -> GuardReport:
+    """Covers every result that was accepted before the call. `wait_s` waits for the league to settle."""
+
+    def look() -> GuardReport:
+        return reports.guard_report(server, latest_snapshot(server, found.id), run, wait=False)
+
+    if wait_s:
+        await server.signals.until(found.id, look, lambda report: report.settled, wait_s)
+    return await run_in_threadpool(
+        lambda: reports.guard_report(server, current_snapshot(server, found.id), run)
+    )
+
+
+@router.get("/head-to-head")
+def show_head_to_head(
+    server: App,
+    db: Db,
+    found: VisibleLeague,
+    entrant: Annotated[list[str] | None, Query(max_length=MAX_TABLE_SIZE, description="By name")] = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_TABLE_SIZE)] = 30,
+) -> HeadToHead:
+    """Of the entrants named, or else of the best lone entrants and a spread of each run."""
+    ids = [find_entrant(db, found, name).id for name in entrant] if entrant else None
+    return tables.head_to_head(current_snapshot(server, found.id), ids, limit)
+
+
+@router.get("/curves")
+def show_curves(run: str, server: App, found: VisibleLeague) -> RunCurves:
+    return curves.run_curves(server, current_snapshot(server, found.id), run)
+
+
+@router.get("/pick")
+def pick_checkpoint(run: str, server: App, found: VisibleLeague) -> PickView:
+    """The checkpoint to submit, judged by the games that there are."""
+    return picks.pick(server, current_snapshot(server, found.id), run)
+
+
+@router.post("/playoffs", status_code=status.HTTP_201_CREATED)
+def start_playoff(draft: PlayoffDraft, server: App, user: SignedIn, found: VisibleLeague) -> PlayoffView:
+    """Pick by playing fresh games. They stay out of the ratings."""
+    playoff = playoffs.start_playoff(server, current_snapshot(server, found.id), draft, user)
+    return playoffs.playoff_view(server, playoff)
+
+
+@router.get("/playoffs/{playoff_id}")
+async def show_playoff(
+    playoff_id: PathId, server: App, found: VisibleLeague, wait_s: WaitSeconds = 0
+) -> PlayoffView:
+    def look() -> PlayoffView:
+        with server.reading() as db:
+            playoff = playoffs.find_playoff(db, found, playoff_id)
+        return playoffs.playoff_view(server, playoff)
+
+    return await server.signals.until(playoffs.topic(playoff_id), look, lambda view: view.done, wait_s)
+
+
+@router.delete("/playoffs/{playoff_id}", status_code=status.HTTP_204_NO_CONTENT)
+def cancel_playoff(playoff_id: PathId, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    with server.writing() as db:
+        playoff = playoffs.find_playoff(db, found, playoff_id)
+        require_owner(user, playoff.owner_id, "this playoff")
+        playoffs.stop_playoff(server, db, playoff, "The playoff was cancelled.")
+
+
+@router.post("/opponents")
+def sample_opponents(
+    query: OpponentQuery, server: App, user: SignedIn, found: VisibleLeague
+) -> list[Opponent]:
+    """Draw opponents to train against. Those that are drawn stop being the run's outsiders."""
+    return sampler.sample_opponents(server, current_snapshot(server, found.id), query, user)

@@ -1,0 +1,110 @@
+"""Draws opponents for a trainer."""
+
+import numpy as np
+from sqlalchemy import select
+
+from matchyard.stats.guard.nash import nash_mix, shrunk_scores
+from matchyard.stats.guard.sampling import opponent_chances
+from matchyard.stats.pairs import Floats, Integers
+from matchyard.wire.guard import Opponent, OpponentQuery, Weighting
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import may_read_source, require_owner
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.guard.models import Served
+from matchyard_server.guard.outlook import Outlook, outlook_on
+from matchyard_server.leagues.changes import advance_revision
+from matchyard_server.leagues.models import League
+from matchyard_server.ratings.snapshot import Snapshot
+
+
+def sample_opponents(server: Server, snapshot: Snapshot, query: OpponentQuery, user: User) -> list[Opponent]:
+    """Empty if there is nobody to offer. Those that are drawn stop being the run's outsiders."""
+    outlook = outlook_on(server, snapshot)
+    owner_id = next(
+        (entry.owner_id for entry in snapshot.entrants.values() if entry.run == query.run), user.id
+    )
+    require_owner(user, owner_id, f"the run {query.run}")
+    offered = _on_offer(server, snapshot, query, user)
+    if not offered:
+        return []
+    ids = np.array(sorted(offered))
+    scores = _learner_scores(outlook, query.run, ids)
+    draws = np.random.default_rng(query.seed).multinomial(query.count, _chances(outlook, query, ids, scores))
+    drawn = np.argsort(-draws, kind="stable")[: np.count_nonzero(draws)]
+    _note_served(server, snapshot, owner_id or user.id, query.run, [offered[ids[index]] for index in drawn])
+    return [_opponent(offered[ids[index]], draws[index] / query.count, scores[index]) for index in drawn]
+
+
+def _on_offer(server: Server, snapshot: Snapshot, query: OpponentQuery, user: User) -> dict[int, Entrant]:
+    """Not what is held out, nor a near-copy of it: a packed one, or another checkpoint of a rival's run."""
+    held_out = [entry for entry in snapshot.entrants.values() if entry.held_out]
+    held_runs = {entry.run for entry in held_out} - {None, query.run}
+    barred = {entry.id for entry in held_out} | {entry.packed_from_id for entry in held_out}
+    ids = [
+        entry.id
+        for entry in snapshot.entrants.values()
+        if entry.playable
+        and entry.id not in barred
+        and entry.run not in held_runs
+        and not (entry.packed_from_id and entry.packed_from_id in barred)
+        and (entry.run == query.run or not query.own_only)
+    ]
+    with server.reading() as db:
+        entrants = db.scalars(select(Entrant).where(Entrant.id.in_(ids))).all()
+    return {
+        entrant.id: entrant
+        for entrant in entrants
+        if may_read_source(user, entrant) and (query.kinds is None or entrant.kind in query.kinds)
+    }
+
+
+def _learner_scores(outlook: Outlook, run: str, opponents: Integers) -> Floats:
+    """The newest checkpoint that has played stands in for the learner. Before there is one, all are even."""
+    if run not in outlook.runs or not len(outlook.timeline(run).ids):
+        return np.full(len(opponents), 0.5)
+    return shrunk_scores(outlook.table, outlook.timeline(run).ids[-1], opponents)[0]
+
+
+def _chances(outlook: Outlook, query: OpponentQuery, ids: Integers, scores: Floats) -> Floats:
+    table = outlook.table
+    if query.weighting is not Weighting.NASH:
+        return opponent_chances(
+            scores, table.block[table.ratings.index(ids)], even=query.weighting is Weighting.EVEN
+        )
+    played = ids[table.ratings.games[table.ratings.index(ids)] > 0]
+    mix, chances = nash_mix(table, played if len(played) else ids), np.zeros(len(ids))
+    chances[np.searchsorted(ids, mix.ids)] = mix.weights
+    return chances
+
+
+def _note_served(
+    server: Server, snapshot: Snapshot, owner_id: int, run: str, entrants: list[Entrant]
+) -> None:
+    with server.writing() as db:
+        row = {"league_id": snapshot.league_id, "owner_id": owner_id, "run": run}
+        known = set(db.scalars(select(Served.entrant_id).filter_by(**row)))
+        # The owner's own checkpoints were never outsiders.
+        new = [
+            one.id
+            for one in entrants
+            if one.id not in known and (one.run is None or one.owner_id != owner_id)
+        ]
+        if new:
+            db.add_all(Served(**row, entrant_id=entrant) for entrant in new)
+            advance_revision(server, db, db.get_one(League, snapshot.league_id))
+
+
+def _opponent(entrant: Entrant, weight: float, score: float) -> Opponent:
+    bot = entrant.bot or {}
+    return Opponent(
+        id=entrant.id,
+        name=entrant.name,
+        kind=entrant.kind,
+        weight=weight,
+        score=score,
+        builtin=bot.get("builtin"),
+        filename=entrant.filename,
+        sha256=entrant.sha256,
+        needs_runtime=bool(bot.get("runtime")),
+    )

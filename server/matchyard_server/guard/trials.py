@@ -1,0 +1,63 @@
+"""Tells a gate what the guard would find if its candidate joined the league."""
+
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from matchyard.stats.guard.evidence import PANEL
+from matchyard.stats.guard.findings import Finding, Kind
+from matchyard.stats.guard.review import review
+from matchyard.stats.pairs import PairCounts
+from matchyard.stats.ratings import fit_ratings
+from matchyard.wire.guard import FindingView
+from matchyard_server.context import Server
+from matchyard_server.guard.evidence import evidence_rules, representatives
+from matchyard_server.guard.outlook import Outlook, outlook_on
+from matchyard_server.guard.reviews import load_standing
+from matchyard_server.guard.views import finding_view
+from matchyard_server.guard.watch import watch_on
+from matchyard_server.leagues.models import League
+from matchyard_server.ratings.snapshot import Snapshot
+
+ALARMS: Final = (Kind.OVERFIT, Kind.REGRESSED, Kind.EXPLOITED, Kind.CYCLE)
+EVIDENCE_MULTIPLE: Final = 2  # A trial gets no second look, as a suspicion would
+
+
+def games_for_trial(server: Server, snapshot: Snapshot, entrant_id: int) -> dict[int, float]:
+    """By opponent: the best rated, and for a checkpoint its run's outsiders and a spread of its past."""
+    outlook, ratings = outlook_on(server, snapshot), snapshot.ratings
+    evidence = evidence_rules(snapshot, outlook.runs)
+    playable = evidence.playable[evidence.playable != entrant_id]
+    opponents = playable[np.argsort(-ratings.mu[ratings.index(playable)], kind="stable")][:PANEL]
+    if run := outlook.runs.get(snapshot.entrants[entrant_id].run or ""):
+        past = run.checkpoints[np.isin(run.checkpoints, playable)]
+        outsiders = representatives(snapshot, run, outlook.runs, playable)[:PANEL]
+        opponents = np.concatenate([outsiders, past[-(1 << np.arange(len(past).bit_length()))]])
+    return dict.fromkeys(opponents.tolist(), EVIDENCE_MULTIPLE * evidence.games)
+
+
+def new_findings(server: Server, snapshot: Snapshot, entrant_id: int, extra: PairCounts) -> list[FindingView]:
+    """The alarms about this entrant that `extra`, its gate's games, would raise. Nothing is remembered."""
+    known = {view.key for view in watch_on(server, snapshot).review(snapshot).findings}
+    entrants = {**snapshot.entrants, entrant_id: snapshot.entrants[entrant_id]._replace(candidate=False)}
+    pairs, before = snapshot.pairs + extra, snapshot.ratings
+    ratings = fit_ratings(
+        pairs, np.append(before.ids, entrant_id), before.ids[before.is_anchor].tolist(), before
+    )
+    joined = replace(snapshot, entrants=entrants, pairs=pairs, ratings=ratings)
+    outlook = Outlook(joined, outlook_on(server, snapshot).ties)
+    with server.reading() as db:
+        league = db.get_one(League, snapshot.league_id)
+        return [
+            finding_view(db, league, outlook, found)
+            for found in review(outlook.table, load_standing(db, league.id))
+            if found.confirmed
+            and found.kind in ALARMS
+            and found.key not in known
+            and _concerns(found, entrant_id)
+        ]
+
+
+def _concerns(found: Finding, entrant_id: int) -> bool:
+    return any(entrant_id in entrants for entrants in (found.late, *(link.entrants for link in found.ring)))

@@ -1,0 +1,254 @@
+import json
+
+import numpy as np
+import pytest
+
+from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.stats.pairs import count_pairs
+from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.guard import OpponentQuery, PlayoffDraft, PlayoffView
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.events import FindingRaised
+from matchyard_server.features import Feature
+from matchyard_server.guard.outsiders import note_exploiter
+from matchyard_server.guard.trials import games_for_trial, new_findings
+from matchyard_server.ratings.board import current_snapshot
+
+from tests.support import run_matchyard
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+STEPS = range(100, 900, 100)
+QUICK = {"placed_elo": 25}
+
+
+def enter_run(site, league, run="ppo", steps=STEPS, client=None):
+    return [site.enter(league, f"{run}@{step}", client, run=run, step=step) for step in steps]
+
+
+def rising_worker(site, edges=(), **others):
+    """Each checkpoint is 30 Elo above the last. `edges` adds Elo to the first of a pair against the second."""
+    worker = site.worker({f"ppo@{step}": 0.3 * step for step in STEPS} | others)
+    worker.match_s, plain, edges = 1e-4, worker.performances, dict(edges)
+
+    def performances(names, seed):
+        bonus = [max(edges.get((name, other), 0) for other in names) for name in names]
+        return [score + extra for score, extra in zip(plain(names, seed), bonus, strict=True)]
+
+    worker.performances = performances
+    return worker
+
+
+def settle(site, league, worker):
+    worker.place(league)
+    return worker.work_until(lambda: (report := site.admin.guard(league)).settled and report)
+
+
+def kinds(report):
+    return {finding.kind for finding in report.findings}
+
+
+def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_earlier(site):
+    raised = []
+    site.server.features.append(
+        Feature(listeners={FindingRaised: lambda _s, _db, event: raised.append(event)})
+    )
+    league = site.league(settings=QUICK)
+    for name in ("left", "right"):
+        site.enter(league, name)
+    enter_run(site, league)
+    edges = {("rival", f"ppo@{step}"): 400 for step in STEPS[-3:]}
+    worker = rising_worker(site, edges, left=100, right=160, rival=100)
+    assert kinds(settle(site, league, worker)) == set()
+    assert raised == []
+
+    site.enter(league, "rival")
+    report = settle(site, league, worker)
+
+    [finding] = [one for one in report.findings if one.kind == "exploited"]
+    assert (finding.run, finding.opponents, finding.since_step) == ("ppo", ["rival"], 600)
+    assert "ppo@800" in finding.entrants
+    assert "rival has exploited ppo since step 600" in finding.message
+    assert len(finding.matches) == 3
+    for link in finding.matches:
+        match = site.http.get(f"/matches/{link.id}").json()
+        assert match["ranks"][match["players"].index("rival")] == 1
+    picked = site.admin.pick(league, "ppo")
+    assert picked.by_worst_case.step <= 500
+    assert [event.finding["key"] for event in raised].count(finding.key) == 1
+
+    raised.clear()
+    site.restart()
+    site.server.features.append(
+        Feature(listeners={FindingRaised: lambda _s, _db, event: raised.append(event)})
+    )
+    assert finding.key in {one.key for one in site.admin.guard(league).findings}
+    assert raised == []
+
+
+@on_sqlite
+@pytest.mark.parametrize("seats", [2, 4])
+def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_the_league_idles(site, seats):
+    league = site.league(seats=seats)
+    for name in ("left", "right"):
+        site.enter(league, name)
+    enter_run(site, league)
+    worker = rising_worker(site, left=100, right=160)
+
+    report = settle(site, league, worker)
+
+    table = site.admin.head_to_head(league, ["left", "right", *(f"ppo@{step}" for step in STEPS)])
+    games = np.array(table.games)
+    assert games[2:, :2].min() >= 79
+    assert games[-1, 2:5].sum() >= 79
+    assert report.runs[0].outsiders == ["left", "right"]
+    assert kinds(report) == set()
+    worker.work_until(
+        lambda: site.admin.guard(league).settled and not site.http.get("/status").json()["jobs"]
+    )
+
+
+@on_sqlite
+def test_the_owners_other_runs_and_packed_copies_leave_a_run_blind_but_a_rivals_run_does_not(site):
+    league = site.league(settings={"placed_elo": 60})
+    enter_run(site, league, steps=STEPS[:2])
+    enter_run(site, league, "older", [1])
+    site.enter(league, "packed", packed_from="ppo@100")
+    worker = rising_worker(site)
+
+    blind = settle(site, league, worker)
+    enter_run(site, league, "theirs", [1, 2], site.user("rival"))
+    seeing = settle(site, league, worker)
+
+    assert {(one.kind, one.run) for one in blind.findings} == {("blind", "ppo"), ("blind", "older")}
+    assert "it has no outsider" in blind.findings[0].message
+    assert {run.name: run.outsiders for run in seeing.runs}["ppo"] == ["theirs"]
+    assert "ppo" not in {one.run for one in seeing.findings}
+
+
+def test_the_sampler_offers_only_readable_entrants_and_what_it_serves_stops_being_an_outsider(site):
+    league, trainer = site.league(settings={"placed_elo": 60}), site.user("trainer")
+    site.enter(league, "secret")
+    site.enter(league, "reserve", trainer, held_out=True)
+    site.enter(league, "sparring", trainer)
+    enter_run(site, league, steps=STEPS[:3], client=trainer)
+    assert settle(site, league, rising_worker(site, sparring=300)).runs[0].outsiders == [
+        "secret",
+        "reserve",
+        "sparring",
+    ]
+
+    own = trainer.sample_opponents(league, OpponentQuery(run="ppo", count=1000, own_only=True, seed=1))
+    assert len(site.admin.guard(league).runs[0].outsiders) == 3
+    hard = trainer.sample_opponents(league, OpponentQuery(run="ppo", count=1000, seed=1))
+    nash = trainer.sample_opponents(league, OpponentQuery(run="ppo", weighting="nash"))
+
+    assert {one.name for one in own} == {"ppo@100", "ppo@200", "ppo@300"}
+    assert {one.name for one in hard} == {"sparring", "ppo@100", "ppo@200", "ppo@300"}
+    assert hard[0].name == nash[0].name == "sparring"
+    assert sum(one.weight for one in hard) == pytest.approx(1)
+    assert (
+        trainer.download_opponent(hard[0], site.settings.data.parent / "opponents").read_bytes()
+        == b"sparring"
+    )
+    assert site.admin.guard(league).runs[0].outsiders == ["secret", "reserve"]
+    with pytest.raises(ForbiddenError):
+        site.user("stranger").sample_opponents(league, OpponentQuery(run="ppo"))
+
+
+def test_a_playoff_finds_the_best_checkpoint_on_fresh_unrated_games_within_its_budget(site):
+    league = site.league(settings={"placed_elo": 60})
+    site.enter(league, "left")
+    enter_run(site, league)
+    worker = rising_worker(site, left=150)
+    settle(site, league, worker)
+    rated = site.admin.league(league).matches
+    worker.elo["ppo@400"] = 600  # The ladder's games cannot know of this.
+
+    draft = PlayoffDraft(run="ppo", budget=1500)
+    path = f"/leagues/{league}/playoffs"
+    path += f"/{site.admin.call(PlayoffView, 'POST', path, body=draft).id}"
+    playoff = worker.work_until(lambda: (view := site.admin.call(PlayoffView, "GET", path)).done and view)
+
+    assert playoff.pick.name == "ppo@400"
+    assert 1400 < playoff.played == playoff.planned <= 1500
+    assert playoff.pick.by_mean.fresh_games > 400
+    assert site.admin.league(league).matches == rated
+    with pytest.raises(InvalidInputError, match="too small"):
+        site.admin.pick(league, "ppo", budget=3)
+
+
+@on_sqlite
+def test_a_retired_checkpoint_is_not_picked(site):
+    league = site.league(settings={"placed_elo": 60})
+    site.enter(league, "left")
+    enter_run(site, league, steps=[100, 800])
+    settle(site, league, rising_worker(site, left=100))
+    assert site.admin.pick(league, "ppo").name == "ppo@800"
+
+    site.admin.change_entrant(site.admin.entrant(league, "ppo@800").id, EntrantChange(retired=True))
+
+    assert site.admin.pick(league, "ppo").name == "ppo@100"
+
+
+@on_sqlite
+def test_an_exploiter_of_a_lone_bot_is_tested_and_reported(site):
+    league = site.league(settings=QUICK)
+    entrants = {name: site.enter(league, name) for name in ("left", "right", "target", "exploiter")}
+    with site.server.writing() as db:
+        note_exploiter(
+            site.server, db, *(db.get_one(Entrant, entrants[name].id) for name in ("exploiter", "target"))
+        )
+
+    report = settle(site, league, rising_worker(site, {("exploiter", "target"): 200}))
+
+    [finding] = [one for one in report.findings if one.kind == "exploited"]
+    assert finding.entrants == ["target", "exploiter"]
+
+
+@on_sqlite
+def test_a_trial_shows_the_cycle_that_a_candidate_would_close(site):
+    league = site.league(settings=QUICK)
+    rock, paper = (site.enter(league, name).id for name in ("rock", "paper"))
+    scissors = site.enter(league, "scissors", candidate=True).id
+    worker = rising_worker(site, {("paper", "rock"): 200})
+    settle(site, league, worker)
+    worker.work_until(lambda: site.admin.entrant(league, "scissors").status != "building")
+    snapshot = current_snapshot(site.server, 1)
+
+    def trial(*wins):
+        players = [pair for winner, loser in wins for pair in [(winner, loser)] * 75 + [(loser, winner)] * 25]
+        return new_findings(site.server, snapshot, scissors, count_pairs(players, [(1, 2)] * len(players)))
+
+    assert set(games_for_trial(site.server, snapshot, scissors)) == {rock, paper}
+    assert [one.kind for one in trial((scissors, paper), (rock, scissors))] == ["cycle"]
+    assert trial((scissors, paper), (scissors, rock)) == []
+    assert site.admin.guard(league).findings == []
+
+
+@on_sqlite
+def test_old_checkpoints_of_a_long_run_leave_play_but_keep_their_ratings(site, monkeypatch):
+    monkeypatch.setattr("matchyard.stats.guard.thinning.KEPT_PER_DOUBLING", 2)
+    league = site.league(settings={"placed_elo": 60})
+    entrants = enter_run(site, league)
+
+    settle(site, league, rising_worker(site))
+
+    entries = current_snapshot(site.server, 1).entrants
+    assert [entries[one.id].thinned for one in entrants] == [False, True, False, True] + [False] * 4
+    assert all(row.games for row in site.admin.leaderboard(league))
+    assert len(site.admin.leaderboard(league)) == len(STEPS)
+
+
+@on_sqlite
+def test_an_unknown_run_is_refused_with_the_names_of_those_there_are(site):
+    league = site.league()
+    enter_run(site, league, steps=[1])
+    site.worker().place(league)
+
+    with pytest.raises(NotFoundError, match="Its runs are: ppo"):
+        site.admin.guard(league, "dqn")
+    with pytest.raises(NotFoundError, match="has played a match yet"):
+        site.admin.pick(league, "ppo")
+    assert site.admin.curves(league, "ppo").steps == []
+    printed = json.loads(run_matchyard("guard", "--league", league, "--json", env=site.env).stdout)
+    assert [(one["kind"], one["entrants"]) for one in printed["findings"]] == [("blind", ["ppo@1"])]
