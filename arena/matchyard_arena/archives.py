@@ -47,7 +47,7 @@ class _Member:
 
 
 def unpack(upload: Path, filename: str, destination: Path) -> Path:
-    """Put an upload's files in the new folder `destination`. Returns the innermost folder with all of them."""
+    """Put an upload's files in a new folder. Returns the innermost folder that holds them all."""
     if not is_archive(upload, filename):
         destination.mkdir()
         shutil.copyfile(upload, destination / plain_name(filename))
@@ -87,8 +87,8 @@ def is_archive(upload: Path, filename: str) -> bool:
 
 def plain_name(filename: str) -> str:
     """The last part of a name that a user gave, made safe as a file's name and as a command's argument."""
-    name = filename.replace("\\", "/").rpartition("/")[2].lstrip(".-")
-    return "".join(letter if letter.isprintable() else "_" for letter in name)[-60:] or "bot"
+    name = filename.replace("\\", "/").rpartition("/")[2][-60:].lstrip(".-")
+    return "".join(letter if letter.isprintable() else "_" for letter in name) or "bot"
 
 
 def check_links(folder: Path) -> None:

@@ -1,18 +1,15 @@
 """The way into the arena: prepare bots, then play them."""
 
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Final, Self
+from typing import Self
 
-from matchyard.errors import InvalidInputError, UnplayableBotError
 from matchyard.folders import cache_folder
-from matchyard.formats.bundles import bundle
 from matchyard.games.interface import Setup
-from matchyard.wire.bots import Artifact, BotKind, BotSpec
-from matchyard_arena.bots import SHELL, Bot
+from matchyard.wire.bots import BotKind, BotSpec
+from matchyard_arena.bots import Bot
 from matchyard_arena.cache import BotCache
 from matchyard_arena.languages import installed_languages
 from matchyard_arena.loop import MatchLoop
@@ -25,18 +22,15 @@ from matchyard_arena.players.onnx_sessions import OnnxSessions
 from matchyard_arena.players.programs import ProgramPlayer
 from matchyard_arena.players.python_policies import PolicyProcesses, PythonPlayer
 from matchyard_arena.preparation import Fetch, prepare_upload
-from matchyard_arena.recipes import fill
 from matchyard_arena.referee import LoopReferee
+from matchyard_arena.resolving import resolve_bot
 from matchyard_arena.sandbox.client import Sandbox
 from matchyard_arena.trials import ONNX_TRIAL_TURNS, TRIAL_MATCHES, try_policy
-from matchyard_bots.registry import PREFIX as BUILTIN_PREFIX
 from matchyard_bots.registry import format_builtin, parse_builtin
-
-COMMAND_PREFIX: Final = "cmd:"
 
 
 class Arena:
-    """Keep one for the life of a process, and use it from one thread at a time. It starts nothing until needed."""
+    """Keep one for the life of a process, used by one thread at a time. It starts nothing until needed."""
 
     def __init__(
         self,
@@ -46,16 +40,16 @@ class Arena:
         match_key: bytes = b"",
         cache: Path | None = None,
     ) -> None:
-        """Bots never read `hidden` folders. With a secret `match_key`, they cannot guess a seed from a match id."""
+        """Bots never read `hidden` folders. A secret `match_key` keeps them from guessing seeds."""
         self._cache_folder = cache or cache_folder() / "bots"
         self.cache = BotCache(self._cache_folder)
         self.sandbox = Sandbox(
             trusting=trust_bots, hidden=[*hidden, self._cache_folder], reachable=[self.cache.entries]
         )
         self._hidden, self._match_key = hidden, match_key
-        self._sandboxes = Sandboxes(self.sandbox, Sandbox(trusting=True))
-        self._onnx_sessions = OnnxSessions(self._sandboxes)
-        self._policy_processes = PolicyProcesses(self._sandboxes)
+        self.sandboxes = Sandboxes(self.sandbox, Sandbox(trusting=True))
+        self._onnx_sessions = OnnxSessions(self.sandboxes)
+        self._policy_processes = PolicyProcesses(self.sandboxes)
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +60,7 @@ class Arena:
     def close(self) -> None:
         with ExitStack() as stack:
             for part in (
-                self._sandboxes.unconfined,
+                self.sandboxes.unconfined,
                 self.sandbox,
                 self._onnx_sessions,
                 self._policy_processes,
@@ -92,7 +86,8 @@ class Arena:
         Raises UnplayableBotError if the upload is at fault, and MachineError if this machine is.
         """
         if spec.upload is None:
-            return _builtin(name, spec.builtin or "", setup)
+            text = format_builtin(*parse_builtin(setup.game.name, spec.builtin or ""))
+            return Bot(name or text, BotKind.BUILTIN, builtin=text)
         bot = prepare_upload(
             name or spec.upload.filename, spec.upload, spec.runtime, fetch, self.cache, self.sandbox
         )
@@ -110,34 +105,14 @@ class Arena:
                 try_policy(loop, turns)
 
     def resolve(self, text: str, setup: Setup, runtime: str | Path | None = None) -> Bot:
-        """A bot as a command line names it: a path, `builtin:NAME` or `cmd:COMMAND`.
+        """Prepare and verify a bot as a command line names it."""
 
-        With a `runtime`, which is a path or a `cmd:`, `text` is the path of the weights that it plays.
-        """
-        if text.startswith(BUILTIN_PREFIX):
-            return _builtin(text, text, setup)
-        if text.startswith(COMMAND_PREFIX):
-            return _own_command(text, text)
-        if runtime is not None and not Path(text).is_file():
-            raise InvalidInputError(f"There is no file of weights at {text}.")
-        if str(runtime).startswith(COMMAND_PREFIX):
-            return _own_command(text, str(runtime), Path(text).resolve())
-        bundles = [bundle(Path(path).expanduser()) for path in (text, runtime) if path is not None]
-        upload, *runtimes = artifacts = [one.artifact for one in bundles]
-        with tempfile.TemporaryDirectory() as folder:
+        def prepare(spec: BotSpec, fetch: Fetch, name: str) -> Bot:
+            bot = self.prepare(spec, setup, fetch, name)
+            self.verify(bot, setup)
+            return bot
 
-            def fetch(artifact: Artifact) -> Path:
-                Path(folder, artifact.sha256).write_bytes(bundles[artifacts.index(artifact)].content)
-                return Path(folder, artifact.sha256)
-
-            try:
-                bot = self.prepare(
-                    BotSpec(upload=upload, runtime=next(iter(runtimes), None)), setup, fetch, text
-                )
-                self.verify(bot, setup)
-            except UnplayableBotError as error:
-                raise UnplayableBotError(f"{text}: {error}", error.log) from error
-        return bot
+        return resolve_bot(text, runtime, prepare)
 
     def referee(self, setup: Setup) -> LoopReferee:
         return LoopReferee(setup, self.loop, self.keep)
@@ -160,27 +135,4 @@ class Arena:
             case BotKind.PYTHON_POLICY:
                 return PythonPlayer(setup, ledger, self._policy_processes)
             case BotKind.PROGRAM | BotKind.PROGRAM_WITH_WEIGHTS:
-                return ProgramPlayer(setup, ledger, self._sandboxes)
-
-
-def _own_command(name: str, text: str, weights: Path | None = None) -> Bot:
-    line = text.removeprefix(COMMAND_PREFIX)
-    if not line.strip():
-        raise InvalidInputError(
-            f"{COMMAND_PREFIX} must be followed by a command, as in 'cmd:python3 bot.py'."
-        )
-    if weights is None:
-        return Bot(name, BotKind.PROGRAM, command=(*SHELL, line), confined=False)
-    return Bot(
-        name,
-        BotKind.PROGRAM_WITH_WEIGHTS,
-        command=(*SHELL, fill(line, weights=str(weights))),
-        weights=weights,
-        confined=False,
-        variables=(("MATCHYARD_WEIGHTS", str(weights)),),
-    )
-
-
-def _builtin(name: str, text: str, setup: Setup) -> Bot:
-    usual_form = format_builtin(*parse_builtin(setup.game.name, text))
-    return Bot(name or usual_form, BotKind.BUILTIN, builtin=usual_form)
+                return ProgramPlayer(setup, ledger, self.sandboxes)

@@ -11,6 +11,7 @@ from matchyard.results import Fixture, MatchResult
 from matchyard.wire.bots import BotKind
 
 SHELL: Final = ("/bin/sh", "-c")
+WEIGHTS_VARIABLE: Final = "MATCHYARD_WEIGHTS"
 # Is told how many matches are done, several times a second while turns advance. To cancel, raise from it.
 Progress: TypeAlias = Callable[[int], None]
 

@@ -25,7 +25,7 @@ MAX_SCRIPT_BYTES: Final = MEBIBYTE
 
 
 def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Path) -> tuple[Recipe, str]:
-    """Build into the new folder `destination`. Returns a recipe that says what to run, and the build's log."""
+    """Build into the new folder `destination`. Returns a recipe that says what to run, and the log."""
     with tempfile.TemporaryDirectory() as unpacked:
         source = unpack(upload, filename, Path(unpacked, "bot"))
         mend_scripts(source)
@@ -96,9 +96,7 @@ def _check_output(folder: Path, source: Path, log: str) -> None:
         ]
         paths += level
     if level or sum(path.lstat().st_size for path in paths) > allowed:
-        raise UnplayableBotError(
-            "The build left folders that are too deep, or sparse files that are too large.", log
-        )
+        raise UnplayableBotError("The build left folders too deep, or sparse files too large.", log)
     for path in paths:
         if path.is_symlink():
             if path.readlink().is_relative_to(folder):  # It would dangle once the folder has moved.
@@ -115,7 +113,7 @@ def _check_output(folder: Path, source: Path, log: str) -> None:
 
 
 def _copy(source: Path, destination: Path) -> None:
-    """Any uid may read and run the copy, whatever an archive, a build or our umask made of its permissions."""
+    """Any uid may read and run the copy, whatever an archive, a build or our umask made of its modes."""
     shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
     for path in (destination, *destination.rglob("*")):
         if not path.is_symlink():

@@ -34,7 +34,7 @@ class BotCache:
         self.entries.chmod(0o711)
 
     def entry(self, key: str, make: Callable[[Path], None]) -> Path:
-        """The folder for `key`. If there is none, one process calls `make` to fill it while the others wait."""
+        """The folder for `key`. If there is none, one process fills it with `make` while others wait."""
         folder = self.entries / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
         if self._touch(folder):
             return folder

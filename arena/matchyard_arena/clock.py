@@ -55,9 +55,16 @@ class FairClock:
         if self.spent():
             return 0.0
         queued_s = self.core_wait_s - self._waited_s
-        if elapsed - queued_s < self._limit_s or any(map(groups.is_runnable, self._members)):
+        if elapsed - queued_s < self._limit_s or self.is_busy():
             return max(MIN_CHECK_INTERVAL_S, min(self._limit_s - self._used_s(), self._limit_s / 10))
         return 0.0
+
+    def charge(self, cpu_s: float) -> None:
+        """Count work that the bot has caused us in this turn as its own."""
+        self._cpu_before_s -= cpu_s
+
+    def is_busy(self) -> bool:
+        return any(map(groups.is_runnable, self._members))
 
     def spent(self) -> bool:
         """Whether the bot has used all its CPU time, or all our patience."""

@@ -2,6 +2,7 @@
 
 import os
 import select
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from matchyard_arena.sandbox.process import Process
 MAX_REPLY_BYTES: Final = 1024 * 1024
 CHUNK_BYTES: Final = 1 << 16
 EXIT_WAIT_S: Final = 1.0
+SETTLE_S: Final = 0.02
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ class Conversation:
                 return _timeout(limit_s)
             wait_s = clock.remaining_s()
 
+    def settle(self) -> None:
+        """Give it a moment to finish what it is doing, such as logging the turn that it has just played."""
+        self.clock.start(SETTLE_S)
+        self.clock.sent()
+        self._poll.unregister(self.process.stdout)
+        os.sched_yield()
+        while self.clock.is_busy() and self.clock.remaining_s():
+            for stream, _ in self._poll.poll(1):
+                self._serve(stream)
+
     def close(self) -> None:
         """Kill the process and its children, and take in the last of their stderr."""
         with self.process:
@@ -83,7 +95,9 @@ class Conversation:
         if stream == self.process.stdin:
             self._send(b"")
         elif chunk := os.read(stream, CHUNK_BYTES):
+            started = time.thread_time()
             self._on_stderr(chunk)
+            self.clock.charge(time.thread_time() - started)  # Or a flood would pass for a busy machine.
         else:
             self._poll.unregister(stream)
 

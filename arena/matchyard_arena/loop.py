@@ -79,7 +79,7 @@ class MatchLoop:
         return len(self._bots) - 1
 
     def start(self, slots: Indices, seeds: Indices, players: Indices, recorded: Sequence[int] = ()) -> None:
-        """Start a match in each slot. `players` is (matches, seats). `recorded` slots are kept for a replay."""
+        """Start a match in each slot. `players` is (matches, seats). `recorded` slots get a replay."""
         self._vacate(slots[self._running[slots]])
         self.ledger.clear(slots)
         self.matches.reset(slots, seeds)

@@ -14,7 +14,7 @@ from matchyard.errors import UnplayableBotError
 from matchyard.formats.bundles import MAX_UNPACKED_BYTES
 from matchyard.wire.bots import Artifact, BotKind
 from matchyard_arena.archives import plain_name
-from matchyard_arena.bots import SHELL, Bot
+from matchyard_arena.bots import SHELL, WEIGHTS_VARIABLE, Bot
 from matchyard_arena.builds import build_upload
 from matchyard_arena.cache import BotCache
 from matchyard_arena.languages import load_languages, toolchain
@@ -44,7 +44,7 @@ def prepare_upload(
         readable.append(Path(LOCAL_VALUES["codingame_js"]))
     if weights:
         readable.append(weights)
-        variables["MATCHYARD_WEIGHTS"] = str(weights)
+        variables[WEIGHTS_VARIABLE] = str(weights)
     if recipe.policy:
         kind = BotKind.PYTHON_POLICY
         command: tuple[str, ...] = (

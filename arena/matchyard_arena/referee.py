@@ -80,7 +80,7 @@ class LoopReferee:
         for fixture in fixtures:
             if fixture.seed not in game.seeds:
                 raise InvalidInputError(
-                    f"The seeds of {game.title} go from {game.seeds[0]} to {game.seeds[-1]}, not {fixture.seed}."
+                    f"The seed must be from {game.seeds[0]} to {game.seeds[-1]}, not {fixture.seed}."
                 )
         for players in {fixture.players for fixture in fixtures}:
             if len(players) != self.setup.seats or not all(0 <= player < len(bots) for player in players):

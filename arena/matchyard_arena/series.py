@@ -1,31 +1,13 @@
 """A series of matches between the same bots, as `matchyard play` arranges and sums it up."""
 
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Final
 
 from matchyard.errors import InvalidInputError
-from matchyard.games.interface import Setup
 from matchyard.results import Fixture, MatchResult, rotations
-from matchyard_arena.arena import Arena
-from matchyard_arena.bots import Bot
-from matchyard_arena.recipes import is_program
 
 MAX_RANDOM_SEED: Final = 10**9  # Short enough to type again
-
-
-def resolve_bots(arena: Arena, setup: Setup, texts: Sequence[str], runtime: str | None = None) -> list[Bot]:
-    """The bots that a command line names. A runtime plays each file that is not a program itself."""
-    weights = {text for text in texts if runtime and Path(text).is_file() and not is_program(Path(text))}
-    if runtime and not weights:
-        raise InvalidInputError("--runtime plays files of weights, and none of these bots is one.")
-    bots = {
-        text: arena.resolve(text, setup, runtime if text in weights else None)
-        for text in dict.fromkeys(texts)
-    }
-    return [bots[text] for text in texts]
 
 
 def series(

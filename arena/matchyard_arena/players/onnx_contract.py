@@ -39,7 +39,8 @@ def check_contract(game: Game[Any], description: dict[str, Any]) -> int:
         ("output", outputs, expected_outputs),
     ):
         for name in filter(tensors.__contains__, expected):
-            if problem := _mismatch(*tensors[name], expected[name], is_input=side == "input"):
+            kind, shape = tensors[name]
+            if problem := _mismatch(kind, shape, expected[name], is_input=side == "input"):
                 problems.append(f"its {side} {name!r} {problem}")
     if problems:
         wanted_inputs, wanted_outputs = (

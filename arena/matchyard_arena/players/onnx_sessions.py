@@ -89,7 +89,7 @@ class OnnxSessions:
             host.shared.madvise(mmap.MADV_REMOVE)
         if "error" in answer:
             raise UnplayableBotError(
-                "onnxruntime cannot load this file. It must be one whole ONNX model, with its weights inside.",
+                "onnxruntime cannot load this file. It must be one whole ONNX model, weights included.",
                 str(answer["error"]),
             )
         self._sessions[model] = _Session(answer, len(content))

@@ -1,4 +1,4 @@
-"""Programs, with or without weights: a process for each seat of each match, speaking the official protocol."""
+"""Programs: a process for each seat of each match, which speaks the official protocol."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -93,19 +93,21 @@ class Program:
                 Fault.INVALID, f"replied {quoted!r}" if quoted else "a surplus line was no reply"
             )
         if failure:
-            self.close()
+            self.close(at_once=self._reply != Reply.INVALID)
         return failure
 
-    def close(self) -> None:
+    def close(self, *, at_once: bool = False) -> None:
         if not self._running:
             return
         self._running = False
-        with self._cleanup:
-            self._conversation.close()
-        self._stderr.end_match()
         clock = self._conversation.clock
         self._transcript.core_wait_ms = round(clock.core_wait_s * 1000)
         self._record.starvation = max(self._record.starvation, clock.starvation())
+        with self._cleanup:
+            if not at_once:
+                self._conversation.settle()
+            self._conversation.close()
+        self._stderr.end_match()
 
 
 class StderrLog:

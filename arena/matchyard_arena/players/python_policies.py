@@ -5,7 +5,7 @@ A process that had played a seed from one seat would know the hidden parts of th
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.lib.format import dtype_to_descr
@@ -58,7 +58,7 @@ class PolicyProcess:
             self._call({"rows": len(views)}, batch_limit_s(game, views))
         return None if self.failure else actions
 
-    def _call(self, request: dict[str, object], limit_s: float) -> None:
+    def _call(self, request: dict[str, Any], limit_s: float) -> None:
         try:
             answer = self.host.call(request, limit_s)
         except HostError as error:

@@ -44,7 +44,8 @@ def play(
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
     from matchyard_arena.pool import RefereePool, sensible_jobs
-    from matchyard_arena.series import resolve_bots, series
+    from matchyard_arena.resolving import resolve_bots
+    from matchyard_arena.series import series
     from matchyard_cli.play_report import PlayReport, ReplayFiles
     from matchyard_cli.terminal import progress_bar
 
@@ -54,7 +55,7 @@ def play(
     report = PlayReport(bots, games, as_json=as_json)
     with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar:
         task = bar.add_task("Preparing", total=games)
-        ready = resolve_bots(arena, setup, bots, runtime)
+        ready = resolve_bots(lambda text, its_runtime: arena.resolve(text, setup, its_runtime), bots, runtime)
         bar.update(task, description="Playing")
         jobs = jobs or sensible_jobs(ready, games, setup.game.batch_size)
         with RefereePool(arena, partial(Arena.referee, setup=setup), jobs) as pool:

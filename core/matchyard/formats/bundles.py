@@ -81,7 +81,7 @@ def _bundle_file(path: Path) -> Bundle:
 
 def _walk(folder: Path) -> Iterator[Path]:
     """The files worth uploading. Links are followed, since bots often link to code that they share."""
-    waiting, count = [(folder, (folder,))], 0
+    waiting, count = [(folder, {folder})], 0
     while waiting:
         current, ancestors = waiting.pop()
         for path in current.iterdir():
@@ -92,7 +92,7 @@ def _walk(folder: Path) -> Iterator[Path]:
                     raise TooLargeError(f"{folder} has more than {MAX_FILES:,} files, the limit for a bot.")
                 yield path
             elif path.is_dir() and not _is_output(path) and (real := path.resolve()) not in ancestors:
-                waiting.append((path, (*ancestors, real)))
+                waiting.append((path, ancestors | {real}))
 
 
 def _is_output(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Final
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.validation import Settings, validate
@@ -22,6 +22,13 @@ class Manifest(Settings):
     language: str | None = None  # A row of the language table, where the suffix is not enough
     policy: str | None = None  # A Python policy, as FILE.py or FILE.py:CLASS
     gate: dict[str, Any] = Field(default_factory=dict)  # Checked by `matchyard gate`
+
+    @field_validator("build", "run", "main", "policy")
+    @classmethod
+    def _refuse_nul(cls, text: str | None) -> str | None:
+        if "\0" in (text or ""):
+            raise ValueError("a command or a path cannot hold NUL")
+        return text
 
 
 def read_manifest(folder: Path) -> Manifest:
