@@ -2,12 +2,10 @@
 
 import shutil
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
 import structlog
-from matchyard_arena.arena import Arena
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from matchyard.errors import (
@@ -18,12 +16,11 @@ from matchyard.errors import (
     RefereeError,
     UnplayableBotError,
 )
-from matchyard.games.interface import Setup
-from matchyard.games.registry import find_game
-from matchyard.wire.bots import Artifact, BotSpec
-from matchyard.wire.work import BuildJob, Cause, Failure, PlayJob, Report, Rules
-from matchyard_arena.bots import Bot
+from matchyard.wire.bots import Artifact
+from matchyard.wire.work import BuildJob, Cause, Failure, PlayJob, Report
+from matchyard_arena.arena import Arena
 from matchyard_workers.membership import AbandonedError, Lease, Membership
+from matchyard_workers.venues import Venue, Venues
 
 LONGEST_OUTAGE_S: Final = 600
 
@@ -40,7 +37,7 @@ through_outages = retry(
 
 class JobRunner:
     def __init__(self, arena: Arena, membership: Membership, downloads: Path) -> None:
-        self._arena = arena
+        self._venues = Venues(arena, self._fetch)
         self._membership = membership
         self._client = membership.client
         self._downloads = downloads
@@ -69,42 +66,21 @@ class JobRunner:
         started = time.monotonic()
         report = Report(worker_id=self._membership.registration().id, seconds=0)
         try:
+            venue = self._venues.open(job.rules)
             if isinstance(job, BuildJob):
-                self._build(job, report)
+                _build(venue, job, report)
             else:
-                self._play(job, lease, report)
+                _play(venue, job, lease, report)
         except AbandonedError:
             raise
         except Exception as error:
             if not isinstance(error, MatchyardError | OSError):
                 log.exception("a job failed", job=job.id)
-            is_unplayable = isinstance(job, BuildJob) and isinstance(error, UnplayableBotError)
-            report.failures.append(_failure(error, 0 if is_unplayable else None))
+            report.failures.append(_failure(error))
         finally:
             shutil.rmtree(self._downloads, ignore_errors=True)  # The arena has copied what it keeps.
         report.seconds = time.monotonic() - started
         return report
-
-    def _build(self, job: BuildJob, report: Report) -> None:
-        setup = _setup(job.rules)
-        bot = self._arena.prepare(job.bot, setup, self._fetch)
-        self._arena.verify(bot, setup)
-        report.kind, report.language, report.log = bot.kind, bot.language, bot.log
-
-    def _play(self, job: PlayJob, lease: Lease, report: Report) -> None:
-        setup = _setup(job.rules)
-        bots = self._prepare_all(job.bots, setup, report)
-        if not report.failures:
-            report.results = self._arena.referee(setup).play(bots, job.fixtures(), lease.advance)
-
-    def _prepare_all(self, specs: Sequence[BotSpec], setup: Setup, report: Report) -> list[Bot]:
-        bots = []
-        for index, spec in enumerate(specs):
-            try:
-                bots.append(self._arena.prepare(spec, setup, self._fetch))
-            except UnplayableBotError as error:
-                report.failures.append(_failure(error, index))
-        return bots
 
     @through_outages
     def _fetch(self, artifact: Artifact) -> Path:
@@ -116,16 +92,29 @@ class JobRunner:
         self._client.report_job(job_id, report)
 
 
-def _setup(rules: Rules) -> Setup:
-    game = find_game(rules.game or "")
-    if game.rules_version != rules.rules_version:
-        raise MachineError(
-            f"This worker has version {game.rules_version} of {game.name}'s rules, not {rules.rules_version}."
-        )
-    return game.setup(rules.options, rules.seats)
+def _build(venue: Venue, job: BuildJob, report: Report) -> None:
+    try:
+        bot = venue.prepare(job.bot)
+        venue.verify(bot)
+    except UnplayableBotError as error:
+        report.failures.append(_failure(error, bot=0))
+    else:
+        report.kind, report.language, report.log = bot.kind, bot.language, bot.log
 
 
-def _failure(error: Exception, bot: int | None) -> Failure:
+def _play(venue: Venue, job: PlayJob, lease: Lease, report: Report) -> None:
+    bots = []
+    for index, spec in enumerate(job.bots):
+        try:
+            bots.append(venue.prepare(spec))
+        except UnplayableBotError as error:
+            report.failures.append(_failure(error, bot=index))
+            return
+    report.results, errors = venue.play(bots, job.fixtures(), lease.advance)
+    report.failures += map(_failure, errors)
+
+
+def _failure(error: Exception, bot: int | None = None) -> Failure:
     """Only an error that is known to be one bot's is blamed on it."""
     message = str(error) if isinstance(error, MatchyardError) else f"{type(error).__name__}: {error}"
     details = error.log if isinstance(error, LoggedError) else ""

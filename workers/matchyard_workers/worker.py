@@ -10,13 +10,13 @@ from pathlib import Path
 
 import structlog
 from celery import Celery
-from matchyard_arena.arena import Arena
 
 from matchyard.broker import celery_app
 from matchyard.errors import MachineError
 from matchyard.folders import cache_folder
 from matchyard.logs import configure_logs
 from matchyard.wire.work import TAKE_JOB
+from matchyard_arena.arena import Arena
 from matchyard_workers.broker_address import reachable_broker
 from matchyard_workers.jobs import JobRunner
 from matchyard_workers.membership import Membership
@@ -46,12 +46,15 @@ def run_worker(settings: WorkerSettings) -> None:
         registration = membership.registration()
         app = celery_app(reachable_broker(registration.broker_url, settings.url))
         runner = JobRunner(arena, membership, _empty_download_folder(settings))
-        app.task(name=TAKE_JOB)(lambda: runner.take_job())
         gc.freeze()  # Or each full collection would walk all that numba has loaded.
-        _consume(app, registration.queue)
+        _consume(app, registration.queue, runner)
 
 
-def _consume(app: Celery, queue: str) -> None:
+def _consume(app: Celery, queue: str, runner: JobRunner) -> None:
+    def take_job() -> None:
+        runner.take_job()
+
+    app.task(take_job, name=TAKE_JOB)
     # Unlike `app.Worker`, a bare controller leaves signals and logging to us.
     app.WorkController(
         pool_cls="solo",

@@ -103,9 +103,10 @@ def worker(
 
 def _serve(crew: "Crew", once_ready: Callable[["Yard"], None] | None = None, **flags: object) -> None:
     from matchyard_cli.supervisor.children import signals_as_interrupts
-    from matchyard_cli.supervisor.yard import running_yard, server_settings
+    from matchyard_cli.supervisor.yard import running_yard
+    from matchyard_server.settings import read_settings
 
-    settings = server_settings(**flags)
+    settings = read_settings(announce=True, **flags)
     with suppress(KeyboardInterrupt), signals_as_interrupts(), running_yard(settings, crew) as yard:
         say(f"Matchyard is at {yard.settings.url}")
         remark(f"It has {_workers(crew)}, and keeps its data and admin.token in {yard.settings.data}")

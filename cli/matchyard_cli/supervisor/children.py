@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Final, Self
@@ -35,6 +35,7 @@ class Child:
     # Until a child has worked once, any exit is taken for a mistake in its settings.
     proven: bool = True
     is_server: bool = False  # It stops last, and outlasts a database that is down
+    on_death: Callable[[], None] | None = None  # Runs before it is started again
     process: subprocess.Popen[bytes] | None = None
 
 
@@ -80,6 +81,8 @@ class Supervisor:
                 self._failed.set()
                 return
             remark(f"The {child.name} ended with code {code}, and is started again.")
+            if child.on_death and code:
+                child.on_death()
             keeps_crashing = code > 0 and time.monotonic() - started < HEALTHY_AFTER_S
             pause = min(max(2 * pause, FIRST_PAUSE_S), LONGEST_PAUSE_S) if keeps_crashing else 0.0
             if self._stopping.wait(pause):

@@ -4,16 +4,16 @@ import json
 import os
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
-
-from matchyard.errors import InvalidInputError
+from matchyard.errors import InvalidInputError, MatchyardError
 from matchyard_cli.supervisor.children import Child, Supervisor
 from matchyard_cli.supervisor.claims import claim_data_folder, claim_port, claim_worker_name
 from matchyard_server.settings import ServerSettings, is_loopback
@@ -38,13 +38,17 @@ class Crew:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
     def member(self, name: str, environment: dict[str, str]) -> Child:
+        machine = self.machine or socket.gethostname()
         own = {
-            "MATCHYARD_MACHINE": self.machine or socket.gethostname(),
+            "MATCHYARD_MACHINE": machine,
             "MATCHYARD_WORKER_NAME": name,
             "MATCHYARD_TRUST_BOTS": str(self.trust_bots),
             "MATCHYARD_WARM_GAMES": json.dumps(list(self.warm_games)),
         }
-        return Child(f"worker {name}", "matchyard_workers", environment | own, self.niceness)
+        on_death = partial(_report_death, environment, machine, name)
+        return Child(
+            f"worker {name}", "matchyard_workers", environment | own, self.niceness, on_death=on_death
+        )
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,12 @@ class Yard:
 
     @property
     def admin_token(self) -> str:
-        given = self.settings.admin_token
-        return given.get_secret_value() if given else (self.settings.data / "admin.token").read_text().strip()
+        return (self.settings.data / "admin.token").read_text().strip()
 
 
 @contextmanager
-def running_yard(settings: ServerSettings, crew: Crew, announce: bool = True) -> Iterator[Yard]:
-    """A server and its workers, for the length of the block. With `announce`, commands find it."""
+def running_yard(settings: ServerSettings, crew: Crew) -> Iterator[Yard]:
+    """A server and its workers, for the length of the block."""
     if crew.trust_bots and not settings.on_loopback:
         raise InvalidInputError("--trust-bots runs uploads unconfined, so it needs a server on loopback.")
     data = settings.data.expanduser().absolute()
@@ -70,7 +73,7 @@ def running_yard(settings: ServerSettings, crew: Crew, announce: bool = True) ->
         settings = settings.model_copy(
             update={"data": data, "port": claim_port(settings.host, settings.port)}
         )
-        environment = _server_environment(settings) | {"MATCHYARD_ANNOUNCE": str(announce)}
+        environment = _server_environment(settings)
         server = Child(
             "server", "matchyard_server", environment, held_fds=[lock], proven=False, is_server=True
         )
@@ -96,30 +99,33 @@ def running_workers(url: str, credentials: dict[str, str], crew: Crew) -> Iterat
         yield supervisor
 
 
-def server_settings(**flags: object) -> ServerSettings:
-    """Flags that were given, over the environment's settings."""
-    try:
-        return ServerSettings(**{name: value for name, value in flags.items() if value is not None})  # type: ignore[arg-type]
-    except ValidationError as error:
-        problems = (f"MATCHYARD_{str(one['loc'][0]).upper()}: {one['msg']}" for one in error.errors())
-        raise InvalidInputError(f"{'; '.join(problems)}.") from error
-
-
 def _server_environment(settings: ServerSettings) -> dict[str, str]:
     """Secrets are left out: they came from the environment, which the server inherits."""
-    values = settings.model_dump(mode="json", exclude_none=True, exclude={"admin_token", "worker_token"})
-    return {f"MATCHYARD_{name.upper()}": str(value) for name, value in values.items()}
+    values = settings.model_dump(mode="json", exclude={"admin_token", "worker_token"})
+    return {
+        f"MATCHYARD_{name.upper()}": "" if value is None else str(value) for name, value in values.items()
+    }
 
 
 def _local_worker_environment(settings: ServerSettings) -> dict[str, str]:
-    given = settings.worker_token
     return {
         "MATCHYARD_URL": settings.url,
         "MATCHYARD_DATA": str(settings.data),
         "MATCHYARD_LOG_JSON": str(settings.log_json),
-        "MATCHYARD_TOKEN": given.get_secret_value() if given else "",
-        "MATCHYARD_TOKEN_FILE": "" if given else str(settings.data / "worker.token"),
+        "MATCHYARD_TOKEN_FILE": str(settings.data / "worker.token"),
     }
+
+
+def _report_death(environment: dict[str, str], machine: str, name: str) -> None:
+    """So that its job goes to another worker now. If this fails, the server learns when it registers again."""
+    from matchyard.client import Client  # Importing it would delay every start.
+    from matchyard.wire.work import Departure
+
+    with suppress(MatchyardError, OSError):
+        token_file = environment["MATCHYARD_TOKEN_FILE"]
+        token = Path(token_file).read_text() if token_file else environment["MATCHYARD_TOKEN"]
+        with Client(environment["MATCHYARD_URL"], token, patience_s=0) as client:
+            client.report_departure(Departure(machine=machine, name=name, clean=False))
 
 
 def _answers(url: str) -> bool:

@@ -12,6 +12,7 @@ from matchyard.wire.common import Draft, Id, Name, View
 CHAMPION: Final = "champion"
 BEST: Final = "best"
 POOL: Final = "pool"
+CHOSEN_RIVALS: Final = (CHAMPION, BEST, POOL)
 
 Elo = Annotated[float, Field(ge=-1000, le=1000)]
 ErrorRate = Annotated[float, Field(ge=1e-6, lt=0.5)]
@@ -52,15 +53,20 @@ class GateRules(Draft):
         return self.against or (POOL if compares else None)
 
 
-class GateDraft(Draft):
+class GateBudget(Draft):
+    """When a gate gives up, undecided."""
+
+    max_games: int = Field(30_000, ge=1, le=10**7, description="For each check")
+    timeout_s: float | None = Field(None, gt=0, le=10**7)
+
+
+class GateDraft(GateBudget):
     """The same bytes under the same rules get the same gate, which goes on if it was undecided."""
 
     entrant_id: Id = Field(
         description="Upload it with `candidate`, to keep it off the leaderboard till it passes"
     )
     rules: GateRules = Field(default_factory=GateRules)
-    max_games: int = Field(30_000, ge=1, le=10**7, description="For each check")
-    timeout_s: float | None = Field(None, gt=0, le=10**7)
 
 
 class GateState(StrEnum):

@@ -1,0 +1,1 @@
+"""Gates: play a candidate until it has passed or failed its rules."""

@@ -1,0 +1,1 @@
+"""Webhooks: tell other services what has happened, in the Standard Webhooks format."""
