@@ -8,6 +8,7 @@ from matchyard.games.chance import below, turn_stream
 from matchyard.games.halite.layout import ACTION, FULL_CARGO, MOVES, NORTH, SHIP_COST, SPAWN
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
+from matchyard_bots.halite.navigation import add_command
 
 POOR_CELL: Final = 100
 LAST_SPAWN_TURN: Final = 200
@@ -35,10 +36,3 @@ def _wander(views: Records, actions: Records) -> None:
                 add_command(action, ship["id"], NORTH + below(stream, i, MOVES - NORTH))
         if view["turn"] <= LAST_SPAWN_TURN and view["banks"][view["seat"]] >= SHIP_COST and shipyard_free:
             add_command(action, 0, SPAWN)
-
-
-@kernel
-def add_command(action: np.void, ship_id: int, order: int) -> None:
-    command = action["commands"][action["count"]]
-    command["ship"], command["order"] = ship_id, order
-    action["count"] += 1
