@@ -10,13 +10,15 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Judge")
 def play(
-    game: Annotated[str, typer.Argument(metavar="GAME", help="Such as seabed, halite or flappy.")],
+    game: Annotated[
+        str, typer.Argument(metavar="GAME", help="Such as seabed, halite or flappy. Left out with a referee.")
+    ],
     bots: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="BOT...", help="One for each seat: a path, builtin:NAME, or cmd:COMMAND (not sandboxed)."
         ),
-    ],
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="The first seed. By default, a random one.")] = None,
     games: Annotated[
         int,
@@ -34,34 +36,51 @@ def play(
         Path | None,
         typer.Option(help="Write the match as a .html page, or in the game's own format, such as .hlt."),
     ] = None,
+    referee: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="An external referee's command, or a CodinGame SDK game's jar."),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option("--from", help="Take the referee from a psyleague.cfg or cgarena_config.toml."),
+    ] = None,
+    referee_file: Annotated[
+        list[Path] | None, typer.Option(help="A file or folder that the referee needs but does not name.")
+    ] = None,
     trust_bots: Annotated[bool, typer.Option("--trust-bots", help="Run the bots without a sandbox.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each match.")] = False,
 ) -> None:
     """Play bots against each other on this machine."""
-    from functools import partial
-
-    from matchyard.games.registry import find_game
+    from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
     from matchyard_arena.pool import RefereePool, sensible_jobs
     from matchyard_arena.resolving import resolve_bots
     from matchyard_arena.series import series
     from matchyard_cli.play_report import PlayReport, ReplayFiles
+    from matchyard_cli.play_venues import built_in_venue, external_venue
     from matchyard_cli.terminal import progress_bar
 
-    setup = find_game(game).setup(parse_assignments(option or []), len(bots))
-    fixtures = series(setup.game.seeds, seed, setup.seats, games, keep_replays=replay is not None)
-    replay_files = ReplayFiles(replay, setup.game, games) if replay else None
-    report = PlayReport(bots, games, as_json=as_json)
+    options, names = parse_assignments(option or []), bots or []
     with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar:
+        if referee is None and config is None:
+            venue = built_in_venue(arena, game, options, len(names))
+        else:
+            if replay:
+                raise InvalidInputError("--replay is for built-in games. A league keeps a referee's logs.")
+            names = [game, *names]
+            venue = external_venue(arena, referee, config, options, referee_file or [], len(names))
+        fixtures = series(venue.seeds, seed, len(names), games, keep_replays=replay is not None)
+        replay_files = ReplayFiles(replay, venue.game, games) if replay and venue.game else None
+        report = PlayReport(names, games, as_json=as_json)
         task = bar.add_task("Preparing", total=games)
-        ready = resolve_bots(lambda text, its_runtime: arena.resolve(text, setup, its_runtime), bots, runtime)
+        ready = resolve_bots(venue.resolve, names, runtime)
         bar.update(task, description="Playing")
-        jobs = jobs or sensible_jobs(ready, games, setup.game.batch_size)
-        with RefereePool(arena, partial(Arena.referee, setup=setup), jobs) as pool:
+        jobs = jobs or sensible_jobs(ready, games, venue.game.batch_size if venue.game else 1)
+        with RefereePool(arena, venue.open_referee, jobs) as pool:
             for results in pool.stream(ready, fixtures):
                 report.add(results)
                 if replay_files:
-                    replay_files.write(results, bots)
+                    replay_files.write(results, names)
                 bar.advance(task, len(results))
     report.finish()

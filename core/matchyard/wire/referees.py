@@ -30,7 +30,7 @@ class RefereeCommand(BaseModel):
     bot_build: str | None = Field(None, max_length=4096)
     bot_run: str | None = Field(None, max_length=4096)
     bots_folder: str = Field("bots", pattern=r"^\w[\w-]*(/\w[\w-]*)*$", max_length=200)
-    time_limit_s: float = Field(600, gt=0, le=86_400)
+    time_limit_s: float = Field(120, gt=0, le=86_400)
     negative_is_fault: bool = True
     log: bool = True  # Whether a brutaltester referee is asked for its log with -l
     league_level: int = Field(19, ge=1, le=19)  # For an SDK game; the highest gives the full rules

@@ -1,0 +1,1 @@
+"""Referees that are not built in: other tools' play commands, and CodinGame SDK games."""

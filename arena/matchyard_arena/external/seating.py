@@ -1,0 +1,119 @@
+"""Lays out the folder in which a referee's command runs, with a script that starts each seat's bot."""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+from matchyard.wire.referees import RefereeCommand, RefereeStyle
+from matchyard_arena.bots import Bot
+from matchyard_arena.external.peer_builds import PeerBot
+from matchyard_arena.languages import toolchain
+from matchyard_arena.sandbox.scratch import show_files
+
+ENCLOSURE: Final = Path(__file__).with_name("enclosure.py")
+LOG_NAME: Final = "matchyard-game.json"
+SEATS_FOLDER: Final = "seats"
+PSYLEAGUE_WORD: Final = re.compile(r"""[^\s"'=;&|<>]*%(?:P(\d)|ALL_PLAYERS)%[^\s"';&|<>]*""")
+
+
+class Seating:
+    """Some bots, installed for a referee that runs in `scratch`. They can then be seated in any order."""
+
+    def __init__(self, spec: RefereeCommand, bots: Sequence[Bot], scratch: Path, *, enclose: bool) -> None:
+        self._spec, self._scratch, self._enclose = spec, scratch, enclose
+        self.bots = list(bots)
+        self._installed: set[str] = set()
+        (scratch / SEATS_FOLDER).mkdir(exist_ok=True)
+        for folder in {bot.folder for bot in bots if isinstance(bot, PeerBot) and bot.folder}:
+            show_files(folder, scratch)
+
+    def command(self, order: Sequence[int], seed: int) -> str:
+        """The shell command for one match; `order` gives each seat's index in `bots`."""
+        template = self._spec.command.replace("{SEED}", str(seed))
+        if self._spec.style is RefereeStyle.PSYLEAGUE:
+            template = template.replace("%DIR%", self._spec.bots_folder)
+            line = PSYLEAGUE_WORD.sub(lambda word: self._psyleague_words(word, order), template)
+            return f"(eval {shlex.quote(line)})"  # A syntax error must not end the shell that runs it.
+        players, words = [self._player(index) for index in order], shlex.split(template)
+        if self._spec.style is RefereeStyle.CGARENA:
+            values = {"{PLAYERS}": players} | {f"{{P{seat}}}": [one] for seat, one in enumerate(players, 1)}
+            return shlex.join(value for word in words for value in values.get(word, [word]))
+        for seat, player in enumerate(players, 1):
+            words += [f"-p{seat}", player]
+        if "{SEED}" not in self._spec.command:
+            words += ["-d", f"seed={seed}"]
+        return shlex.join([*words, "-l", LOG_NAME] if self._spec.log else words)
+
+    def _player(self, index: int) -> str:
+        """A command that survives being split on spaces. A peer's own run command stays readable in it."""
+        bot = self.bots[index]
+        script = f"./{SEATS_FOLDER}/{index}.sh"
+        own_words = bot.command if isinstance(bot, PeerBot) else ()
+        self._install(index, script, () if own_words else bot.command)
+        return " ".join([script, *own_words])
+
+    def _psyleague_words(self, word: re.Match[str], order: Sequence[int]) -> str:
+        seated = order[int(word[1]) - 1 : int(word[1])] if word[1] else order
+        return " ".join(self._psyleague_word(word[0], index) for index in seated)
+
+    def _psyleague_word(self, word: str, index: int) -> str:
+        bot = self.bots[index]
+        before, _, after = re.split(r"%(P\d|ALL_PLAYERS)%", word, maxsplit=1)
+        if isinstance(bot, PeerBot):
+            path = f"{before}{bot.peer_name}{after}"
+            # Only the script knows what to do with any other kind of file.
+            if path not in self._installed and _is_executable(self._inside(path)):
+                self._install(index, path, [f"./{path}"])
+            return path
+        path = f"{before}bot{index}{after}"
+        if not (before and self._inside(path)):
+            path = f"./{SEATS_FOLDER}/bot{index}{after}"
+        self._install(index, path, bot.command)
+        return path
+
+    def _install(self, index: int, path: str, command: Sequence[str]) -> None:
+        """Write the script that starts a bot in a folder of its own."""
+        if path in self._installed:
+            return
+        self._installed.add(path)
+        bot, home = self.bots[index], self._scratch / SEATS_FOLDER / str(index) / "home"
+        variables = {"HOME": str(home), "TMPDIR": str(home), **bot.environment}
+        if not bot.confined:
+            home, variables = Path.cwd(), bot.environment
+        elif bot.folder and not home.exists():
+            show_files(bot.folder, home)
+        if self._enclose:
+            readable = bot.readable + (toolchain(None).readable if isinstance(bot, PeerBot) else ())
+            paths = (*_system_paths(), *map(str, readable))
+            command = [sys.executable, "-IS", str(ENCLOSURE), *paths, "--", *command]
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        script = self._scratch / path
+        script.parent.mkdir(parents=True, exist_ok=True)
+        script.unlink(missing_ok=True)
+        script.write_text(
+            f'#!/bin/sh\ncd {shlex.quote(str(home))} || exit\n{exports}exec {shlex.join(command)} "$@"\n'
+        )
+        script.chmod(0o755)
+
+    def _inside(self, path: str) -> Path | None:
+        """The file at `path`, if no link or `..` on the way leads out of the referee's folder."""
+        file = self._scratch / path
+        return file if file.parent.resolve().is_relative_to(self._scratch) else None
+
+
+def _is_executable(path: Path | None) -> bool:
+    if path is None or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+@cache
+def _system_paths() -> list[str]:
+    from matchyard_arena.sandbox.confinement import SYSTEM_PATTERNS
+
+    return [str(path) for pattern in SYSTEM_PATTERNS for path in Path("/").glob(pattern)]

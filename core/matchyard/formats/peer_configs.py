@@ -1,0 +1,162 @@
+"""Reads a referee from a command line, a psyleague.cfg or a cgarena_config.toml."""
+
+import re
+import shlex
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+from matchyard.errors import InvalidInputError
+from matchyard.formats.manifest import read_toml
+from matchyard.formats.referee_files import JAVA_SUFFIXES, MAX_PATH_LENGTH, RefereeFiles
+from matchyard.validation import validate
+from matchyard.wire.referees import MAX_SEATS, RefereeCommand, RefereeStyle
+
+CONFIG_NAMES: Final = ("psyleague.cfg", "cgarena_config.toml")
+SDK_GAME_CLASS: Final = "com/codingame/game/Referee.class"
+SDK_ENGINE_CLASS: Final = "com/codingame/gameengine/core/RefereeMain.class"
+PSYLEAGUE_PLAYER: Final = re.compile(r"%(?:P(\d)|ALL_PLAYERS)%")
+CGARENA_PLAYER: Final = re.compile(r"\{(?:P(\d)|PLAYERS)\}")
+
+
+@dataclass(frozen=True)
+class RefereeSource:
+    spec: RefereeCommand
+    archive: bytes
+    seats: int | None  # None if the referee does not say
+
+
+def read_referee(
+    command: str | None, config: Path | None, options: Mapping[str, str], files: Sequence[Path] = ()
+) -> RefereeSource:
+    """Describe a referee and pack its files. A `command` replaces the play command of `config`."""
+    folder, settings, seats = Path.cwd(), dict[str, Any](), None
+    if config is not None:
+        config = _find_config(config)
+        folder, (settings, seats) = config.absolute().parent, _read_config(config)
+    if command is not None:
+        settings |= {"command": command.strip(), "style": _style_of(command)}
+    spec = validate(RefereeCommand, _with_options(settings, options), "The referee")
+
+    if spec.style in (RefereeStyle.BRUTALTESTER, RefereeStyle.CGARENA):
+        _check_quotes(spec.command)
+    gathered = RefereeFiles(folder, spec.bots_folder)
+    for file in files:
+        gathered.add(file.absolute())
+    commands = {"command": spec.command, "bot_build": spec.bot_build, "bot_run": spec.bot_run}
+    if spec.style is RefereeStyle.SDK:
+        commands["command"] = ":".join(
+            str(gathered.add(part, JAVA_SUFFIXES)) for part in _sdk_class_path(spec.command)
+        )
+    else:
+        commands = {key: text and gathered.gather(text) for key, text in commands.items()}
+    seats = numbered_seats(spec) or seats
+    if seats is not None and not 1 <= seats <= MAX_SEATS:
+        raise InvalidInputError(f"The referee is set for {seats} players, and a match has 1 to {MAX_SEATS}.")
+    return RefereeSource(spec.model_copy(update=commands), gathered.pack(), seats)
+
+
+def _style_of(command: str) -> RefereeStyle:
+    if PSYLEAGUE_PLAYER.search(command):
+        return RefereeStyle.PSYLEAGUE
+    if CGARENA_PLAYER.search(command):
+        return RefereeStyle.CGARENA
+    is_class_path = command.strip() and all(map(_is_class_path_part, command.strip().split(":")))
+    return RefereeStyle.SDK if is_class_path else RefereeStyle.BRUTALTESTER
+
+
+def _is_class_path_part(text: str) -> bool:
+    if " -" in text or len(text) > MAX_PATH_LENGTH:
+        return False
+    return text.lower().endswith(".jar") or Path(text).is_dir()
+
+
+def _with_options(settings: dict[str, Any], options: Mapping[str, str]) -> dict[str, Any]:
+    """An SDK game takes the options that are not ours as its own parameters."""
+    if settings.get("style") is not RefereeStyle.SDK:
+        return settings | dict(options)
+    ours = {name: value for name, value in options.items() if name in RefereeCommand.model_fields}
+    return settings | {"parameters": {name: options[name] for name in options.keys() - ours}} | ours
+
+
+def _check_quotes(command: str) -> None:
+    try:
+        shlex.split(command)
+    except ValueError as error:
+        raise InvalidInputError(f"The referee's command cannot be split into words: {error}.") from error
+
+
+def numbered_seats(spec: RefereeCommand) -> int | None:
+    pattern = PSYLEAGUE_PLAYER if spec.style is RefereeStyle.PSYLEAGUE else CGARENA_PLAYER
+    return max((int(number) for number in pattern.findall(spec.command) if number), default=None)
+
+
+def _sdk_class_path(text: str) -> list[Path]:
+    parts = [Path(part).expanduser() for part in text.split(":")]
+    for needed, remedy in (
+        (SDK_GAME_CLASS, "so it is no CodinGame SDK game. For another referee, give its whole command"),
+        (
+            SDK_ENGINE_CLASS,
+            "the SDK itself. Build a jar with its dependencies, or list them: game.jar:core.jar",
+        ),
+    ):
+        if not any(_holds(part, needed) for part in parts):
+            raise InvalidInputError(f"{text} lacks {needed}, {remedy}.")
+    return parts
+
+
+def _holds(class_path_part: Path, name: str) -> bool:
+    if class_path_part.is_dir():
+        return (class_path_part / name).is_file()
+    try:
+        with zipfile.ZipFile(class_path_part) as jar:
+            return name in jar.namelist()
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InvalidInputError(f"{class_path_part} cannot be read as a jar: {error}.") from error
+
+
+def _find_config(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    found = [path / name for name in CONFIG_NAMES if (path / name).is_file()]
+    if len(found) != 1:
+        raise InvalidInputError(
+            f"{path} must hold exactly one of {' and '.join(CONFIG_NAMES)}. Name the file."
+        )
+    return found[0]
+
+
+def _read_config(path: Path) -> tuple[dict[str, Any], int | None]:
+    config = read_toml(path)
+    try:
+        if "cmd_play_game" in config:
+            return _from_psyleague(config), int(config.get("n_players", 2))
+        if "workers" in config:
+            return _from_cgarena(config["workers"][0]), int(config.get("game", {}).get("min_players", 2))
+    except KeyError as error:
+        raise InvalidInputError(f"{path} does not set {error.args[0]}.") from error
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        raise InvalidInputError(f"{path} has a setting of the wrong kind: {error}.") from error
+    raise InvalidInputError(f"{path} has neither psyleague's cmd_play_game nor CG Arena's [[workers]].")
+
+
+def _from_psyleague(config: dict[str, Any]) -> dict[str, Any]:
+    bots_folder = Path(config.get("dir_bots", "bots"))
+    inside = bots_folder.parts and not bots_folder.is_absolute() and ".." not in bots_folder.parts
+    return {
+        "style": RefereeStyle.PSYLEAGUE,
+        "command": config["cmd_play_game"],
+        "bot_build": config.get("cmd_bot_setup") or None,
+        "bots_folder": bots_folder.as_posix() if inside else "bots",
+    }
+
+
+def _from_cgarena(worker: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "style": RefereeStyle.CGARENA,
+        "command": worker["cmd_play_match"],
+        "bot_build": worker["cmd_build"] or "true",
+        "bot_run": worker["cmd_run"],
+    }

@@ -1,0 +1,171 @@
+import secrets
+from functools import partial
+from pathlib import Path
+
+import psutil
+import pytest
+
+from matchyard.formats.peer_configs import read_referee
+from matchyard.results import Fixture
+from matchyard_arena.external.game import ExternalGame
+from matchyard_arena.resolving import resolve_bot
+
+from tests.arena.external.toys import play
+from tests.support import need_program, run_matchyard
+
+
+def attempt(arena, command, bots, seeds, **options):
+    source = read_referee(command, None, options)
+    game = ExternalGame.from_archive(arena, source.spec, source.archive)
+    ready = [resolve_bot(bot, None, partial(game.prepare, arena)) for bot in bots]
+    return game.referee(arena).attempt(ready, [Fixture(seed, tuple(range(len(bots)))) for seed in seeds])
+
+
+def test_a_brutaltester_referee_gives_scores_and_the_tags_in_its_log(folder):
+    first, second = play(
+        folder, "--referee", "python3 brutal.py", "high.sh", "echo.sh", "--seed=7", "--games=2"
+    )
+
+    assert (first["scores"], first["ranks"]) == ([2, 7], [2, 1])
+    assert (second["players"], second["scores"]) == (["echo.sh", "high.sh"], [7, 2])
+    assert (first["facts"], first["seat_facts"]) == ({"size": 16, "seed": 7}, [{"depth": 4}, {}])
+
+
+def test_the_seed_goes_where_the_command_puts_it(folder, arena):
+    [result], _ = attempt(arena, "python3 brutal.py -seed {SEED}", ["echo.sh", "low.sh", "low.sh"], [9])
+
+    assert (result.scores, result.ranks) == ([9, 1, 1], [1, 2, 2])
+
+
+@pytest.mark.parametrize(("setting", "is_fault"), [("true", True), ("false", False)])
+def test_a_negative_score_is_a_fault_unless_the_game_has_them(folder, arena, setting, is_fault):
+    [result], _ = attempt(arena, "python3 brutal.py", ["broken.sh", "low.sh"], [1], negative_is_fault=setting)
+
+    assert result.ranks == [2, 1]
+    assert [fault is not None for fault in result.faults] == [is_fault, False]
+
+
+@pytest.mark.parametrize("players", ["%DIR%/%ALL_PLAYERS%.exe", "%P1% %P2%", "./bots/%P1% ./bots/%P2%"])
+def test_a_psyleague_script_finds_the_bots_where_its_command_says(folder, arena, players):
+    [result], _ = attempt(arena, f"python3 psy.py {players}", ["low.sh", "high.sh"], [1])
+
+    assert (result.ranks, result.scores, result.facts) == ([2, 1], None, {"size": 16})
+    assert result.seat_facts == [{"said": 1}, {"said": 2}]
+
+
+def test_a_psyleague_config_builds_bots_its_own_way(folder):
+    need_program("gcc")
+    (folder / "psyleague.cfg").write_text(
+        'dir_bots = "built"\n'
+        'cmd_bot_setup = "gcc -DSCALE=10 %SRC%.c -o %DIR%/%NAME%.exe"\n'
+        'cmd_play_game = "python psy.py %DIR%/%ALL_PLAYERS%.exe"\n'
+    )
+    for number in (1, 2):
+        source = f'#include <stdio.h>\nint main() {{ printf("%d", {number} * SCALE); }}'
+        (folder / f"v{number} $(id).c").write_text(source)
+
+    first, second = play(folder, "--from", "psyleague.cfg", "v1 $(id).c", "v2 $(id).c", "--games=2")
+
+    assert first["seat_facts"] == second["seat_facts"][::-1] == [{"said": 10}, {"said": 20}]
+
+
+def test_a_cgarena_config_builds_and_runs_bots_its_own_way(folder):
+    (folder / "build.sh").write_bytes(b'cp "$1/source.txt" "$1/bot.$2"\r\n')
+    (folder / "cgarena_config.toml").write_text(
+        "[game]\nmin_players = 2\nmax_players = 2\n[[workers]]\n"
+        'cmd_build = "sh build.sh {DIR} {LANG}"\n'
+        'cmd_run = "sh {DIR}/bot.{LANG}"\n'
+        'cmd_play_match = "python arena.py {SEED} {PLAYERS}"\n'
+    )
+
+    [match] = play(folder, "--from", ".", "echo.sh", "broken.sh", "--seed=77")
+
+    assert (match["ranks"], match["facts"], match["seat_facts"]) == (
+        [1, 2],
+        {"given": 77},
+        [{"said": 77}, {}],
+    )
+    assert match["faults"] == [None, "error: reported by the referee"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause", "kept"),
+    [
+        ("echo 1; echo oops >&2; exit 3", "exited with status 3", "oops"),
+        ("echo nonsense", "scores for 0 of 2 bots", "nonsense"),
+        ("echo 5", "scores for 1 of 2 bots", "5"),
+        ("echo thinking; sleep 60", "took more than 2 s", "thinking"),
+        ("yes flood", "printed over 4 MiB", "flood"),
+        ("""echo 1 1; echo '{"failCause": "no map"}' > $8""", "log says that it failed", "no map"),
+    ],
+)
+def test_a_failing_referee_fails_the_match_and_its_output_is_kept(folder, arena, script, cause, kept):
+    (folder / "bad.sh").write_text(script)
+
+    results, [failure] = attempt(arena, "sh bad.sh", ["low.sh", "high.sh"], [1], time_limit_s="2")
+
+    assert not results
+    assert cause in str(failure)
+    assert kept in failure.log
+
+
+def test_other_matches_go_on_until_three_fail_in_a_row(folder, arena):
+    (folder / "even.sh").write_text("[ $(( ${6#seed=} % 2 )) = 0 ] && echo 1 0")
+
+    results, failures = attempt(arena, "sh even.sh", ["low.sh", "high.sh"], [1, 2, 3, 4, 5, 7, 9, 10])
+
+    assert [result.seed for result in results] == [2, 4]
+    assert len(failures) == 5
+
+
+def test_play_reports_a_failed_referee_and_exits_2(folder):
+    done = run_matchyard("play", "--referee", "./missing", "low.sh", "high.sh", cwd=folder, expect=2)
+
+    assert "--referee-file" in done.stderr
+    assert not done.stdout
+
+
+def test_nothing_that_a_referee_starts_outlives_it(folder, arena):
+    duration = f"60.{secrets.randbelow(10**9)}"
+    (folder / "messy.sh").write_text(f"sleep {duration} & echo 1 0")
+
+    results, _ = attempt(arena, "sh messy.sh", ["low.sh", "high.sh"], [1, 2])
+
+    assert len(results) == 2
+    assert not [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == ["sleep", duration]]
+
+
+def test_a_referee_reads_only_its_own_files(folder, arena, tmp_path_factory):
+    secret = Path(tmp_path_factory.mktemp("private"), "secret")
+    secret.write_text("5 0")
+    (folder / "nosy.sh").write_text(f"cat {secret} || echo 0 5")
+
+    [result], _ = attempt(arena, "sh nosy.sh", ["low.sh", "high.sh"], [1])
+
+    assert result.scores == [0, 5]
+
+
+def test_a_bot_reaches_neither_its_rival_nor_the_referee(folder, arena):
+    reaches = [
+        "cat low.sh",
+        "cat ../../1/home/low.sh",
+        "cat ../../../rules.py",
+        "true > ../../1.sh",
+        "kill -0 $PPID",
+    ]
+    attempts = "".join(f"({reach}) >/dev/null 2>&1 && count=$((count + 1))\n" for reach in reaches)
+    (folder / "nosy.sh").write_text(f"count=0\n{attempts}echo kept > notes && echo $count")
+
+    [result], _ = attempt(arena, "python3 brutal.py", ["nosy.sh", "low.sh"], [1])
+
+    assert result.scores == [0, 1]
+
+
+def test_own_commands_play_but_do_not_take_an_upload_out_of_the_sandbox(folder):
+    [match] = play(folder, "--referee", "python3 brutal.py", "cmd:sh high.sh", "cmd:sh low.sh")
+    refused = run_matchyard(
+        "play", "--referee", "python3 brutal.py", "cmd:sh high.sh", "low.sh", cwd=folder, expect=2
+    )
+
+    assert match["scores"] == [2, 1]
+    assert "--trust-bots" in refused.stderr

@@ -1,0 +1,118 @@
+"""Tiny referees of one game: each bot reads the seed and says a number, and the highest wins."""
+
+import json
+import subprocess
+
+from tests.support import need_program, run_matchyard
+
+RULES = """
+import subprocess
+
+def ask(command, seed):
+    done = subprocess.run(command.split(" "), input=f"{seed}\\n", capture_output=True, text=True)
+    return int(done.stdout or -1), done.stderr
+"""
+BRUTALTESTER = """
+import json, sys
+from rules import ask
+
+flags = dict(zip(sys.argv[1::2], sys.argv[2::2]))
+seed = flags.get("-seed") or flags["-d"].removeprefix("seed=")
+said = [ask(flags[flag], seed) for flag in sorted(flags) if flag.startswith("-p")]
+with open(flags["-l"], "w") as log:
+    json.dump({"errors": {str(seat): [None, stderr] for seat, (_, stderr) in enumerate(said)}}, log)
+print("WARNING: a line to skip", *(score for score, _ in said), f"seed={seed}", sep="\\n")
+"""
+PSYLEAGUE = """
+import json, sys
+from rules import ask
+
+scores = [ask(command, 0)[0] for command in sys.argv[1:]]
+print(json.dumps({
+    "ranks": [sum(other > own for other in scores) for own in scores],
+    "errors": [int(score < 0) for score in scores],
+    "test_data": {"size": 16},
+    "player_data": [{"said": str(score)} for score in scores],
+}))
+"""
+CGARENA = """
+import json, sys
+from rules import ask
+
+scores = [ask(command, sys.argv[1])[0] for command in sys.argv[2:]]
+print(json.dumps({
+    "ranks": [sum(other > own for other in scores) for own in scores],
+    "errors": [int(score < 0) for score in scores],
+    "attributes": [{"name": "given", "value": sys.argv[1]}, {"name": "said", "player": 0, "value": scores[0]}],
+}))
+"""
+# The referee's side of the SDK's protocol. A static field shows whether a match starts afresh.
+SDK_ENGINE = """
+package com.codingame.gameengine.core;
+
+import com.codingame.game.Referee;
+import java.io.*;
+import java.util.*;
+
+public class RefereeMain {
+    public static void start(InputStream in, PrintStream out) {
+        Scanner scanner = new Scanner(in);
+        List<String> opening = block(scanner);
+        Properties parameters = new Properties();
+        opening.stream().skip(1).map(line -> line.split("=")).forEach(pair -> parameters.put(pair[0], pair[1]));
+        if (parameters.get("seed").equals("13")) throw new IllegalStateException("unlucky");
+        System.out.println("a game may print");
+        StringBuilder scores = new StringBuilder();
+        int seats = Integer.parseInt(opening.get(0)), bonus = Referee.matchesBefore++;
+        bonus += Integer.parseInt(parameters.getProperty("bonus", "0")) * Integer.getInteger("league.level");
+        for (int seat = 0; seat < seats; seat++) {
+            block(scanner);
+            out.printf("[[VIEW] 0]%n[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", parameters.get("seed"));
+            out.printf("[[NEXT_PLAYER_INFO] 3]%n%d%n1%n1000%n", seat);
+            List<String> reply = block(scanner);
+            scores.append(seat + " " + (reply.isEmpty() ? -1 : Integer.parseInt(reply.get(1)) + bonus) + "\\n");
+        }
+        out.printf("[[VIEW] 0]%n[[SCORES] %d]%n%s", seats, scores);
+        scanner.close();
+    }
+
+    static List<String> block(Scanner scanner) {
+        List<String> lines = new ArrayList<>();
+        for (int left = Integer.parseInt(scanner.nextLine().replaceAll("\\\\D", "")); left > 0; left--) {
+            lines.add(scanner.nextLine());
+        }
+        return lines;
+    }
+}
+"""
+SDK_GAME = "package com.codingame.game; public class Referee { public static int matchesBefore; }"
+
+
+def furnish(folder):
+    files = {
+        "rules.py": RULES,
+        "brutal.py": BRUTALTESTER,
+        "psy.py": PSYLEAGUE,
+        "arena.py": CGARENA,
+        "low.sh": "echo 1",
+        "high.sh": "echo '[TDATA] size = 16' >&2; echo '[PDATA] depth = 4' >&2; echo 2",
+        "echo.sh": "read seed; echo $seed",
+        "broken.sh": "exit 1",
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text + "\n")
+    return folder
+
+
+def build_sdk_game(folder):
+    (folder / "RefereeMain.java").write_text(SDK_ENGINE)
+    (folder / "Referee.java").write_text(SDK_GAME)
+    subprocess.run(
+        [need_program("javac"), "-d", "out", "RefereeMain.java", "Referee.java"], cwd=folder, check=True
+    )
+    subprocess.run([need_program("jar"), "cf", "game.jar", "-C", "out", "."], cwd=folder, check=True)
+
+
+def play(folder, *arguments):
+    done = run_matchyard("play", *arguments, "--json", "--jobs=1", cwd=folder)
+    return [json.loads(line) for line in done.stdout.splitlines()]

@@ -1,0 +1,93 @@
+import io
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from matchyard.errors import InvalidInputError
+from matchyard.formats.peer_configs import read_referee
+
+PSYLEAGUE = 'n_players = 3\ncmd_play_game = "python play.py %DIR%/%ALL_PLAYERS%.exe"\n'
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+def packed(source):
+    with tarfile.open(fileobj=io.BytesIO(source.archive)) as archive:
+        return sorted(archive.getnames())
+
+
+def test_only_the_files_that_the_referee_names_are_packed():
+    script = "import maps.cave\nrun('java -jar lib/referee.jar')\nopen('.env'); open('bots/old.exe')"
+    others = ["lib/referee.jar", "maps/cave.py", "my_bot.cpp", ".env", "bots/old.exe", "test/notes.txt"]
+    write({"play.py": script} | dict.fromkeys(others, ""))
+
+    source = read_referee("python play.py test {SEED} {PLAYERS}", None, {})
+
+    assert packed(source) == ["lib/referee.jar", "maps/cave.py", "play.py"]
+    assert source.spec.command == "python play.py test {SEED} {PLAYERS}"
+
+
+def test_a_referee_kept_elsewhere_is_called_at_its_copy():
+    write({"../tools/ref.py": "import rules", "../tools/rules.py": ""})
+
+    source = read_referee(f"{sys.executable} {Path('../tools/ref.py').resolve()}", None, {})
+
+    interpreter, script = source.spec.command.split()
+    assert interpreter == "python3"
+    assert packed(source) == [
+        script.removeprefix("./"),
+        script.removeprefix("./").replace("ref.py", "rules.py"),
+    ]
+
+
+def test_a_config_saved_on_windows_reads_as_a_clean_one():
+    write({"play.py": "", "psyleague.cfg": PSYLEAGUE})
+    Path("saved.cfg").write_bytes(("\n" + PSYLEAGUE).replace("\n", "\r\n").encode("utf-8-sig"))
+
+    clean = read_referee(None, Path(), {})
+
+    assert read_referee(None, Path("saved.cfg"), {}) == clean
+    assert (clean.seats, clean.spec.style, clean.spec.takes_seed) == (3, "psyleague", False)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("title = 1", "neither psyleague's cmd_play_game"),
+        ("[[workers]]\nthreads = 1", "does not set cmd_play_match"),
+        ("workers = 1", "wrong kind"),
+        (PSYLEAGUE.replace("3", "8"), "8 players"),
+        ("cmd_play_game = ", "not valid TOML"),
+    ],
+)
+def test_a_config_that_cannot_be_used_says_why(text, cause):
+    write({"config.toml": text})
+
+    with pytest.raises(InvalidInputError, match=cause):
+        read_referee(None, Path("config.toml"), {})
+
+
+def test_a_jar_without_the_sdk_in_it_says_what_to_add():
+    with zipfile.ZipFile("game.jar", "w") as jar:
+        jar.writestr("com/codingame/game/Referee.class", "")
+
+    with pytest.raises(InvalidInputError, match="with its dependencies"):
+        read_referee("game.jar", None, {})
+
+
+def test_a_misspelt_option_is_refused():
+    with pytest.raises(InvalidInputError, match="'time_limit' is unknown"):
+        read_referee("java -jar referee.jar", None, {"time_limit": "5"})
