@@ -117,7 +117,7 @@ def _local_worker_environment(settings: ServerSettings) -> dict[str, str]:
 
 
 def _report_death(environment: dict[str, str], machine: str, name: str) -> None:
-    """So that its job goes to another worker now. If this fails, the server learns when it registers again."""
+    """So that its job is sent again now. If this fails, the server learns when it registers again."""
     from matchyard.client import Client  # Importing it would delay every start.
     from matchyard.wire.work import Departure
 

@@ -8,16 +8,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Final, NamedTuple, Self
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from matchyard.stats.pairs import Floats
-from matchyard.stats.ratings import elo_to_score, score_to_elo
+from matchyard.stats.ratings import Z_95, elo_to_score, score_to_elo
 
 FEWEST_ROUNDS: Final = 20
-Z_95: Final = 1.96
 
 # A minimum rating is looked at seven times. This margin keeps a bot on the bar from passing over 5%.
 RATING_LOOKS: Final = (200, 400, 800, 1600, 3200, 6400, 12_800)
@@ -31,21 +30,19 @@ class Decision(StrEnum):
 
 @dataclass(frozen=True)
 class Hypotheses:
-    """A true mean score of `low` passes with chance `alpha`, and one of `high` fails with chance `beta`."""
+    """A bot at `low` logistic Elo passes with chance `alpha`, and one at `high` fails with chance `beta`."""
 
     low: float
     high: float
     alpha: float
     beta: float
+    of_differences: bool = False  # Whether observations come from `score_difference`
 
-    @classmethod
-    def from_elo(cls, low: float, high: float, alpha: float, beta: float) -> Self:
-        return cls(elo_to_score(low), elo_to_score(high), alpha, beta)
-
-    def for_differences(self) -> Self:
-        """The same gap, for observations made by `score_difference`."""
-        return type(self)(
-            score_difference(self.low, 0.5), score_difference(self.high, 0.5), self.alpha, self.beta
+    @property
+    def scores(self) -> tuple[float, float]:
+        low, high = elo_to_score(self.low), elo_to_score(self.high)
+        return (
+            (score_difference(low, 0.5), score_difference(high, 0.5)) if self.of_differences else (low, high)
         )
 
     @property
@@ -55,6 +52,11 @@ class Hypotheses:
     @property
     def pass_at(self) -> float:
         return math.log((1 - self.beta) / self.alpha)
+
+
+NO_WORSE: Final = Hypotheses(-20, 0, alpha=0.05, beta=0.01)
+BETTER: Final = Hypotheses(0, 20, alpha=0.05, beta=0.05)
+POOL_MEMBER: Final = Hypotheses(-60, 0, alpha=0.05, beta=0.002)  # All must pass, so their betas add up.
 
 
 class Sums(NamedTuple):
@@ -85,7 +87,7 @@ def advance(hypotheses: Hypotheses, sums: Sums, scores: Sequence[float] | Floats
     rounds = sums.rounds + np.arange(1, len(observed) + 1)
     totals = np.cumsum(np.append(sums.total, observed))[1:]
     squares = np.cumsum(np.append(sums.squares, observed**2))[1:]
-    low, high = hypotheses.low, hypotheses.high
+    low, high = hypotheses.scores
     llrs = (high - low) * (2 * totals - rounds * (low + high)) / (2 * _variance(rounds, totals, squares))
 
     decisive = (rounds >= FEWEST_ROUNDS) & ((llrs >= hypotheses.pass_at) | (llrs <= hypotheses.fail_at))
@@ -107,10 +109,11 @@ def score_difference(candidate: Any, champion: Any) -> Any:
     return (1 + candidate - champion) / 2
 
 
-def estimate(sums: Sums) -> Estimate:
+def estimate(hypotheses: Hypotheses, sums: Sums) -> Estimate:
     """In logistic Elo. Once a test has stopped, this leans toward the side that it stopped on."""
-    mean = sums.total / sums.rounds
-    error = math.sqrt(_variance(*sums) / sums.rounds)
+    stretch = 2 if hypotheses.of_differences else 1
+    mean = 0.5 + stretch * (sums.total / sums.rounds - 0.5)
+    error = stretch * math.sqrt(_variance(*sums) / sums.rounds)
     margin = (score_to_elo(mean + Z_95 * error) - score_to_elo(mean - Z_95 * error)) / 2
     return Estimate(float(score_to_elo(mean)), float(margin), float(ndtr((mean - 0.5) / error)))
 

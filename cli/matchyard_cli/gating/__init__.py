@@ -1,0 +1,1 @@
+"""What `matchyard gate` does between its flags and its exit code."""

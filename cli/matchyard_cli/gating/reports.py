@@ -1,0 +1,113 @@
+"""A finished gate as text, as JUnit XML and as Markdown."""
+
+import re
+from pathlib import Path
+from typing import Final
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from matchyard.wire.gates import CheckKind, CheckState, CheckView, GateState, GateView
+from matchyard.wire.matches import MatchView
+from matchyard_cli.gating.running import Outcome
+from matchyard_cli.terminal import printable
+
+MARKDOWN_SPECIALS: Final = re.compile(r"[\\`*_\[\]<>|~&#@$!]|:(?=\S)|(?<=www)\.")
+NOT_IN_XML: Final = re.compile("[\ud800-\udfff\ufffe\uffff]")
+ADVISORY: Final = (CheckKind.PROMOTION,)  # Failing these does not fail a gate
+BIAS_NOTE: Final = "Elo is logistic. A test that has stopped leans toward the side that it stopped on."
+
+
+def as_text(outcome: Outcome) -> str:
+    gate = outcome.gate
+    parts = [f"Rule: {gate.rule}"]
+    for check in gate.checks:
+        parts.append(
+            "\n".join([f"{_label(check).upper()}: {check.rule}. {check.summary}", *sprt_block(check)])
+        )
+    if any(map(sprt_block, gate.checks)):
+        parts.append(BIAS_NOTE)
+    return "\n\n".join([*parts, f"Gate {gate.state.upper()}. {gate.reason}"])
+
+
+def sprt_block(check: CheckView) -> list[str]:
+    """In the layout of OpenBench, which engine authors paste into their commit messages."""
+    test = check.sprt
+    if test is None or not check.games:
+        return []
+    low, high = test.elo_bounds
+    accepted = "H1" if check.state == CheckState.PASSED else "H0"
+    return [
+        f"Elo   | {test.elo:.2f} +- {test.elo_margin:.2f} (95%)",
+        f"LLR   | {test.llr:.2f} ({test.fail_at:.2f}, {test.pass_at:.2f}) [{low:.2f}, {high:.2f}]",
+        f"Games | N: {check.games} W: {check.wins} L: {check.losses} D: {check.draws}",
+        *([f"Penta | {test.pentanomial}"] if test.pentanomial else []),
+        *([] if check.state == CheckState.OPEN else [f"SPRT  | {accepted} was accepted"]),
+    ]
+
+
+def as_markdown(outcome: Outcome) -> str:
+    gate = outcome.gate
+    page = f" [Gate {gate.id}]({gate.url})" if outcome.site else ""
+    lines = [markdown_verdict(gate.name, gate.state, gate.reason).rstrip() + page, ""]
+    lines += [f"Rule: {_escape(gate.rule)}", ""]
+    if gate.checks:
+        lines += ["| Check | Result | Found | W-L-D |", "| --- | --- | --- | --- |"]
+        lines += [
+            f"| {_escape(one.rule)} | {_label(one)} | {_escape(one.summary)} | {one.wins}-{one.losses}-{one.draws} |"
+            for one in gate.checks
+        ]
+    if gate.checks and (block := sprt_block(gate.checks[0])):
+        lines += ["", "```", *block, "```", "", BIAS_NOTE]
+    if outcome.losses:
+        lines += ["", "### Worst losses", "", *(_loss_line(match, outcome.site) for match in outcome.losses)]
+    return "\n".join(lines) + "\n\n"
+
+
+def markdown_verdict(name: str, state: GateState, reason: str) -> str:
+    return f"## Gate {state}: {_escape(name)}\n\n{_escape(reason)}\n\n"
+
+
+def write_junit(path: Path, name: str, state: GateState, reason: str, gate: GateView | None = None) -> None:
+    """A test case for the verdict, and one for each check."""
+    verdict = TestCase("verdict", _xml_text(name))
+    if state != GateState.PASSED:
+        verdict.result = [(Failure if state == GateState.FAILED else Error)(_xml_text(reason))]
+    suite = TestSuite("matchyard gate")
+    suite.add_testcases([verdict, *(_test_case(name, check) for check in (gate.checks if gate else ()))])
+    report = JUnitXml()
+    report.add_testsuite(suite)
+    report.update_statistics()  # type: ignore[no-untyped-call]
+    report.write(str(path))
+
+
+def _test_case(name: str, check: CheckView) -> TestCase:
+    case = TestCase(_xml_text(check.rule), _xml_text(name))
+    case.system_out = _xml_text("\n".join([check.summary, *sprt_block(check)]))
+    if check.state == CheckState.FAILED and check.kind not in ADVISORY:
+        case.result = [Failure(_xml_text(check.summary))]
+    elif check.state in (CheckState.OPEN, CheckState.FAILED):
+        case.result = [Skipped(_xml_text(f"{_label(check)}: {check.summary}"))]
+    return case
+
+
+def _label(check: CheckView) -> str:
+    if check.state == CheckState.FAILED and check.kind in ADVISORY:
+        return "not proved"
+    return "unfinished" if check.state == CheckState.OPEN else check.state
+
+
+def _loss_line(match: MatchView, site: str | None) -> str:
+    figures = match.scores or match.ranks
+    seats = " vs ".join(
+        f"{player} ({figure:g})" for player, figure in zip(match.players, figures, strict=True)
+    )
+    text = _escape("; ".join([f"{seats}, seed {match.seed}", *filter(None, match.faults)]))
+    return f"- [{text}]({site}/matches/{match.id})" if site else f"- {text}"
+
+
+def _escape(text: str) -> str:
+    return MARKDOWN_SPECIALS.sub(r"\\\g<0>", " ".join(printable(text).split()))
+
+
+def _xml_text(text: str) -> str:
+    return NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", printable(text))

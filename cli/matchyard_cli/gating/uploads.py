@@ -1,0 +1,88 @@
+"""Finds the files of a gate's candidate and of its baseline."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Final
+
+from matchyard.client.entrants import Upload
+from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
+from matchyard.formats.bundles import bundle
+
+GIT_PREFIX: Final = "git:"
+BUILTIN_PREFIX: Final = "builtin:"
+
+
+def read_bot(text: str, build: str | None) -> Upload | str:
+    if text.startswith(BUILTIN_PREFIX):
+        return text
+    packed = bundle(Path(text).expanduser(), build)
+    return Upload(packed.filename, packed.content)
+
+
+def read_baseline(against: str, bot: str, build: str | None) -> Upload | str:
+    """From a path, `builtin:NAME`, or `git:REF[:PATH]`: the bot's own path, or another, at that commit."""
+    try:
+        if not against.startswith(GIT_PREFIX):
+            return read_bot(against, build if Path(against).is_dir() == Path(bot).is_dir() else None)
+        reference, _, other_path = against.removeprefix(GIT_PREFIX).partition(":")
+        with tempfile.TemporaryDirectory(prefix="matchyard-baseline-") as folder:
+            return read_bot(str(_check_out(reference, Path(other_path or bot), Path(folder))), build)
+    except UnplayableBotError as error:
+        # Only the candidate's own build fails a gate.
+        raise MachineError(f"The baseline {against} does not build. {error}") from error
+
+
+def baseline_name(against: str, baseline: Upload | str) -> str:
+    """It holds a hash, so that baselines never take each other's names, or those of real entrants."""
+    if isinstance(baseline, str):
+        return baseline
+    label = against if against.startswith(GIT_PREFIX) else Path(against).resolve().name
+    return f"{label[:100]} ({hashlib.sha256(baseline.content).hexdigest()[:8]})"
+
+
+def _check_out(reference: str, path: Path, folder: Path) -> Path:
+    """Write the whole commit, since a bot may link to code beside it. The repository is left as it is."""
+    path = path.resolve()
+    inside = next(place for place in (path, *path.parents) if place.is_dir())
+    root = Path(_git(inside, "rev-parse", "--show-toplevel", problem=f"{path} is not in a git repository."))
+    unknown = f"git has no commit {reference!r} here. In CI, fetch it first: checkouts are often shallow."
+    commit = _git(
+        root,
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        f"{reference}^{{commit}}",
+        problem=unknown,
+    )
+    tree = folder / "tree" / root.name
+    index = {"GIT_INDEX_FILE": str(folder / "index")}
+    for command in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={tree}/"]):
+        _git(root, *command, problem=f"git could not write out {reference}.", variables=index)
+    earlier = tree / path.relative_to(root)
+    if not earlier.exists():
+        raise InvalidInputError(f"{path.relative_to(root)} does not exist at {reference}.")
+    return earlier
+
+
+def _git(folder: Path, *arguments: str, problem: str, variables: dict[str, str] | None = None) -> str:
+    # A hook runs with variables that tie git to the folder that it started in.
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")
+    }
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env=environment | (variables or {}),
+            capture_output=True,
+            text=True,
+        )
+    except FileNotFoundError as error:
+        raise MachineError("A baseline from git needs git, which is not installed.") from error
+    if done.returncode:
+        raise InvalidInputError(f"{problem} {done.stderr}".strip())
+    return done.stdout.rstrip("\n")

@@ -1,0 +1,69 @@
+"""Where a gate runs: in a league of a running server, or on a temporary server of its own."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from matchyard.client import Client
+from matchyard.client.discovery import NoServerError
+from matchyard.errors import InvalidInputError
+from matchyard.validation import validate
+from matchyard.wire.gates import CHOSEN_RIVALS
+from matchyard.wire.leagues import LeagueDraft
+from matchyard_cli.gating.settings import GateSettings
+from matchyard_cli.gating.uploads import BUILTIN_PREFIX
+from matchyard_cli.terminal import remark
+
+TEMPORARY_LEAGUE: Final = "gate"
+
+
+@dataclass(frozen=True)
+class Venue:
+    client: Client
+    league: str
+    lasting: bool  # Whether its pages will still be there afterwards
+
+
+@contextmanager
+def open_venue(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[Venue]:
+    if not (settings.league or settings.game):
+        raise InvalidInputError("Name a --league on a server, or a --game to play on a temporary one.")
+    with ExitStack() as stack:
+        venue = None
+        if settings.league:
+            with suppress(*[NoServerError] if settings.game else []):
+                venue = Venue(stack.enter_context(Client()), settings.league, lasting=True)
+        yield venue or stack.enter_context(_temporary_venue(settings, workers, trust_bots))
+
+
+@contextmanager
+def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[Venue]:
+    from matchyard.games.registry import find_game
+    from matchyard_cli.supervisor.yard import Crew, running_yard
+    from matchyard_server.settings import read_settings
+
+    game = find_game(settings.game or "").setup(settings.options, settings.seats).game
+    needs_company = (
+        settings.rival in (None, *CHOSEN_RIVALS)
+        or settings.min_rating is not None
+        or settings.no_new_findings
+        or any(name.startswith(BUILTIN_PREFIX) for name in settings.pool)
+    )
+    fields = settings.model_dump(include={"game", "options", "seats"})
+    draft = validate(
+        LeagueDraft, fields | {"name": TEMPORARY_LEAGUE, "sparring": needs_company}, "The league"
+    )
+    remark(f"Starting a temporary server for {game.title}.")
+    with tempfile.TemporaryDirectory(prefix="matchyard-gate-") as folder:
+        # The environment may describe a real server, whose database and queue are not ours to use.
+        own = dict.fromkeys(["database_url", "broker_url", "public_url"])
+        server = read_settings(data=Path(folder), host="127.0.0.1", port=0, announce=False).model_copy(
+            update=own
+        )
+        crew = Crew(workers, trust_bots, warm_games=[game.name] if needs_company else [])
+        with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
+            client.create_league(draft)
+            yield Venue(client, draft.name, lasting=False)

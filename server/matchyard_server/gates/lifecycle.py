@@ -1,0 +1,41 @@
+"""How a gate ends, and how others hear of it."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from matchyard.wire.gates import GateState
+from matchyard_server.context import Server
+from matchyard_server.db import after_commit, now
+from matchyard_server.entrants.service import admit
+from matchyard_server.gates.checks import JOB_KIND
+from matchyard_server.gates.models import Gate
+from matchyard_server.scheduling.jobs import cancel_jobs
+from matchyard_server.scheduling.scheduler import wake_scheduler
+
+
+@dataclass(frozen=True)
+class GateEnded:
+    gate_id: int
+
+
+def end_gate(server: Server, db: Session, gate: Gate, state: GateState, reason: str) -> None:
+    gate.state, gate.reason, gate.ended_at = state, reason, now()
+    db.flush()
+    for check in gate.open_checks:
+        cancel_jobs(server, db, JOB_KIND, check.stream)
+        check.early = {}
+    if state == GateState.PASSED and gate.entrant.candidate:
+        admit(server, db, gate.entrant)
+    server.emit(db, GateEnded(gate.id))
+    wake_scheduler(server, db)
+    announce_progress(server, db, gate)
+    after_commit(db, lambda: server.signals.notify(gate.league_id))
+
+
+def announce_progress(server: Server, db: Session, gate: Gate) -> None:
+    after_commit(db, lambda: server.signals.notify(topic_of(gate.id)))
+
+
+def topic_of(gate_id: int) -> tuple[str, int]:
+    return "gate", gate_id

@@ -1,0 +1,97 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response, status
+from sqlalchemy import select
+from starlette.concurrency import run_in_threadpool
+
+from matchyard.wire.common import MAX_NAME_LENGTH, Page
+from matchyard.wire.gates import ChampionView, GateDraft, GateState, GateView
+from matchyard.wire.matches import MatchView
+from matchyard_server.dependencies import (
+    DEFAULT_PAGE_SIZE,
+    App,
+    Caller,
+    Cursor,
+    Db,
+    Limit,
+    PathId,
+    SignedIn,
+    VisibleLeague,
+    WaitSeconds,
+    page_of,
+)
+from matchyard_server.gates import service
+from matchyard_server.gates.badge import rating_badge
+from matchyard_server.gates.champions import champion_view
+from matchyard_server.gates.lifecycle import topic_of
+from matchyard_server.gates.losses import worst_losses
+from matchyard_server.gates.models import Gate, Reign
+from matchyard_server.gates.views import gate_view
+from matchyard_server.ratings.board import current_snapshot, latest_snapshot
+
+router = APIRouter(tags=["gates"])
+
+
+class SvgResponse(Response):
+    media_type = "image/svg+xml"
+
+
+@router.post("/leagues/{league}/gates", status_code=status.HTTP_201_CREATED)
+def open_gate(league: VisibleLeague, draft: GateDraft, server: App, user: SignedIn) -> GateView:
+    snapshot = current_snapshot(server, league.id)
+    with server.writing() as db:
+        return gate_view(server, service.open_gate(server, db, snapshot, draft, user))
+
+
+@router.get("/leagues/{league}/gates")
+def list_gates(
+    league: VisibleLeague, server: App, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Page[GateView]:
+    gates = select(Gate).filter_by(league_id=league.id)
+    return page_of(db, gates, Gate.id, lambda gate: gate_view(server, gate), cursor, limit)
+
+
+@router.get("/gates/{gate_id}")
+async def get_gate(gate_id: PathId, server: App, user: Caller, wait_s: WaitSeconds = 0) -> GateView:
+    def state() -> GateState:
+        with server.reading() as db:
+            return service.get_gate(db, gate_id, user).state
+
+    def view() -> GateView:
+        with server.reading() as db:
+            return gate_view(server, service.get_gate(db, gate_id, user))
+
+    await server.signals.until(topic_of(gate_id), state, lambda seen: seen != GateState.RUNNING, wait_s)
+    return await run_in_threadpool(view)
+
+
+@router.post("/gates/{gate_id}/cancel")
+def cancel_gate(gate_id: PathId, server: App, user: SignedIn) -> GateView:
+    with server.writing() as db:
+        gate = service.get_gate(db, gate_id, user)
+        service.cancel_gate(server, db, gate, user)
+        return gate_view(server, gate)
+
+
+@router.get("/gates/{gate_id}/losses")
+def list_worst_losses(gate_id: PathId, db: Db, user: Caller) -> list[MatchView]:
+    return worst_losses(db, service.get_gate(db, gate_id, user))
+
+
+@router.get("/leagues/{league}/champions")
+def list_champions(
+    league: VisibleLeague, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Page[ChampionView]:
+    return page_of(db, select(Reign).filter_by(league_id=league.id), Reign.id, champion_view, cursor, limit)
+
+
+@router.get("/leagues/{league}/badge.svg", response_class=SvgResponse)
+def get_badge(
+    league: VisibleLeague,
+    server: App,
+    db: Db,
+    name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
+) -> SvgResponse:
+    """The named entrant's rating, or else that of the champion or the best rated."""
+    badge = rating_badge(db, league, latest_snapshot(server, league.id), name)
+    return SvgResponse(badge, headers={"Cache-Control": "no-cache"})
