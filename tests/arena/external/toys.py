@@ -43,7 +43,9 @@ scores = [ask(command, sys.argv[1])[0] for command in sys.argv[2:]]
 print(json.dumps({
     "ranks": [sum(other > own for other in scores) for own in scores],
     "errors": [int(score < 0) for score in scores],
-    "attributes": [{"name": "given", "value": sys.argv[1]}, {"name": "said", "player": 0, "value": scores[0]}],
+    "attributes": [
+        {"name": "given", "value": sys.argv[1]}, {"name": "said", "player": 0, "value": scores[0]}
+    ],
 }))
 """
 # The referee's side of the SDK's protocol. A static field shows whether a match starts afresh.
@@ -59,7 +61,7 @@ public class RefereeMain {
         Scanner scanner = new Scanner(in);
         List<String> opening = block(scanner);
         Properties parameters = new Properties();
-        opening.stream().skip(1).map(line -> line.split("=")).forEach(pair -> parameters.put(pair[0], pair[1]));
+        opening.stream().skip(1).map(line -> line.split("=")).forEach(kv -> parameters.put(kv[0], kv[1]));
         if (parameters.get("seed").equals("13")) throw new IllegalStateException("unlucky");
         System.out.println("a game may print");
         StringBuilder scores = new StringBuilder();
@@ -70,7 +72,8 @@ public class RefereeMain {
             out.printf("[[VIEW] 0]%n[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", parameters.get("seed"));
             out.printf("[[NEXT_PLAYER_INFO] 3]%n%d%n1%n1000%n", seat);
             List<String> reply = block(scanner);
-            scores.append(seat + " " + (reply.isEmpty() ? -1 : Integer.parseInt(reply.get(1)) + bonus) + "\\n");
+            int score = reply.isEmpty() ? -1 : Integer.parseInt(reply.get(1)) + bonus;
+            scores.append(seat + " " + score + "\\n");
         }
         out.printf("[[VIEW] 0]%n[[SCORES] %d]%n%s", seats, scores);
         scanner.close();
