@@ -31,7 +31,8 @@ def import_history(
     with Client() as client:
         report = client.import_history(league, path, options)
     if as_json:
-        return say_json(report.model_dump())
+        say_json(report.model_dump())
+        return
     place = f"the new league {league}" if report.created else league
     say(f"Imported {report.imported:,} matches of {report.entrants:,} entrants into {place}.")
     if report.known:

@@ -1,0 +1,120 @@
+"""The head-to-head table, and two entrants side by side."""
+
+import math
+from typing import Annotated, Final, NamedTuple
+
+from fastapi import Query, Response
+
+from matchyard.errors import InvalidInputError, NotFoundError
+from matchyard.stats.ratings import Z_95
+from matchyard.wire.common import MAX_ID
+from matchyard.wire.guard import HeadToHead
+from matchyard.wire.matches import MatchQuery
+from matchyard_server.entrants.service import find_entrant, get_entrant
+from matchyard_server.guard.tables import head_to_head
+from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.snapshot import Snapshot
+from matchyard_server.web.breakdowns import Record, Tally, records_of, splits_of
+from matchyard_server.web.leaderboard import leaderboard_of
+from matchyard_server.web.templating import url
+from matchyard_server.web.visits import Visiting, page_router, see_other
+
+TABLE_SIZE: Final = 24
+SHADES: Final = 4  # On each side of an even score, as in pages.css
+UPSET_POINTS: Final = 0.1
+COMMON_OPPONENTS: Final = 30
+
+router = page_router()
+
+
+class Cell(NamedTuple):
+    tally: Tally
+    expected: float
+
+    @property
+    def lead(self) -> int:
+        return round((self.tally.score - 0.5) * 2 * SHADES)
+
+    @property
+    def upset(self) -> bool:
+        """Far from what the ratings predict, and not by chance."""
+        return abs(self.tally.score - self.expected) > max(UPSET_POINTS, 1.5 * self.tally.margin)
+
+
+@router.get("/leagues/{name}/head-to-head")
+def head_to_head_page(name: str, visit: Visiting, run: str | None = None) -> Response:
+    league = visit.league(name)
+    snapshot = latest_snapshot(visit.server, league.id)
+    board = leaderboard_of(visit.server, snapshot)
+    ids = None
+    if run is not None:
+        if run not in board.runs:
+            raise NotFoundError(f"The league {league.name} has no rated run named {run!r}.")
+        steps = sorted(board.runs[run], key=lambda standing: standing["step"], reverse=True)
+        ids = [standing["id"] for standing in steps[:: math.ceil(len(steps) / TABLE_SIZE)]]
+    table = head_to_head(snapshot, ids, TABLE_SIZE)
+    return visit.render(
+        "head_to_head.html", league=league, table=table, cells=_cells(table), run=run, board=board
+    )
+
+
+@router.get("/leagues/{name}/compare")
+def find_pair(name: str, first: str, second: str, visit: Visiting) -> Response:
+    """A name passes to each new version, so the page that people share has ids."""
+    league = visit.league(name)
+    one, other = (find_entrant(visit.db, league, given.strip()).id for given in (first, second))
+    return see_other(url("/compare", a=one, b=other))
+
+
+@router.get("/compare")
+def compare_page(
+    a: Annotated[int, Query(ge=0, le=MAX_ID)],
+    b: Annotated[int, Query(ge=0, le=MAX_ID)],
+    visit: Visiting,
+    everything: bool = False,
+) -> Response:
+    one, other = (get_entrant(visit.db, entrant, visit.user) for entrant in (a, b))
+    if one is other or one.league_id != other.league_id:
+        raise InvalidInputError("Choose two different entrants of one league.")
+    snapshot = latest_snapshot(visit.server, one.league_id)
+    ours, theirs = ({record.opponent: record for record in records_of(snapshot, side)} for side in (a, b))
+    common = [(ours[opponent], theirs[opponent]) for opponent in ours.keys() & theirs.keys()]
+    surest = sorted(common, key=_sureness, reverse=True)[:COMMON_OPPONENTS]
+    return visit.render(
+        "compare.html",
+        league=one.league,
+        one=one,
+        other=other,
+        board=leaderboard_of(visit.server, snapshot),
+        lead=_lead(snapshot, a, b),
+        direct=ours.get(b),
+        common=sorted(surest, key=lambda pair: pair[0].tally.score - pair[1].tally.score),
+        common_count=len(common),
+        is_sure=lambda pair: _sureness(pair) > 1,
+        splits=splits_of(visit.db, one.league, MatchQuery(entrant=a, opponent=b), everything),
+    )
+
+
+def _cells(table: HeadToHead) -> list[list[Cell | None]]:
+    return [
+        [
+            None if score is None or not games else Cell(Tally(name, games, score), expected)
+            for name, games, score, expected in zip(table.names, *row, strict=True)
+        ]
+        for row in zip(table.games, table.scores, table.expected, strict=True)
+    ]
+
+
+def _lead(snapshot: Snapshot, one: int, other: int) -> tuple[float, float] | None:
+    """In Elo, with half of its 95% interval. None if no chain of games links the two."""
+    ratings = snapshot.ratings
+    if one not in ratings.ids or other not in ratings.ids:
+        return None
+    lead, error = ratings.contrast([one], [other])
+    return (lead * ratings.elo_per_mu, Z_95 * error * ratings.elo_per_mu) if math.isfinite(error) else None
+
+
+def _sureness(pair: tuple[Record, Record]) -> float:
+    """The gap between two scores against one opponent, in units of its margin."""
+    ours, theirs = (record.tally for record in pair)
+    return abs(ours.score - theirs.score) / math.hypot(ours.margin, theirs.margin)

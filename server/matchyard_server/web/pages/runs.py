@@ -1,0 +1,48 @@
+"""A training run: its curves, its findings, and the checkpoint to submit."""
+
+from fastapi import Response
+from sqlalchemy import select
+
+from matchyard.errors import ConflictError, NotFoundError
+from matchyard_server.accounts.service import may_read_source
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.guard.curves import run_curves
+from matchyard_server.guard.picks import pick
+from matchyard_server.guard.reports import guard_report
+from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.web.charts import run_charts
+from matchyard_server.web.visits import Visiting, page_router
+
+router = page_router()
+
+
+@router.get("/leagues/{league_name}/run")
+def run_page(league_name: str, name: str, visit: Visiting) -> Response:
+    league = visit.league(league_name)
+    checkpoints = select(Entrant).filter_by(league_id=league.id, run=name)
+    newest = visit.db.scalar(checkpoints.order_by(Entrant.step.desc()).limit(1))
+    if newest is None:
+        raise NotFoundError(f"The league {league.name} has no run named {name!r}.")
+    snapshot = latest_snapshot(visit.server, league.id)
+    report = guard_report(visit.server, snapshot, wait=False)
+    findings = [finding for finding in report.findings if finding.run == name]
+    try:
+        chosen = pick(visit.server, snapshot, name)
+        charts = run_charts(run_curves(visit.server, snapshot, name), findings, chosen)
+    except (ConflictError, NotFoundError):  # None of its checkpoints has played yet.
+        chosen, charts = None, {}
+    picked = [chosen.by_mean.id, chosen.by_worst_case.id] if chosen else []
+    entrants = visit.db.scalars(checkpoints.where(Entrant.id.in_(picked)))
+    return visit.render(
+        "run.html",
+        league=league,
+        newest=newest,
+        run=next((run for run in report.runs if run.name == name), None),
+        findings=findings,
+        suspicions=[suspicion for suspicion in report.suspicions if suspicion.run == name],
+        pick=chosen,
+        downloadable={
+            entrant.id for entrant in entrants if entrant.sha256 and may_read_source(visit.user, entrant)
+        },
+        charts=charts,
+    )

@@ -1,0 +1,13 @@
+"""The workers, the queue and the disk."""
+
+from fastapi import Response
+
+from matchyard_server.scheduling.status import server_status
+from matchyard_server.web.visits import Visiting, page_router
+
+router = page_router()
+
+
+@router.get("/status")
+def status_page(visit: Visiting) -> Response:
+    return visit.render("status.html", status=server_status(visit.server, visit.db))

@@ -1,0 +1,76 @@
+"""Replays for the match page: simulated once, then read turn by turn."""
+
+import gzip
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Final
+
+from matchyard.errors import NotFoundError
+from matchyard.replays import Exchange, Replay, decode_replay
+from matchyard.viewer.page import match_json, record
+from matchyard.wire.bots import BotSpec
+from matchyard.wire.matches import MatchView
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.leagues.models import League
+from matchyard_server.matches.queries import replay_text
+
+KEPT: Final = 4  # The largest hold tens of megabytes of text each.
+PRIVATE: Final = "(for the bot's owner and admins)"
+
+
+@dataclass(frozen=True)
+class Simulation:
+    gzipped_match: bytes
+    exchanges: Sequence[Sequence[Exchange | None]]
+
+    def step(self, step: int, readable: Sequence[bool]) -> list[Exchange | None]:
+        """With the stderr of the `readable` seats only."""
+        if step >= len(self.exchanges):
+            raise NotFoundError(f"This match has {len(self.exchanges)} turns.")
+        return [
+            exchange if may_read or exchange is None else replace(exchange, stderr=PRIVATE)
+            for exchange, may_read in zip(self.exchanges[step], readable, strict=True)
+        ]
+
+
+class Simulations:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._cached = lru_cache(KEPT)(self._simulate)
+
+    def of(self, match: MatchView) -> Simulation:
+        return self._cached(match.id, tuple(match.players))
+
+    def _simulate(self, match_id: int, names: tuple[str, ...]) -> Simulation:
+        with self._server.reading() as db:
+            text = replay_text(db, match_id)
+        replay = text and decode_replay(text)
+        if not isinstance(replay, Replay):
+            raise NotFoundError(f"Match {match_id} has no replay that Matchyard can draw.")
+        recording = record(replay, names)
+        return Simulation(gzip.compress(match_json(recording), compresslevel=1), recording.exchanges)
+
+
+def file_names(entrants: Sequence[Entrant]) -> dict[int, str]:
+    """What each upload is saved as. Two versions of a bot often have one file name, so ids tell them apart."""
+    uploads = {entrant.id: entrant.filename for entrant in entrants if entrant.filename}
+    clash = len(set(uploads.values())) < len(uploads)
+    return {entrant: f"{entrant}-{name}" if clash else name for entrant, name in uploads.items()}
+
+
+def rerun_command(league: League, match: MatchView, entrants: Sequence[Entrant]) -> str | None:
+    """None if the league has no game of ours, or the match lacks its seed or its bots."""
+    if league.game is None or match.seed is None or not all(entrant.bot for entrant in entrants):
+        return None
+    bots, files = [BotSpec.model_validate(entrant.bot) for entrant in entrants], file_names(entrants)
+    # Without "./", a file named "cmd:..." would be run as a command.
+    words = [bot.builtin or f"./{files[entrant.id]}" for bot, entrant in zip(bots, entrants, strict=True)]
+    words += ["--seed", str(match.seed)]
+    for name, value in league.options.items():
+        words += [] if value is None else ["--option", f"{name}={value}"]
+    if runtime := next((bot.runtime for bot in bots if bot.runtime), None):
+        words += ["--runtime", f"./{runtime.filename}"]
+    return shlex.join(["matchyard", "play", league.game, *words, "--replay", f"match-{match.id}.html"])

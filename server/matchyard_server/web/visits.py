@@ -1,0 +1,124 @@
+"""What every page shares: who is looking, the defences, and errors shown as pages."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated, Any, Final
+from urllib.parse import urlsplit
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ForbiddenError, UnauthorizedError
+from matchyard.wire.accounts import Role
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import authenticate
+from matchyard_server.context import Server
+from matchyard_server.dependencies import App, Db
+from matchyard_server.doorkeeper import TOKEN_COOKIE
+from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import find_league
+from matchyard_server.refusals import EXPECTED_ERRORS, refusal
+from matchyard_server.web.templating import TEMPLATES
+
+# plotly.js adds an empty <style> and fills it through the CSS object model.
+EMPTY_STYLE: Final = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+HEADERS: Final = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; script-src 'self'; style-src 'self' {EMPTY_STYLE}; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "private, no-cache",
+}
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request for a page."""
+
+    request: Request
+    server: Server
+    db: Session
+    user: User | None
+
+    def signed_in(self) -> User:
+        if self.user is None:
+            raise UnauthorizedError("Sign in to do this.")
+        return self.user
+
+    def league(self, name: str) -> League:
+        return find_league(self.db, name, self.user)
+
+    def render(self, template: str, **values: object) -> HTMLResponse:
+        return render(self.request, template, **values)
+
+
+def _visit(request: Request, server: App, db: Db) -> Visit:
+    user = request.state.user
+    if user is None and (secret := request.cookies.get(TOKEN_COOKIE)):
+        try:
+            user = authenticate(server, secret)
+        except UnauthorizedError:  # Revoked since: the browser is simply signed out.
+            user = None
+    request.state.visitor = user if user and user.role != Role.WORKER else None
+    return Visit(request, server, db, request.state.visitor)
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
+
+
+class PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            try:
+                if request.method == "POST":
+                    _require_own_form(request)
+                response = await handle(request)
+            except EXPECTED_ERRORS as error:
+                response = error_page(request, error)
+            for name, value in HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return handle_page
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=PageRoute, include_in_schema=False)
+
+
+def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: object) -> HTMLResponse:
+    user = getattr(request.state, "visitor", None)
+    return HTMLResponse(TEMPLATES.get_template(template).render(request=request, user=user, **values), status)
+
+
+def error_page(request: Request, error: Exception) -> HTMLResponse:
+    answer = refusal(request, error)
+    status = HTTPStatus(answer.status_code)
+    return render(
+        request, "error.html", status, phrase=status.phrase, message=orjson.loads(answer.body)["detail"]
+    )
+
+
+def see_other(path: str) -> RedirectResponse:
+    return RedirectResponse(path, HTTPStatus.SEE_OTHER)
+
+
+def _require_own_form(request: Request) -> None:
+    """Browsers say where a post comes from, and no page can make them lie.
+
+    The cookie's SameSite is not enough: it takes every port of a host for one site.
+    """
+    if site := request.headers.get("sec-fetch-site"):
+        is_own = site == "same-origin"
+    else:  # That header is sent only to HTTPS and loopback.
+        is_own = urlsplit(request.headers.get("origin", "")).netloc == request.headers.get("host")
+    if not is_own:
+        raise ForbiddenError("This form was not sent from one of this server's pages, so nothing was done.")
