@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from math import prod
+from pathlib import Path
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from matchyard.errors import InvalidInputError
 from matchyard.games.interface import Contract
 
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
@@ -84,3 +87,25 @@ def _batched(shapes: Shapes) -> list[onnx.ValueInfoProto]:
 def count_parameters(model: onnx.ModelProto) -> int:
     constants = model.graph.initializer
     return sum(prod(tensor.dims) for tensor in constants if tensor.data_type == onnx.TensorProto.FLOAT)
+
+
+def dense_layers(model: onnx.ModelProto) -> list[Layer]:
+    """What `Graph.dense` was given, in order."""
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    operands = (node.input[1:] for node in model.graph.node if node.op_type == "Gemm")
+    return [
+        Layer(*map(constants.__getitem__, names)) for names in operands if len(constants.keys() & names) == 2
+    ]
+
+
+def read_model(path: Path) -> onnx.ModelProto:
+    """Weights that lie in other files are not read, since an upload could name any file there."""
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except DecodeError as error:
+        raise InvalidInputError(f"{path} is not an ONNX file, or is cut short.") from error
+    if not model.graph.node:
+        raise InvalidInputError(f"{path} holds no ONNX graph.")
+    if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in model.graph.initializer):
+        raise InvalidInputError(f"{path} keeps weights in another file. Export it with external_data=False.")
+    return model

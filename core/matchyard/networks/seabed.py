@@ -14,7 +14,7 @@ import onnx
 from matchyard.games.seabed.game import GAME
 from matchyard.games.seabed.layout import DRONES_EACH
 from matchyard.games.seabed.tensors import CONTRACT
-from matchyard.networks.graph import Graph, Layer
+from matchyard.networks.graph import Graph, Layer, dense_layers, random_layers
 
 WIDTHS: Final = {
     "own_drones": 48,
@@ -84,3 +84,25 @@ def _gru(graph: Graph, joined: str, of_input: Layer, of_state: Layer) -> str:
 
 def _thirds(layer: Layer) -> list[Layer]:
     return list(map(Layer, np.split(layer.weight, 3), np.split(layer.bias, 3)))
+
+
+def seabed_layers(model: onnx.ModelProto) -> dict[str, Layer] | None:
+    """The layers that `seabed_policy` makes this model from, or None if it is another network."""
+    layers = dense_layers(model)
+    encoders = len(WIDTHS) * ENCODER_DEPTH
+    if [layer.weight.shape for layer in layers] != [
+        layer.weight.shape for layer in dense_layers(seabed_policy(random_layers(LAYER_SIZES, 0)))
+    ]:
+        return None
+    reset, update, recalled, candidate = layers[encoders : -len(HEADS)]
+    gates, no_bias = np.vstack([reset.weight, update.weight]), np.zeros_like(reset.bias)
+    of_input = Layer(
+        np.vstack([gates[:, :JOINED_SIZE], candidate.weight]),
+        np.hstack([reset.bias, update.bias, candidate.bias]),
+    )
+    of_state = Layer(
+        np.vstack([gates[:, JOINED_SIZE:], recalled.weight]), np.hstack([no_bias, no_bias, recalled.bias])
+    )
+    return dict(
+        zip(LAYER_SIZES, [*layers[:encoders], of_input, of_state, *layers[-len(HEADS) :]], strict=True)
+    )

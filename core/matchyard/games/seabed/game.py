@@ -1,5 +1,6 @@
 """Seabed Security behind the game interface."""
 
+from pathlib import Path
 from typing import Final
 
 from matchyard.games.interface import Dialogue, Features, Game, Matches
@@ -35,6 +36,7 @@ class Seabed(Game[SeabedOptions]):
     )
     batch_size = 512
     contract = CONTRACT
+    viewer = Path(__file__).with_name("viewer.js")
 
     def matches(self, options: SeabedOptions, seats: int, size: int) -> Matches:
         from matchyard.games.seabed.matches import SeabedMatches

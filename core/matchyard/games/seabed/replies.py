@@ -19,8 +19,9 @@ INCOMPLETE, COMPLETE, INVALID = int(Reply.INCOMPLETE), int(Reply.COMPLETE), int(
 
 def phrase_action(action: np.void) -> str:
     lines = []
-    for x, y, move, light in zip(action["x"], action["y"], action["move"], action["light"], strict=True):
-        lines.append((f"MOVE {x} {y}" if move else "WAIT") + (" 1\n" if light else " 0\n"))
+    for i in range(DRONES_EACH):
+        lines.append(f"MOVE {action['x'][i]} {action['y'][i]}" if action["move"][i] else "WAIT")
+        lines.append(" 1\n" if action["light"][i] else " 0\n")
     return "".join(lines)
 
 
