@@ -1,0 +1,1 @@
+"""Packs a network into one source file for CodinGame."""

@@ -1,0 +1,46 @@
+"""What a packed bot runs. It and all that it reaches use only what Python 3.9 and NumPy 1.20 have."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchyard.games.interface import Tensors
+from matchyard.games.seabed.encoding import encode
+from matchyard.games.seabed.layout import ACTION
+from matchyard.games.seabed.piloting import act_on_logits
+from matchyard.games.seabed.reading import read_views
+from matchyard.games.seabed.replies import phrase_action
+from matchyard.games.seabed.tracking import TRACKS
+from matchyard_training.packing.characters import from_characters
+
+
+def play_match(network: Callable[[Tensors], Tensors], state_size: int) -> None:
+    memory, lanes, actions = np.zeros(1, TRACKS), np.zeros(1, np.int64), np.zeros(1, ACTION)
+    state = np.zeros((1, state_size), np.float32)
+    np.seterr(over="ignore")  # A sigmoid's exponential may overflow, to the right result
+    for views in read_views(input):
+        outputs = network({**encode(memory, views, lanes), "state": state})
+        state = outputs.get("next_state", state)
+        act_on_logits(memory, views, lanes, outputs["move"], outputs["light"], actions)
+        print(phrase_action(actions[0]), end="", flush=True)
+
+
+def unpack_weights(text: str, layout: Sequence[tuple[int, tuple[int, ...]]]) -> list[NDArray[np.float32]]:
+    """`layout` has each tensor's bytes a weight and its shape. See `Quantised`."""
+    content, at, tensors = zlib.decompress(from_characters(text)), 0, []
+    for width, shape in layout:
+        rows, size = shape[0] if len(shape) > 1 else 1, int(np.prod(shape))
+        scales = np.frombuffer(content, "<f4", rows, at)
+        levels = np.frombuffer(content, f"<i{width}", size, at + scales.nbytes)
+        tensors.append(dequantise(levels, scales, shape))
+        at += scales.nbytes + levels.nbytes
+    return tensors
+
+
+def dequantise(
+    levels: NDArray[Any], scales: NDArray[np.float32], shape: tuple[int, ...]
+) -> NDArray[np.float32]:
+    return (levels.reshape(len(scales), -1).astype(np.float32) * scales[:, None]).reshape(shape)

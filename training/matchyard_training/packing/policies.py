@@ -1,0 +1,75 @@
+"""Packs a Seabed ONNX policy, with its features, into one Python source."""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any, Final
+
+import onnx
+from python_minifier import minify
+
+from matchyard.errors import InvalidInputError
+from matchyard.games.seabed.game import GAME
+from matchyard.games.seabed.tensors import CONTRACT
+from matchyard_arena.hosts.channel import NEXT_STATE, STATE
+from matchyard_arena.players.onnx_contract import check_contract
+from matchyard_training.packing.bundler import bundle_source
+from matchyard_training.packing.characters import to_characters
+from matchyard_training.packing.quantising import quantise
+from matchyard_training.packing.translating import translate
+
+# A bot has one core, and the threads that NumPy's BLAS would start only get in its way.
+PREAMBLE: Final = "import os\nos.environ['OPENBLAS_NUM_THREADS'] = '1'"
+
+
+def pack_policy(model: onnx.ModelProto) -> str:
+    state_size = _check(model)
+    tensors = quantise(model)
+    content = b"".join(one.scales.astype("<f4").tobytes() + one.levels.tobytes() for one in tensors.values())
+    layout = [(one.levels.itemsize, one.levels.shape) for one in tensors.values()]
+    outputs = [*CONTRACT.outputs, *([NEXT_STATE] if state_size else [])]
+    parts = (
+        PREAMBLE,
+        bundle_source("matchyard_training.packing.packed_bot", "play_match", "unpack_weights"),
+        f"WEIGHTS = unpack_weights({to_characters(compress(content))!a}, {layout})",
+        translate(model.graph, list(tensors), [*CONTRACT.inputs, STATE], outputs),
+        f"play_match(network, {state_size})",
+    )
+    source: str = minify("\n".join(parts), remove_literal_statements=True, rename_globals=True)
+    return source + "\n"
+
+
+def compress(content: bytes) -> bytes:
+    """Weights seldom repeat, so Huffman codes alone often beat deflate's usual search."""
+    compressors = (
+        zlib.compressobj(9, memLevel=8, strategy=one)
+        for one in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_HUFFMAN_ONLY)
+    )
+    return min((one.compress(content) + one.flush() for one in compressors), key=len)
+
+
+def _check(model: onnx.ModelProto) -> int:
+    """Returns the width of its recurrent state."""
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise InvalidInputError(f"The network is not valid ONNX: {error}") from error
+    weights = {tensor.name for tensor in model.graph.initializer}
+    description = {
+        "inputs": _describe(value for value in model.graph.input if value.name not in weights),
+        "outputs": _describe(model.graph.output),
+        "metadata": {entry.key: entry.value for entry in model.metadata_props},
+    }
+    return check_contract(GAME, description)
+
+
+def _describe(values: Iterable[onnx.ValueInfoProto]) -> dict[str, Any]:
+    """As onnxruntime would."""
+    described = {}
+    for value in values:
+        tensor = value.type.tensor_type
+        kind = onnx.TensorProto.DataType.Name(tensor.elem_type).lower()
+        described[value.name] = (
+            f"tensor({kind})",
+            [axis.dim_value or axis.dim_param for axis in tensor.shape.dim],
+        )
+    return described
