@@ -84,10 +84,9 @@ class Matchmaker:
         if pending:
             queued[:] = [pending.get(opponent, 0.0) for opponent in opponents.tolist()]
         wanted = self._scouting(record, queued)
-        if (
-            self._ratings.games[record.place]
-            >= min(OPPONENTS * _SCOUTING_GAMES, self._placing.most_games) / 2
-        ):
+        scouted = min(OPPONENTS * _SCOUTING_GAMES, self._placing.most_games) / 2
+        # With few opponents, scouting ends sooner than that.
+        if self._ratings.games[record.place] >= scouted or not (wanted.any() or queued.any()):
             wanted += self._narrowing(record, queued + wanted)
         chosen = np.flatnonzero(wanted > 0)
         chosen = chosen[np.argsort(self._ratings.mu[record.opponents[chosen]], kind="stable")]
