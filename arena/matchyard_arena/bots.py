@@ -50,7 +50,7 @@ class Bot:
                 raise InvalidInputError(f"{name!r} is not within a private folder of {self.name}.")
         command = (*self.command, *arguments)
         if self.command[:-1] == SHELL:
-            command = (*SHELL, f"{self.command[-1]} {shlex.join(arguments)}".rstrip())
+            command = (*SHELL, f"{self.command[-1].rstrip()} {shlex.join(arguments)}".rstrip())
         return replace(
             self,
             command=command,

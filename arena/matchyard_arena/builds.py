@@ -1,6 +1,7 @@
 """Builds an upload in the sandbox, and keeps what it made."""
 
 import codecs
+import re
 import shlex
 import shutil
 import stat
@@ -9,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from matchyard.errors import InvalidInputError, UnplayableBotError
+from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
 from matchyard.formats.executables import INTERMEDIATE_PATTERNS, built_executable, executables
 from matchyard_arena.archives import MAX_DEPTH, check_links, unpack
-from matchyard_arena.languages import toolchain
+from matchyard_arena.languages import load_languages, toolchain
 from matchyard_arena.recipes import LOCAL_VALUES, Recipe, choose_recipe, fill
 from matchyard_arena.sandbox.client import Sandbox
 from matchyard_arena.sandbox.messages import MEBIBYTE, Limits
@@ -21,7 +22,14 @@ from matchyard_arena.sandbox.scratch import folder_bytes, remove
 BUILD_TIME_LIMIT_S: Final = 600
 BUILD_LIMITS: Final = Limits(memory_mb=4096, processes=256, disk_mb=2048)
 MAX_LOG_CHARACTERS: Final = 64_000
+MIN_FREE_BYTES: Final = 16 * MEBIBYTE
 MAX_SCRIPT_BYTES: Final = MEBIBYTE
+MISSING_LIBRARY: Final = re.compile(
+    r"no matching package|unresolved import|package \S+ does not exist|fatal error: \S+ No such file|cannot find -l"
+)
+LIBRARY_HINT: Final = (
+    " A build has no network: if it needs a library, build it yourself with `submit --build CMD`."
+)
 
 
 def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Path) -> tuple[Recipe, str]:
@@ -63,7 +71,10 @@ def build_folder(
         )
         log = _shorten(f"$ {fill(command, python='python')}\n{finished.stdout.decode(errors='replace')}")
         if finished.code or finished.reason:
-            raise UnplayableBotError(f"The build {finished.ending}.", log)
+            _check_machine(scratch, log)
+            raise UnplayableBotError(
+                f"The build {finished.ending}.{LIBRARY_HINT if MISSING_LIBRARY.search(log) else ''}", log
+            )
         _check_output(scratch, source, log)
         for intermediate in [path for pattern in INTERMEDIATE_PATTERNS for path in scratch.glob(pattern)]:
             remove(intermediate)
@@ -82,6 +93,16 @@ def mend_scripts(folder: Path) -> None:
                 # A script whose first line is sound may carry packed data, which must stay as it is.
                 saved_on_windows = content.partition(b"\n")[0].endswith(b"\r")
                 path.write_bytes(content.replace(b"\r\n", b"\n") if saved_on_windows else content)
+
+
+def _check_machine(scratch: Path, log: str) -> None:
+    """Raise MachineError if a build has failed for want of something that this machine should have."""
+    if shutil.disk_usage(scratch).free < MIN_FREE_BYTES:
+        raise MachineError(f"A build failed, and the disk of {tempfile.gettempdir()} is full.")
+    for language in load_languages().values():
+        for tool in language.tools:
+            if re.search(rf" {re.escape(tool)}: (command )?not found", log) and not shutil.which(tool):
+                raise MachineError(f"This bot's build needs {tool}, which must be installed and on the PATH.")
 
 
 def _check_output(folder: Path, source: Path, log: str) -> None:

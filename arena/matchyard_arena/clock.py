@@ -11,11 +11,12 @@ from matchyard_arena.sandbox import groups
 
 MAX_STRETCH: Final = 20
 MIN_CHECK_INTERVAL_S: Final = 0.002
-# Finding a group's processes costs as much as fifty quick turns, so it is done after slow ones, or seldom.
+# Finding a group's processes can cost as much as fifty quick turns, so it is done after slow ones, or seldom.
 SURVEY_INTERVAL_S: Final = 0.1
 SLOW_SHARE: Final = 0.2
-# A bot that thinks for this share of its time may be searching until a deadline.
+# A bot may be searching until a deadline if it takes these shares of its time, by the wall and by its CPU.
 THINKING_SHARE: Final = 0.3
+WORKING_SHARE: Final = 0.04
 
 
 class FairClock:
@@ -29,7 +30,7 @@ class FairClock:
         self._next_survey = 0.0
         self._turns = 0
         self._limit_s = self._cpu_before_s = self._waited_s = self._asked_at = self._sent_at = 0.0
-        self._allowed_s = self._thought_s = self._first_wait_s = 0.0
+        self._allowed_s = self._thought_s = self._worked_s = self._first_wait_s = 0.0
 
     def start(self, limit_s: float) -> None:
         """Call before sending the input. The first turn includes starting up."""
@@ -77,23 +78,26 @@ class FairClock:
     def stop(self) -> bool:
         """Call when the reply is complete. Returns whether it was in time."""
         elapsed = time.monotonic() - self._asked_at
-        if self._turns > 1:
-            self._thought_s += elapsed
-            self._allowed_s += self._limit_s
         if elapsed > self._limit_s:
             self._survey()
-            in_time = self._used_s() <= self._limit_s
-        else:
-            in_time = True
-        if self._turns == 1 or elapsed > self._limit_s * SLOW_SHARE:
+        slow = elapsed > self._limit_s * SLOW_SHARE
+        used_s = self._used_s() if slow else 0.0
+        if self._turns > 1:
+            self._thought_s += elapsed
+            self._worked_s += used_s
+            self._allowed_s += self._limit_s
+        if slow or self._turns == 1:
             self._next_survey = 0.0
-        return in_time
+        return min(elapsed, used_s) <= self._limit_s
 
     def starvation(self) -> float:
         """The share of its thinking time that a bot which uses its time spent without a core."""
         if self.stretched_out:
             return 1.0
-        if self._thought_s <= self._allowed_s * THINKING_SHARE:
+        if (
+            self._thought_s <= self._allowed_s * THINKING_SHARE
+            or self._worked_s <= self._allowed_s * WORKING_SHARE
+        ):
             return 0.0
         return (self.core_wait_s - self._first_wait_s) / self._thought_s
 
@@ -104,7 +108,7 @@ class FairClock:
         return self._reaped_cpu_s + sum(map(groups.cpu_s, self._members))
 
     def _survey(self) -> None:
-        self._members = groups.members_by_group()[self._group] or self._members
+        self._members = groups.members(self._group) or self._members
         self._reaped_cpu_s = sum(groups.usage(pid).reaped_cpu_s for pid in self._members)
         waits = {thread: wait for pid in self._members for thread, wait in groups.core_waits_s(pid).items()}
         # Threads queue side by side, so the group has lost only as much as the unluckiest.

@@ -23,7 +23,7 @@ from matchyard_arena.sandbox.client import Sandbox
 
 Fetch: TypeAlias = Callable[[Artifact], Path]
 
-BUILD_FORMAT: Final = 1  # Raise it when the same upload would now be built differently.
+BUILD_FORMAT: Final = 2  # Raise it when the same upload would now be built differently.
 NEEDS_SHELL: Final = re.compile(r"[|&;<>()$`\\*?\[#~{\n]|^\s*(\w+=|(exec|cd|ulimit|command|eval|\.)\s)")
 
 
@@ -49,7 +49,7 @@ def prepare_upload(
         kind = BotKind.PYTHON_POLICY
         command: tuple[str, ...] = (
             sys.executable,
-            "-P",
+            "-Ps",
             "-m",
             "matchyard_arena.hosts.policy_host",
             recipe.policy,
@@ -67,7 +67,7 @@ def prepare_upload(
         language=recipe.language,
         log=log,
         variables=tuple(variables.items()),
-    )
+    ).varied(arguments=recipe.arguments, environment=recipe.environment)
 
 
 def as_command(line: str) -> tuple[str, ...]:

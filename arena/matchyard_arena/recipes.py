@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
@@ -15,6 +15,7 @@ from matchyard_arena.archives import ARCHIVE_SUFFIXES
 from matchyard_arena.languages import Language, load_languages
 
 BUILD_SCRIPT: Final = "build.sh"
+TEST_FOLDERS: Final = frozenset({"test", "tests"})
 MAX_SCANNED_BYTES: Final = 4 * 1024 * 1024
 POLICY_METHOD: Final = re.compile(r"^[ \t]+def act\(\s*self,\s*views\b", re.MULTILINE)
 INCLUDE: Final = re.compile(r'#[ \t]*include[ \t]*"([^"\n]{1,200})"')
@@ -37,6 +38,8 @@ class Recipe:
     build: str = ""
     run: str = ""  # Empty if it is the executable that the build makes
     policy: str | None = None  # FILE.py or FILE.py:CLASS, in place of `run`
+    arguments: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
 
 
 def choose_recipe(folder: Path) -> Recipe:
@@ -50,7 +53,7 @@ def choose_recipe(folder: Path) -> Recipe:
     recipe = _from_files(folder, manifest, languages)
     if manifest.build is not None:
         recipe = replace(recipe, build=manifest.build, language=manifest.language and recipe.language)
-    return recipe
+    return replace(recipe, arguments=manifest.arguments, environment=manifest.environment)
 
 
 def is_program(path: Path) -> bool:
@@ -135,6 +138,7 @@ def _source_recipe(folder: Path, main: Path, siblings: list[Path], name: str, la
     if "{main_class}" in language.run:
         public_name, main_class = _java_names(_text(folder / main), main.stem, language)
         values["main_class"] = shlex.quote(main_class)
+        values["source_root"] = _argument(main.parents[min(main_class.count("."), len(main.parents) - 1)])
         if public_name != main.stem:  # javac insists on it, and CodinGame's editor has no file names.
             main = main.with_stem(public_name)
             build = f"cp {values['main']} {_argument(main)} && {build}"
@@ -144,7 +148,11 @@ def _source_recipe(folder: Path, main: Path, siblings: list[Path], name: str, la
         }
         siblings = [path for path in siblings if path.name not in included]
     if "{sources}" in build:
-        libraries = [path for path in siblings if not _has_entry(folder / path, language)]
+        libraries = [
+            path
+            for path in siblings
+            if TEST_FOLDERS.isdisjoint(path.parts) and not _has_entry(folder / path, language)
+        ]
         values["sources"] = " ".join(map(_argument, (main, *libraries)))
     return Recipe(str(main), name, _substitute(build, values), _substitute(language.run, values))
 

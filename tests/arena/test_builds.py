@@ -52,6 +52,13 @@ LAYOUTS = {
         "sh",
         {"matchyard.toml": 'main = "b.py"', "a.py": "?", "b.py": PYTHON},
     ),
+    "a manifest with arguments and variables": (
+        "sh",
+        {
+            "matchyard.toml": 'arguments = ["a b", 300]\nenvironment = {LOW = 100}',
+            "a.py": "import os, sys\n" + PYTHON.replace("400", "int(sys.argv[2]) + int(os.environ['LOW'])"),
+        },
+    ),
     "MyBot among other programs": (
         "sh",
         {"MyBot.py": "import hlt.fly", "hlt/fly.py": PYTHON, "main.py": "?"},
@@ -71,6 +78,7 @@ LAYOUTS = {
         {
             "src/org/bot/Player.java": "package org.bot;\n" + JAVA.replace("400", "org.tools.Low.Y"),
             "src/org/tools/Low.java": "package org.tools;\npublic class Low { public static int Y = 400; }",
+            "src/org/test/LowTest.java": "import org.junit.Test;",
         },
     ),
     "cmake": ("cmake", {"CMakeLists.txt": CMAKE, "src/glider.c": C}),
@@ -169,6 +177,7 @@ def test_a_bot_is_fetched_and_built_once(arena, tmp_path):
     ("files", "cause", "logged"),
     [
         ({"bot.c": "int main() { oops }"}, "The build exited with status 1", "oops"),
+        ({"bot.c": "#include <rare.h>"}, "submit --build CMD", "rare.h"),
         ({"bot.py": "def oops(:"}, "The build exited with status 1", "SyntaxError"),
         ({"a.py": PYTHON, "b.py": PYTHON}, "Which file starts the bot: a.py, b.py", ""),
         ({"MyBot.py": PYTHON, "MyBot.c": C}, "Which file starts the bot: MyBot.c, MyBot.py", ""),
@@ -209,6 +218,14 @@ def test_a_missing_compiler_is_the_machines_problem(arena, tmp_path, monkeypatch
         make_bot(arena, tmp_path, {"uncached.cpp": C})
 
     assert "cpp" not in arena.languages()
+
+
+def test_a_tool_that_a_build_script_lacks_is_the_machines_problem(arena, tmp_path, monkeypatch):
+    write_files(tmp_path, {"more.toml": '[rare]\ntools = ["rare-compiler"]'})
+    monkeypatch.setenv("MATCHYARD_LANGUAGES", str(tmp_path / "more.toml"))
+
+    with pytest.raises(MachineError, match="needs rare-compiler"):
+        make_bot(arena, tmp_path / "bot", {"run.sh": "./bot", "build.sh": "rare-compiler bot.rare"})
 
 
 def test_an_admin_can_add_a_language(arena, tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ attempts = {
     "chmod through a link": lambda: os.chmod("soft", 0),
     "utime": lambda: os.utime(target["token"], (1, 1)),
     "reach a tcp listener": lambda: socket.create_connection(("127.0.0.1", target["tcp"])),
-    "reach a udp listener": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", target["udp"])),
+    "reach a udp listener": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", tuple(target["udp"])),
     "reach a unix listener": lambda: socket.socket(socket.AF_UNIX).connect(target["unix"]),
     "make a datagram pair": lambda: socket.socketpair(type=socket.SOCK_DGRAM),
     "signal its opponent": lambda: os.kill(target["opponent"], signal.SIGTERM),
@@ -92,7 +92,7 @@ def test_neither_a_bot_nor_its_build_reaches_anything_but_its_own_folder(folder)
             "opponents_file": str(opponents_folder / "plan"),
             "opponent": opponent.pid,
             "tcp": tcp.getsockname()[1],
-            "udp": udp.getsockname()[1],
+            "udp": udp.getsockname(),
             "unix": unix.getsockname(),
         }
         script = f"python attempts.py '{json.dumps(targets)}'; rm -f soft"

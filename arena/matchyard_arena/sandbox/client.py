@@ -170,7 +170,7 @@ class Sandbox:
             return Finished(*ending, bytes(outputs[process.stdout]), bytes(outputs[process.stderr]))
 
     def _ensure_launcher(self) -> None:
-        if self._launcher and self._launcher.poll() is None:
+        if self._launcher and self._launcher.poll() is None and self._root.exists():
             return
         self.close()
         if not self.trusting and sys.platform != "linux":

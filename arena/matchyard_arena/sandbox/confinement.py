@@ -32,6 +32,8 @@ OWN_FOLDER: Final = (
     | (AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR)
 )
 SIGNAL_SCOPE_ABI: Final = 6
+LANDLOCK_RESTRICT_SELF: Final = 446
+PR_SET_NO_NEW_PRIVS: Final = 38
 MAX_OPEN_FILES: Final = 1024
 # Thread stacks and a runtime's reserves count as data long before they are resident.
 DATA_PER_RESIDENT_BYTE: Final = 3
@@ -51,6 +53,7 @@ class Confinement:
         outermost = (path for path in system if system.isdisjoint(path.parents))
         self._system = [rule for path in outermost for rule in self._rules_for(path)]
         self._mounts = _private_mounts()
+        libc.prepare("capset", "prctl", "syscall")
         self._filter = SyscallFilter(
             shares_uid=not self.own_uids, signals_are_scoped=self._abi >= SIGNAL_SCOPE_ABI
         )
@@ -96,7 +99,9 @@ class Confinement:
             os.setuid(uid)
         libc.call("capset", CAPABILITY_HEADER, NO_CAPABILITIES)
         libc.call("prctl", libc.PR_SET_PDEATHSIG, signal.SIGKILL)
-        ruleset.restrict()
+        # What `ruleset.restrict()` does, whose flag arithmetic would copy a hundred pages in a new child.
+        libc.call("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        libc.call("syscall", LANDLOCK_RESTRICT_SELF, ruleset.fileno(), 0)
         return self._filter.load()
 
     def _rules_for(self, path: Path) -> Iterator[tuple[Path, AccessFS]]:

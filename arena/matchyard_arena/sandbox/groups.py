@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 TICK_S: Final = 1 / os.sysconf("SC_CLK_TCK")
 PAGE_BYTES: Final = os.sysconf("SC_PAGE_SIZE")
 BLOCK_BYTES: Final = 512
+MAX_PIDS_TRIED: Final = 200
 RUNNABLE_STATES: Final = (b"R", b"D")  # D waits for the disk, which a busy machine also makes slow
 
 
@@ -20,14 +21,20 @@ class Usage(NamedTuple):
     reaped_cpu_s: float  # Of the children that it has waited for
 
 
+def members(group: int) -> list[int]:
+    """The processes of one group. While it is young, only the pids given out since need a look."""
+    fields = _read("/proc/loadavg").split()
+    newer = range(group, int(fields[4]) + 1 if fields else group)
+    if not 0 < len(newer) <= MAX_PIDS_TRIED:
+        return members_by_group()[group]
+    return [pid for pid in newer if _group_of(pid) == group and cpu_s(pid)]  # A thread has no such clock.
+
+
 def members_by_group() -> defaultdict[int, list[int]]:
     groups = defaultdict(list)
     for name in _names("/proc"):
         if name.isdigit():
-            try:  # noqa: SIM105 (`suppress` would double the time of the scan)
-                groups[os.getpgid(int(name))].append(int(name))
-            except OSError:
-                pass
+            groups[_group_of(int(name))].append(int(name))
     return groups
 
 
@@ -70,6 +77,13 @@ def nameless_file_bytes(pid: int) -> dict[int, int]:
 
 def machine_threads() -> int:
     return int(_read("/proc/loadavg").split()[3].partition(b"/")[2])
+
+
+def _group_of(pid: int) -> int:
+    try:
+        return os.getpgid(pid)
+    except OSError:
+        return -1
 
 
 def _threads(pid: int) -> Iterator[str]:

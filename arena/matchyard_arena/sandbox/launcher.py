@@ -46,23 +46,24 @@ def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
     settings = json.loads(sys.argv[2])
+    root = settings["root"]
     os.umask(0o022)
     try:
         confinement = None
         if settings["confine"]:
             from matchyard_arena.sandbox.confinement import Confinement
 
-            confinement = Confinement(settings["hidden"], [settings["root"], *settings["reachable"]])
+            confinement = Confinement([root, *settings["hidden"]], [root, *settings["reachable"]])
             if confinement.own_uids:
-                os.chown(settings["root"], 0, BOT_GID)
-                os.chmod(settings["root"], 0o710)  # noqa: PTH101
+                os.chown(root, 0, BOT_GID)
+                os.chmod(root, 0o710)  # noqa: PTH101
     except (OSError, ImportError, RuntimeError) as error:
         control.sendall(encode({"error": str(error)}))
     else:
         control.sendall(encode({"description": str(confinement or "none: bots are trusted")}))
         Launcher(control, confinement).serve()
     finally:
-        scratch.remove(settings["root"])
+        scratch.remove(root)
 
 
 @dataclass
@@ -95,6 +96,7 @@ class Launcher:
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.signal(signal.SIGPIPE, lambda *_: None)  # Unlike being ignored, this does not pass to a bot.
         for fatal in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(fatal, lambda *_: sys.exit())
         self._listen(signals, lambda _: self._reap(signals))
@@ -102,9 +104,11 @@ class Launcher:
         gc.freeze()  # A collection in a forked child would copy every page.
         try:
             while self._serving:
-                # One event at a time: a handler may close a descriptor whose number is then used again.
-                for descriptor, event in self._poll.poll(self._ms_to_next_watch())[:1]:
-                    self._handlers[descriptor](event)
+                events, handlers = self._poll.poll(self._ms_to_next_watch()), self._handlers.copy()
+                for descriptor, event in events:
+                    # An earlier handler may have closed this descriptor, and even used its number again.
+                    if self._handlers.get(descriptor) is handlers[descriptor]:
+                        handlers[descriptor](event)
                 if self._ms_to_next_watch() == 0:
                     self._watch()
         finally:
@@ -141,7 +145,8 @@ class Launcher:
         report, child_report = socket.socketpair()
         with report:
             with child_report:
-                pid = os.fork()
+                # os.fork would also run Python's hooks for threads, which we have none of: a millisecond.
+                pid = libc.call("fork")
                 if pid == 0:
                     self._become(request, uid, ruleset, streams, child_report)
             failure, listeners, _, _ = socket.recv_fds(report, 4096, 1)
@@ -163,7 +168,6 @@ class Launcher:
                     0, 0
                 )  # A new session would escape our niceness where the kernel groups by session.
                 os.chdir(request.folder)
-                signal.signal(signal.SIGPIPE, signal.SIG_DFL)
                 if self._confinement and ruleset:
                     listener = self._confinement.enter(request, uid, ruleset)
                     if listener is not None:
@@ -182,6 +186,8 @@ class Launcher:
             os._exit(COULD_NOT_START)
 
     def _adopt(self, group: Group) -> None:
+        if not self._groups:
+            self._last_watch = time.monotonic()  # A quick match is over before it needs watching.
         self._groups[group.pid] = group
         self._listen(group.leash.fileno(), lambda _: self._follow_leash(group))
         if group.listener is not None:
@@ -194,12 +200,10 @@ class Launcher:
             order = group.leash.recv(1)
         except OSError:
             order = b""
-        if not order:
+        if order:
+            group.paused = order == PAUSE
+        else:
             self._end(group)
-            return
-        group.paused = order == PAUSE
-        with suppress(OSError):
-            os.killpg(group.pid, signal.SIGSTOP if group.paused else signal.SIGCONT)
 
     def _supervise(self, group: Group, event: int) -> None:
         from matchyard_arena.sandbox import attributes

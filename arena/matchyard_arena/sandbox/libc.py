@@ -7,7 +7,13 @@ from typing import Final
 PR_SET_PDEATHSIG: Final = 1
 PR_SET_CHILD_SUBREAPER: Final = 36
 
-_LIBC: Final = ctypes.CDLL(None, use_errno=True)
+_LIBC: Final = ctypes.PyDLL(None, use_errno=True)  # It keeps the GIL, which a fork needs.
+
+
+def prepare(*functions: str) -> None:
+    """Look functions up now, rather than in each forked child."""
+    for function in functions:
+        getattr(_LIBC, function)
 
 
 def call(function: str, *arguments: object) -> int:

@@ -5,7 +5,7 @@ import socket
 from typing import Any, Final, NamedTuple
 
 MEBIBYTE: Final = 1024 * 1024
-# Sent on a process's leash. Closing the leash kills the process.
+# Sent on a process's leash, so that it is watched less while paused. Closing the leash kills it.
 PAUSE: Final = b"p"
 RESUME: Final = b"r"
 # Bots run under this group when each has a uid of its own. No account has either.

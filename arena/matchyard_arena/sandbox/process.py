@@ -57,12 +57,15 @@ class Process:
 
     def pause(self) -> None:
         """Keep it warm without letting it run."""
-        with suppress(OSError):
-            self._leash.send(PAUSE)
+        self._signal(signal.SIGSTOP, PAUSE)
 
     def resume(self) -> None:
+        self._signal(signal.SIGCONT, RESUME)
+
+    def _signal(self, number: int, notice: bytes) -> None:
         with suppress(OSError):
-            self._leash.send(RESUME)
+            self._leash.send(notice)  # This fails once it has ended, when its pid may be someone else's.
+            os.killpg(self.pid, number)
 
     def _read_ending(self) -> Ending:
         message = receive(self._leash)

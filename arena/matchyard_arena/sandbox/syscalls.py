@@ -49,6 +49,7 @@ OWNER_IOCTLS: Final = (0x8901, 0x8902)
 SET_MODE_FILTER: Final = 1
 NEW_LISTENER: Final = 8
 INSTRUCTION_BYTES: Final = 8
+BINARY_TREE: Final = 2
 
 
 class SyscallFilter:
@@ -86,6 +87,7 @@ def _rules() -> pyseccomp.SyscallFilter:
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     refuse = ERRNO(errno.EPERM)
     rules.set_attr(pyseccomp.Attr.ACT_BADARCH, ERRNO(errno.ENOSYS))
+    rules.set_attr(pyseccomp.Attr.CTL_OPTIMIZE, BINARY_TREE)
     for name in DENIED.split():
         rules.add_rule(refuse, name)
     for name in ONLY_ON_ITSELF.split():

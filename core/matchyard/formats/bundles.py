@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import io
-import json
 import shlex
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from typing import Final
 
 from matchyard.errors import InvalidInputError, TooLargeError, UnplayableBotError
 from matchyard.formats.executables import built_executable, executables
-from matchyard.formats.manifest import MANIFEST_NAME, Manifest, read_manifest
+from matchyard.formats.manifest import MANIFEST_NAME, read_manifest
 from matchyard.wire.bots import Artifact
 
 MAX_UNPACKED_BYTES: Final = 512 * 1024 * 1024
@@ -124,18 +123,13 @@ def _build_folder(folder: Path, command: str) -> tuple[dict[Path, Path], str]:
     if starts_with:
         manifest = manifest.model_copy(update={"build": ""})
     files |= {name: folder / name for name in executables(folder) if name.as_posix() in starts_with}
-    return files, _manifest_text(manifest)
+    return files, manifest.as_toml()
 
 
 def _run_build(folder: Path, command: str) -> None:
     status = subprocess.run(command, shell=True, cwd=folder, stdout=sys.stderr, check=False).returncode
     if status:
         raise UnplayableBotError(f"The build command exited with status {status}: {command}")
-
-
-def _manifest_text(manifest: Manifest) -> str:
-    values = manifest.model_dump(exclude={"gate"}, exclude_none=True)
-    return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -1,34 +1,56 @@
 """Reads `matchyard.toml`, which tells how a bot is built and run."""
 
+import json
 import tomllib
 from pathlib import Path
-from typing import Any, Final
+from typing import Annotated, Any, Final, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field
 
 from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.validation import Settings, validate
 
 MANIFEST_NAME: Final = "matchyard.toml"
 MAX_MANIFEST_BYTES: Final = 64 * 1024
+# They would change how Matchyard's own host for a policy starts.
+RESERVED_VARIABLES: Final = ("LD_", "PYTHON")
+
+
+def _refuse_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a command, a path or a variable cannot hold NUL")
+    return text
+
+
+def _check_variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or name.startswith(RESERVED_VARIABLES):
+        raise ValueError(f"a name is one word, and does not start with {', '.join(RESERVED_VARIABLES)}")
+    return name
+
+
+Text: TypeAlias = Annotated[str, AfterValidator(_refuse_nul)]
+Variable: TypeAlias = Annotated[str, AfterValidator(_check_variable)]
 
 
 class Manifest(Settings):
     """What is left out follows from the bot's files."""
 
-    build: str | None = None  # A shell command; empty if there is nothing to build
-    run: str | None = Field(None, min_length=1)  # A shell command, which may hold {weights}
-    main: str | None = None  # The source file to start from, where several could be meant
-    language: str | None = None  # A row of the language table, where the suffix is not enough
-    policy: str | None = None  # A Python policy, as FILE.py or FILE.py:CLASS
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    build: Text | None = None  # A shell command; empty if there is nothing to build
+    run: Text | None = Field(None, min_length=1)  # A shell command, which may hold {weights}
+    main: Text | None = None  # The source file to start from, where several could be meant
+    language: Text | None = None  # A row of the language table, where the suffix is not enough
+    policy: Text | None = None  # A Python policy, as FILE.py or FILE.py:CLASS
+    arguments: list[Text] = Field(default_factory=list)  # Added to the command that runs it
+    environment: dict[Variable, Text] = Field(default_factory=dict)
     gate: dict[str, Any] = Field(default_factory=dict)  # Checked by `matchyard gate`
 
-    @field_validator("build", "run", "main", "policy")
-    @classmethod
-    def _refuse_nul(cls, text: str | None) -> str | None:
-        if "\0" in (text or ""):
-            raise ValueError("a command or a path cannot hold NUL")
-        return text
+    def as_toml(self) -> str:
+        """All that building and running read. JSON's strings and lists are TOML's too."""
+        values = self.model_dump(exclude={"gate", "environment"}, exclude_defaults=True)
+        values |= {f"environment.{name}": value for name, value in self.environment.items()}
+        return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
 
 
 def read_manifest(folder: Path) -> Manifest:

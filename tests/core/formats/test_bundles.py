@@ -7,7 +7,7 @@ import pytest
 from matchyard.errors import InvalidInputError, TooLargeError, UnplayableBotError
 from matchyard.formats import bundles
 from matchyard.formats.bundles import bundle
-from matchyard.formats.manifest import read_manifest
+from matchyard.formats.manifest import Manifest, read_manifest
 
 from tests.arena.bots import write_files
 
@@ -56,6 +56,13 @@ def test_a_failed_build_stops_the_upload(tmp_path, capfd):
         bundle(tmp_path, build="echo oops; exit 4")
 
     assert capfd.readouterr() == ("", "oops\n")
+
+
+def test_a_manifest_reads_back_what_it_writes(tmp_path):
+    manifest = Manifest(build="", run='./b "é\\n"\n', arguments=["-d", "3"], environment={"A_B": "😀"})
+    (tmp_path / "matchyard.toml").write_text(manifest.as_toml())
+
+    assert read_manifest(tmp_path) == manifest
 
 
 def test_a_manifest_saved_on_windows_reads_the_same(tmp_path):
