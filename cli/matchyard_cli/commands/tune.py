@@ -1,0 +1,111 @@
+"""`matchyard tune`: search a bot's parameters, or measure what its features are worth."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer()
+
+
+def _of_programs(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="A program's parameters")
+
+
+@app.command(rich_help_panel="Improve")
+def tune(
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="GAME BOT", help="BOT is a path, builtin:NAME[:K=V,...] or cmd:COMMAND."),
+    ],
+    minutes: Annotated[float, typer.Option(min=0.001, max=1e6, help="How long, in all.")] = 10,
+    games: Annotated[
+        int | None, typer.Option(min=1, max=10**10, help="Stop after about this many matches instead.")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BOT", help="An opponent to tune on. By default, the game's sparring partners."),
+    ] = None,
+    held_out: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BOT", help="An opponent to confirm on. By default, the held-out built-ins."),
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Vary just this parameter.")] = None,
+    ablate: Annotated[bool, typer.Option("--ablate", help="Measure what each feature is worth.")] = False,
+    off: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="For --ablate: a value that means off.")
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        _of_programs(
+            metavar="NAME=RANGE", help="Such as depth=3:1..10, rate=0.01..1:log, ram=true or mode=a|b."
+        ),
+    ] = None,
+    space: Annotated[Path | None, _of_programs(help='A TOML file of such lines: depth = "3:1..10".')] = None,
+    arguments: Annotated[
+        str | None, _of_programs(metavar="TEMPLATE", help="Such as '-d {depth}'. By default, --NAME VALUE.")
+    ] = None,
+    env: Annotated[bool, _of_programs("--env", help="Pass them as environment variables.")] = False,
+    config: Annotated[
+        str | None, _of_programs(metavar="FILE", help="Write them into this file of the bot's folder.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="Where progress is kept, to resume from. By default, tune-BOT.json.")
+    ] = None,
+    league: Annotated[str | None, typer.Option(help="Upload each new leader to this league.")] = None,
+    run: Annotated[str | None, typer.Option(help="The run that they make up. By default, tune-BOT.")] = None,
+    option: Annotated[list[str] | None, typer.Option(metavar="K=V", help="An option of the game.")] = None,
+    seats: Annotated[int | None, typer.Option(min=2, max=64, help="How many bots a match has.")] = None,
+    referee: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="An external referee, in place of GAME.")
+    ] = None,
+    referee_file: Annotated[
+        list[Path] | None, typer.Option(help="A file or folder that the referee needs but does not name.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="How many cores. By default, all.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="With --games, makes the search repeat itself.")] = None,
+    trust_bots: Annotated[bool, typer.Option("--trust-bots", help="Run the bots without a sandbox.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Search a bot's parameters for wins, and confirm the best on fresh seeds and opponents."""
+    from matchyard.errors import InvalidInputError
+    from matchyard.games.registry import find_game
+    from matchyard.validation import parse_assignments
+    from matchyard_arena.arena import Arena
+    from matchyard_arena.pool import RefereePool, usable_cores
+    from matchyard_cli.play_venues import built_in_venue, external_venue
+    from matchyard_cli.tuning import Session, run_ablation, run_tuning
+    from matchyard_training.tuning.court import Budget, Court
+    from matchyard_training.tuning.declarations import read_space
+    from matchyard_training.tuning.subjects import Delivery, subject_for
+
+    if len(words) != (1 if referee else 2):
+        raise InvalidInputError(
+            "Name a game and one bot, or one bot and --referee. Opponents go in --against."
+        )
+    if (run and not league) or (off and not ablate) or (ablate and (league or state or held_out)):
+        raise InvalidInputError(
+            "--run needs --league, and --off needs --ablate, which takes no --league, --state or --held-out."
+        )
+    options, declared = parse_assignments(option or []), read_space(space, param or [])
+    game = None if referee else find_game(words[0])
+    seats = seats or max(game.default_seats if game else 2, 2)
+    with Arena(trust_bots=trust_bots) as arena:
+        if game:
+            venue = built_in_venue(arena, game.name, options, seats)
+        else:
+            venue = external_venue(arena, referee, None, options, referee_file or [], seats)
+        bot = venue.resolve(words[-1], None)
+        subject = subject_for(
+            bot, game.name if game else None, declared, Delivery(arguments, env, config), only or []
+        )
+        with RefereePool(arena, venue.open_referee, jobs or usable_cores()) as pool:
+            budget = Budget(games, None) if games else Budget(60 * minutes)
+            session = Session(venue, Court(pool, seats, venue.seeds), bot, subject, budget, seed, as_json)
+            if ablate:
+                run_ablation(session, against or [], parse_assignments(off or []))
+            else:
+                rules = {"game": game.name if game else referee, "options": options, "seats": seats}
+                run_tuning(session, rules, against, held_out, state, league, run)

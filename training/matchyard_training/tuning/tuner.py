@@ -1,0 +1,93 @@
+"""Searches a bot's parameters against a pool, and confirms the winner against other opponents."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from matchyard.results import MatchResult
+from matchyard_arena.bots import Bot
+from matchyard_bots.search.race import Phase
+from matchyard_bots.search.spaces import Values, start_of
+from matchyard_bots.search.tallies import Elo, Tally, tally_of
+from matchyard_training.tuning.court import Budget, Court, require_playable
+from matchyard_training.tuning.progress import FAMILY, Progress
+from matchyard_training.tuning.subjects import Subject
+
+START = "the start"  # As an opponent's name
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Every figure is from the confirmation's seeds, which played no part in choosing the winner."""
+
+    values: Values
+    over_start: Elo  # Head to head
+    on_held_out: Elo | None  # The winner's Elo against them, less the start's
+    by_opponent: dict[str, tuple[Tally, Tally]]  # The winner's, and the start's
+
+    @property
+    def confirmed(self) -> bool:
+        """Better against the held-out bots; or where they cannot tell, no worse there and better head to head."""
+        if self.on_held_out and self.on_held_out.low > 0:
+            return True
+        return self.over_start.low > 0 and (self.on_held_out is None or self.on_held_out.value >= 0)
+
+
+def tune(
+    court: Court,
+    subject: Subject,
+    pool: Sequence[Bot],
+    held_out: Sequence[Bot],
+    budget: Budget,
+    progress: Progress,
+    after_heat: Callable[[Progress], None],
+) -> Verdict:
+    """Go on from `progress`, which is changed in place. The bot as it started always joins the opponents."""
+    race, start = progress.race, subject.variant(start_of(subject.space))
+    reading = court.meter(budget)
+    while heat := race.ask({FAMILY: subject.space}, budget.amount):
+        confirming, rounds = race.phase == Phase.CONFIRMING, heat.rounds
+        opponents = [start, *(held_out if confirming else pool)]
+        if confirming:  # The race priced a round by the pool.
+            rounds = max(1, rounds * (1 + len(pool)) // len(opponents))
+        candidates = [subject.variant(race.trials[index].values) for index in heat.candidates]
+        played = court.play(
+            candidates, opponents, rounds, random.Random(f"seeds {race.seed} {race.heats_told}")
+        )
+        if not race.heats_told:
+            require_playable([*opponents, *candidates], played[0])
+        if confirming:
+            progress.confirmation = _by_opponent([START, *(bot.name for bot in held_out)], played)
+
+        before, reading = reading, court.meter(budget)
+        race.tell([tally_of(own, len(opponents) + i) for i, own in enumerate(played)], reading - before)
+        progress.matches += sum(map(len, played))
+        after_heat(progress)
+    return _verdict(race.leader.values, progress.confirmation)
+
+
+def _by_opponent(
+    names: Sequence[str], played: Sequence[Sequence[MatchResult]]
+) -> dict[str, tuple[Tally, Tally]]:
+    def against(opponent: int, candidate: int) -> Tally:
+        met = (result for result in played[candidate] if opponent in result.players)
+        return tally_of(met, len(names) + candidate)
+
+    start = len(played) - 1  # It is also the winner, if nothing beat it.
+    return {name: (against(opponent, 0), against(opponent, start)) for opponent, name in enumerate(names)}
+
+
+def _verdict(values: Values, by_opponent: dict[str, tuple[Tally, Tally]]) -> Verdict:
+    held_out = [pair for name, pair in by_opponent.items() if name != START]
+    gain = None
+    if held_out:
+        winner, start = (Elo.of(_pooled(tallies)) for tallies in zip(*held_out, strict=True))
+        gain = winner.minus(start)
+    return Verdict(values, Elo.of(by_opponent[START][0]), gain, by_opponent)
+
+
+def _pooled(tallies: Sequence[Tally]) -> Tally:
+    """The opponents met the same seeds, so their rounds are averaged, not counted as independent."""
+    total = reduce(Tally.plus, tallies)
+    return Tally(tallies[0].rounds, total.matches, *(part / len(tallies) for part in total[2:]))
