@@ -12,7 +12,7 @@ from matchyard.stats.guard.findings import Finding
 from matchyard.stats.guard.review import review, standing_of
 from matchyard.stats.matchmaking import Matchmaker, pairing_games
 from matchyard.stats.pairs import Floats, Integers, PairCounts
-from matchyard.stats.ratings import Ratings, elo_to_score, fit_ratings
+from matchyard.stats.ratings import elo_to_score, fit_ratings
 
 SOUND_RUNS: Final = ("healthy", "flat", "saturated")
 AILING_RUNS: Final = ("overfit", "exploited", "cycle")
@@ -54,7 +54,7 @@ def invent_truth(
     pair_noise_elo: float = 20.0,
     jitter_elo: float = 0.0,
 ) -> Truth:
-    """A run that gains 300 Elo on itself, unless it is flat or cycles. An ailing one turns at 60% of the way.
+    """A run that gains 300 Elo on itself, unless it is flat or cycles. An ailing one turns 60% of the way.
 
     From there an overfit run loses 100 Elo against every outsider, and an exploited one 200 against the first.
     """
@@ -86,12 +86,11 @@ def invent_truth(
     )
 
 
-def crosstable(
-    truth: Truth, pairs: PairCounts, start: Ratings | None = None, seen: int | None = None
-) -> Crosstable:
-    checkpoints = truth.checkpoints[:seen]
-    ratings = fit_ratings(pairs, np.concatenate([truth.outsiders, checkpoints]), truth.outsiders, start)
-    return Crosstable(pairs, ratings, [Run("run", checkpoints, truth.outsiders)])
+def crosstable(truth: Truth, pairs: PairCounts, seen: int | None = None) -> Crosstable:
+    """Of an imported history, or with `seen` of a run in play that has got so far."""
+    run = Run("run", truth.checkpoints[:seen], truth.outsiders, in_play=seen is not None)
+    ratings = fit_ratings(pairs, np.concatenate([run.outsiders, run.checkpoints]), run.outsiders.tolist())
+    return Crosstable(pairs, ratings, [run])
 
 
 @dataclass
@@ -102,9 +101,9 @@ class LiveLeague:
     findings: list[Finding] = field(default_factory=list)
     ever_raised: set[str] = field(default_factory=set)
 
-    def settle(self, seen: int | None = None) -> Crosstable:
+    def settle(self, seen: int) -> Crosstable:
         """Let in the first `seen` checkpoints, and play what is owed. The guard looks after every stage."""
-        table = crosstable(self.truth, self.pairs, seen=seen)
+        table = crosstable(self.truth, self.pairs, seen)
         ids, run = table.ratings.ids, table.runs[0]
         unplaced = ids[table.ratings.games == 0].tolist()
         while True:
@@ -123,7 +122,7 @@ class LiveLeague:
                 return table
             owed = [(one, other, np.ceil(games)) for one in debts for other, games in debts[one].items()]
             self.pairs += self.truth.play(self.rng, *np.array(owed, dtype=np.int64).T)
-            table = crosstable(self.truth, self.pairs, table.ratings, seen)
+            table = crosstable(self.truth, self.pairs, seen)
 
 
 def imported_history(truth: Truth, rng: np.random.Generator, shape: str, games: int) -> PairCounts:

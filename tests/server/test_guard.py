@@ -12,6 +12,7 @@ from matchyard_server.events import FindingRaised
 from matchyard_server.features import Feature
 from matchyard_server.guard.outsiders import note_exploiter
 from matchyard_server.guard.trials import games_for_trial, new_findings
+from matchyard_server.guard.watch import owed_games
 from matchyard_server.ratings.board import current_snapshot
 
 from tests.support import run_matchyard
@@ -87,7 +88,7 @@ def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_
 
 @on_sqlite
 @pytest.mark.parametrize("seats", [2, 4])
-def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_the_league_idles(site, seats):
+def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_nothing_is_owed(site, seats):
     league = site.league(seats=seats)
     for name in ("left", "right"):
         site.enter(league, name)
@@ -102,9 +103,7 @@ def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_the_leagu
     assert games[-1, 2:5].sum() >= 79
     assert report.runs[0].outsiders == ["left", "right"]
     assert kinds(report) == set()
-    worker.work_until(
-        lambda: site.admin.guard(league).settled and not site.http.get("/status").json()["jobs"]
-    )
+    assert not list(owed_games(site.server, current_snapshot(site.server, 1)))
 
 
 @on_sqlite

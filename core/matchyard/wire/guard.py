@@ -1,4 +1,4 @@
-"""Findings, picks and the figures behind them. A score runs from 0 to 1, and a margin is half a 95% interval."""
+"""Findings, picks and the figures behind them. Scores run from 0 to 1; a margin is half a 95% interval."""
 
 from enum import StrEnum
 from typing import Final

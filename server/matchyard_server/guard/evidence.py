@@ -49,7 +49,7 @@ def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playa
     for rival in runs.values():
         positions = np.flatnonzero(np.isin(rival.checkpoints, available))
         if len(positions):
-            # A new one each time the rival's run doubles, so that it is current yet can be compared over time.
+            # A new one each time the rival's run doubles, so that it is recent yet comparable over time.
             chosen = positions[np.searchsorted(positions, (1 << int(positions[-1] + 1).bit_length() - 1) - 1)]
             entries.append(snapshot.entrants[int(rival.checkpoints[chosen])])
     entries.sort(key=lambda entry: (not (entry.anchor or entry.held_out), entry.id))

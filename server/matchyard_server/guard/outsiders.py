@@ -74,7 +74,7 @@ def find_runs(snapshot: Snapshot, ties: Ties) -> dict[str, Run]:
             if entry.id not in served and (source is None or source.run is None or source.run in rivals)
         )
         outsiders = np.sort(np.concatenate([others, *(checkpoints[rival] for rival in rivals)]))
-        runs[name] = Run(name, checkpoints[name], outsiders)
+        runs[name] = Run(name, checkpoints[name], outsiders, any(entry.playable for entry in members[name]))
     return runs
 
 

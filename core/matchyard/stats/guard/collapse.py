@@ -73,7 +73,7 @@ def find_collapse(timeline: Timeline, behaviour: Behaviour, standing: Standing) 
 
 
 def _spreads(timeline: Timeline, behaviour: Behaviour, windows: Integers) -> tuple[Floats, Floats]:
-    """By window and name: the mean action spread, or how much a fact varies between matches; and its error."""
+    """By window and name: the mean action spread or a fact's deviation between matches, and its error."""
     row = np.minimum(np.searchsorted(behaviour.ids, timeline.ids), len(behaviour.ids) - 1)
     known = (behaviour.ids[row] == timeline.ids)[:, None]
     matches, sums = behaviour.matches[row, None] * known, behaviour.sums[row] * known

@@ -21,6 +21,7 @@ class Run:
     name: str
     checkpoints: Integers  # Ids, in the order of their steps
     outsiders: Integers  # Ids. The checkpoints of someone else's run count as one outsider between them
+    in_play: bool = False  # Whether it can get more games, unlike an imported history
 
 
 @dataclass(frozen=True)

@@ -119,9 +119,8 @@ class _Graph:
 
     def edges(self, rings: Integers) -> Integers:
         """The edge from each node to the next along the last axis, or -1 where there is none."""
-        return (
-            np.asarray(self._numbered[rings.ravel(), np.roll(rings, -1, -1).ravel()]).reshape(rings.shape) - 1
-        )
+        numbers = self._numbered[rings.ravel(), np.roll(rings, -1, -1).ravel()]
+        return np.asarray(numbers.reshape(rings.shape) - 1)
 
     def _triangles(self, seeds: Integers) -> Integers:
         beaten, beaters = self._wins[self.loser[seeds]], self._wins.T.tocsr()[self.winner[seeds]]

@@ -87,7 +87,7 @@ def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) ->
             timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early)
         )
         gained, error = gain(own, late, early)
-        # A ladder of neighbours measures a long stretch loosely. It is enough that it rose, and parted company.
+        # A ladder of neighbours measures a long stretch loosely: it is enough that the two lines part.
         parted = gained + pooled.fall[comparison, 0] / SCORE_PER_MU >= SUSPICION_Z * error
         if gained >= (1.0 if parted else CLEAR_Z) * error:
             return comparison, gained * own.elo_per_mu
@@ -120,7 +120,7 @@ def exploited_key(timeline: Timeline, column: int) -> str:
 
 
 def _beyond_the_others(timeline: Timeline, comparison: int, column: int, error: float) -> tuple[float, float]:
-    """How much further the score fell than a general loss of strength would explain, and the error of that."""
+    """How much further the score fell than a general loss of strength explains, and the error of that."""
     shifts = timeline.shifts
     before, after = shifts.before[comparison], shifts.after[comparison]
     others = shifts.telling[comparison] & shifts.enough[comparison]

@@ -71,7 +71,7 @@ class Evidence:
         return debts
 
     def for_weakness(self, target: int, exploiter: int, anchors: Integers) -> Debts:
-        """Enough to show that an opponent which was searched out does better than the anchors do."""
+        """Enough to show that an opponent made to beat `target` does better than the anchors."""
         debts: Debts = defaultdict(dict)
         if np.isin([target, exploiter], self.playable).all():
             opponents = np.append(np.intersect1d(anchors, self.playable), exploiter)

@@ -103,7 +103,7 @@ def needed_z(tests: float) -> float:
 
 
 def verdict(size: Any, z: Any, floor: float, tests: float, standing: Any = False) -> Any:
-    """NOTHING, SUSPECTED or CONFIRMED for each test. One that is `standing` needs less, so as not to flicker."""
+    """NOTHING, SUSPECTED or CONFIRMED for each test. A `standing` one needs less, lest it flicker."""
     confirmed = (size >= floor) & (z >= needed_z(tests))
     confirmed |= standing & (size >= _KEPT_SHARE_OF_FLOOR * floor) & (z >= CLEAR_Z)
     return np.where(confirmed, CONFIRMED, np.where((size >= floor) & (z >= SUSPICION_Z), SUSPECTED, NOTHING))

@@ -43,7 +43,7 @@ def shortlist(contest: Contest, can_play: Flags) -> Integers:
 
 
 def plan_stages(candidates: int, matches_per_round: int, budget: int) -> list[Stage]:
-    """8, 4 and 2 candidates, with equal shares of the budget. Fewer start if it is small, and none if tiny."""
+    """8, 4 and 2 candidates get equal shares of the budget. Fewer start if it is small, none if tiny."""
     for starters in range(candidates, 1, -1):
         sizes = [starters]
         while sizes[-1] > 2:

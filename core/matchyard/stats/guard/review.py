@@ -1,6 +1,7 @@
 """Runs every check on a league."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,10 +54,9 @@ def _review_run(timeline: Timeline, standing: Standing, behaviour: Behaviour | N
         findings += find_collapse(timeline, behaviour, standing)
     findings += find_blindness(timeline, standing)
 
-    # Two rules may see the same thing. The first that is sure of it speaks.
-    by_key: dict[str, Finding] = {}
-    for found in sorted(findings, key=lambda found: not found.confirmed):
-        by_key.setdefault(found.key, found)
+    # Two rules may see the same thing. The first tells it best, and either may be the one that is sure.
+    sure = {found.key for found in findings if found.confirmed}
+    by_key = {found.key: replace(found, confirmed=found.key in sure) for found in reversed(findings)}
     return list(by_key.values())
 
 

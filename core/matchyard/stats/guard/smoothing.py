@@ -34,6 +34,8 @@ def smooth(values: Floats, variances: Floats) -> tuple[Floats, Floats]:
 
 def real_share(residuals: Floats, variances: Floats) -> Floats:
     """The part of each residual that is more than sampling noise, so that real spikes survive smoothing."""
+    if not len(residuals):
+        return residuals
     weights = 1 / variances**2
     real = max(float(weights @ (residuals**2 - variances) / weights.sum()), 0.0)
     # A lone spike hardly moves that average, yet it is plainly not noise.

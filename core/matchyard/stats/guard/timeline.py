@@ -28,6 +28,9 @@ from matchyard.stats.ratings import Ratings, fit_ratings
 _WIDTHS_IN_BLOCKS: Final = (1, 2, 4, 8)
 _SHORTEST_TAIL: Final = 2  # Checkpoints, where the last block is cut finer
 _OVERLAP: Final = 5  # Comparisons share most of their games: about this many make one test
+_FEWEST_TESTS: Final = 4
+# A run in play is tested after every batch, and a higher bar only costs it some games.
+_LOOKS: Final = 30
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ class Timeline:
         self.ids: Integers = table.ratings.ids[self.places]
         self.blocks = block_cuts(len(self.places))
         self.cuts, self.early, self.late = _comparisons(self.blocks)
-        self.tests = len(self.early) / _OVERLAP
+        self.tests = max(len(self.early) / _OVERLAP, _FEWEST_TESTS) * (_LOOKS if run.in_play else 1)
         self.segment = np.repeat(np.arange(len(self.cuts) - 1), np.diff(self.cuts))
         self.position = np.full(len(table.party), -1)
         self.position[self.places] = np.arange(len(self.places))
