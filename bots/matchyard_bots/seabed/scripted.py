@@ -127,7 +127,7 @@ def _should_bank(style: np.void, view: np.void, index: int) -> bool:
     for i in range(DRONES_EACH, DRONES):
         if turns_to_surface(view["drones"][i]) <= turns_to_surface(drone) + RACE_MARGIN:
             rival |= view["drones"][i]["scans"]["bits"]
-    value_if_late = gain(np.int64(saved), np.int64(saved | drone["scans"]["bits"]), np.int64(rival))
+    value_if_late = gain(saved, saved | drone["scans"]["bits"], rival)
     return bool(0 < style["race_stake"] <= value - value_if_late)
 
 

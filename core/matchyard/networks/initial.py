@@ -24,7 +24,9 @@ def initial_policy(game: Game[Any], seed: int = 0) -> onnx.ModelProto:
 
 def _plain_policy(game: str, contract: Contract, seed: int) -> onnx.ModelProto:
     """One hidden layer over all the inputs. A map goes in as its planes' means, and drives per-cell outputs."""
-    maps = {shape[1:]: name for name, shape in contract.inputs.items() if len(shape) == MAP_AXES}
+    maps: dict[tuple[int, ...], str] = {
+        shape[1:]: name for name, shape in contract.inputs.items() if len(shape) == MAP_AXES
+    }
     joined_size = sum(
         shape[0] if name in maps.values() else prod(shape) for name, shape in contract.inputs.items()
     )

@@ -17,7 +17,8 @@ MARKER: Final = re.compile(r"^(?://|#)\s*matchyard:\s*weights[ \t]*$", re.MULTIL
 
 PYTHON_DECODER: Final = (
     "import zlib\n"
-    "matchyard_weights=''.join(format(ord(c)-{first}-{gap}*(ord(c)>={gap_start}),'0{bits}b')for c in'{text}')\n"
+    "matchyard_weights=''.join(format(c-{first}-{gap}*(c>={gap_start}),'0{bits}b')"
+    "for c in map(ord,'{text}'))\n"
     "matchyard_weights=zlib.decompress(int(matchyard_weights[:{size}*8],2).to_bytes({size},'big'))\n"
 )
 # CodinGame's C++ links no zlib, so this undoes `_range_code`. It includes no header, so that the
@@ -25,7 +26,8 @@ PYTHON_DECODER: Final = (
 CPP_DECODER: Final = (
     "constexpr int matchyard_weights_size={size};alignas(64) unsigned char matchyard_weights[{size}+1];"
     'const int matchyard_unpacked=[]{{const char16_t*t=u"{text}";unsigned l=0,h=~0u,x=0,w=0,n=0,p[1024];'
-    "for(auto&q:p)q=32768;auto r=[&]{{if(n<8)w=w<<{bits}|(*t?*t-{first}-{gap}*(*t>={gap_start}):0),t+=!!*t,n+={bits};"
+    "for(auto&q:p)q=32768;auto r=[&]{{if(n<8)"
+    "w=w<<{bits}|(*t?*t-{first}-{gap}*(*t>={gap_start}):0),t+=!!*t,n+={bits};"
     "x=x<<8|(w>>(n-=8)&255);}};r();r();r();r();for(int i=0;i<{size};i++){{unsigned c=1;while(c<256){{"
     "auto&q=p[i%4*256+c];unsigned m=l+((h-l)*1ull*q>>16),b=x<=m;if(b)h=m,q+=(65535-q)>>7;else l=m+1,q-=q>>7;"
     "c+=c+b;while(!((l^h)>>24))l<<=8,h=h<<8|255,r();}}matchyard_weights[i]=c;}}return 0;}}();\n"

@@ -29,7 +29,7 @@ LEFT_OR_RIGHT: Final = tuple(b"LR")
 def write_prompt(views: Records, text: Text) -> int:
     """Write the text for `views[0]`, and return its length."""
     view = views[0]
-    at = np.int64(0)
+    at = 0
     if view["turn"] == 0:
         at = _write_creature_kinds(view, text, at)
     for side in range(SEATS):
@@ -60,7 +60,7 @@ def _write_drones(drones: Records, text: Text, at: int) -> int:
     for i in range(DRONES):
         drone = drones[i]
         if i % DRONES_EACH == 0:
-            at = _line(text, at, np.int64(DRONES_EACH))
+            at = _line(text, at, DRONES_EACH)
         for value in (drone["id"], drone["x"], drone["y"], drone["emergency"]):
             at = _word(text, at, value)
         at = _line(text, at, drone["battery"])
@@ -86,7 +86,7 @@ def _write_visible(view: np.void, text: Text, at: int) -> int:
     seen = view["seen"]
     at = _line(text, at, seen["count"] + SIZE[view["visible"] >> FISH])
     for place in range(seen["count"]):
-        at = _write_creature(view, np.int64(seen["order"][place]), text, at)
+        at = _write_creature(view, seen["order"][place], text, at)
     for monster in range(FISH, view["creature_count"]):
         if has(view["visible"], monster):
             at = _write_creature(view, monster, text, at)
@@ -119,9 +119,9 @@ def _write_radar(view: np.void, text: Text, at: int) -> int:
 
 @kernel
 def _word(text: Text, at: int, value: int) -> int:
-    return write_integer(text, at, np.int64(value), SPACE)
+    return write_integer(text, at, value, SPACE)
 
 
 @kernel
 def _line(text: Text, at: int, value: int) -> int:
-    return write_integer(text, at, np.int64(value), LINE_FEED)
+    return write_integer(text, at, value, LINE_FEED)

@@ -128,7 +128,7 @@ def _move_drones(match: np.void) -> int:
         drone["y"] = clamp(drone["y"] + engine["vy"], 0, EDGE)
         if hit:
             drone["emergency"] = 1
-            remove_fish(drone["scans"], np.int64(ALL_FISH))
+            remove_fish(drone["scans"], ALL_FISH)
             match["tallies"][i // DRONES_EACH]["hits"] += 1
         elif not drone["emergency"]:
             working |= 1 << i
@@ -162,7 +162,7 @@ def _move_creatures(match: np.void) -> None:
 @kernel
 def _scan(match: np.void, working: int) -> None:
     for seat in range(SEATS):
-        remove_fish(match["seen"][seat], np.int64(ALL_FISH))
+        remove_fish(match["seen"][seat], ALL_FISH)
     for i in range(DRONES):
         if not has(working, i):
             continue
@@ -184,9 +184,9 @@ def _unload(match: np.void, unloading: int) -> None:
         scans = match["drones"][i]["scans"]
         if has(unloading, i) and scans["count"]:
             for place in range(scans["count"]):
-                add_fish(saved[i // DRONES_EACH], np.int64(scans["order"][place]))
-            remove_fish(match["drones"][i ^ 1]["scans"], np.int64(scans["bits"]))
-            remove_fish(scans, np.int64(ALL_FISH))
+                add_fish(saved[i // DRONES_EACH], scans["order"][place])
+            remove_fish(match["drones"][i ^ 1]["scans"], scans["bits"])
+            remove_fish(scans, ALL_FISH)
     for seat in range(SEATS):
         match["scores"][seat] += gain(before[seat], saved[seat]["bits"], saved[1 - seat]["bits"])
 

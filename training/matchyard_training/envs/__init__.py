@@ -1,0 +1,1 @@
+"""Training environments, over the same loop, rules and features as rated matches."""

@@ -1,0 +1,206 @@
+"""Many matches as one environment, which restarts each as it ends."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Final, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchyard.errors import InvalidInputError
+from matchyard.games.interface import Indices, Setup, Tensors
+from matchyard_arena.arena import Arena
+from matchyard_arena.bots import Bot
+from matchyard_arena.loop import OPEN
+from matchyard_arena.players.onnx_contract import contract_of
+
+SHAPING: Final = 0.02  # The reward for a lead of one point more in the game's potentials
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the learner's seats meet. Every array has a row for each, in the order of `BatchedEnv.lanes`."""
+
+    inputs: Tensors  # As the game's ONNX contract names them
+    masks: Tensors  # For each of the contract's outputs, the choices that may be sampled
+    acting: NDArray[np.bool_]  # False for a seat that is out of its match. Its choices are ignored.
+    rewards: NDArray[np.float32]  # For the choices just made
+    ended: NDArray[np.bool_]  # Those choices ended the match, and the inputs belong to a new one
+    results: NDArray[np.float32]  # Where it ended: 1 for beating every other seat, -1 for losing to all
+    opponents: list[str | None]  # For each row that ended: whom it played, or None in self-play
+
+
+class BatchedEnv:
+    """In the last `contested` matches the learner has one seat against an opponent; elsewhere it has all.
+
+    `opponents` gives each bot a weight. Change it at any time: a match draws from it as it starts. Bots
+    are named as on the command line, unless `resolve` reads their names.
+    A `resumable` environment remembers the choices of unfinished matches.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        size: int,
+        *,
+        seed: int | None = None,
+        opponents: Mapping[str, float] | None = None,
+        contested: int | None = None,
+        shaping: float = SHAPING,
+        resumable: bool = False,
+        arena: Arena | None = None,
+        resolve: Callable[[str], Bot] | None = None,
+    ) -> None:
+        contested = (size if opponents else 0) if contested is None else contested
+        if size < 1 or not 0 <= contested <= size:
+            raise InvalidInputError(f"An environment cannot hold {size} matches with {contested} contested.")
+        self.setup, self.contract, self.opponents = setup, contract_of(setup.game), dict(opponents or {})
+        self._shaping, self._first_contested = shaping, size - contested
+        self._random = np.random.default_rng(seed)
+        self._resources = ExitStack()
+        arena = arena or self._resources.enter_context(Arena())
+        self._resolve = resolve or partial(arena.resolve, setup=setup)
+        self._loop = self._resources.enter_context(arena.loop(setup, [], size))
+        self._features = setup.features(size * setup.seats)
+        slots, seats = np.indices((size, setup.seats))
+        self._open = (slots < self._first_contested) | (seats == slots % setup.seats)
+        self.lanes: Indices = np.flatnonzero(self._open)  # Each is slot * seats + seat
+        self._bots: dict[str, int] = {}
+        self._seeds, self._ages = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        self._rivals: list[str | None] = [None] * size
+        self._history: deque[Tensors] | None = deque() if resumable else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def reset(self, seed: int | None = None) -> Step:
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        self._draw_and_start(np.arange(len(self._seeds)))
+        return self._opening_step()
+
+    def step(self, choices: Tensors) -> Step:
+        """`choices` has an integer array for each of the contract's outputs, shaped as it less the last axis."""
+        for name, shape in self.contract.outputs.items():
+            if np.shape(choices.get(name, ())) != (expected := (len(self.lanes), *shape[:-1])):
+                raise InvalidInputError(f"The choices need {name!r}, with the shape {expected}.")
+        finished = self._play(choices)
+        self._ages += 1
+        rewards = self._shaping * (self._current_leads() - self._leads)
+        ended, results = np.zeros_like(self._open), np.zeros(self._open.shape, np.float32)
+        rivals = [self._rivals[slot] for slot in finished.tolist() for _ in range(self._open[slot].sum())]
+        if len(finished):
+            ranks = self._loop.matches.outcomes(finished).ranks
+            margins = np.sign(ranks[:, np.newaxis, :] - ranks[:, :, np.newaxis]).sum(axis=2)
+            ended[finished], results[finished] = True, margins / max(self.setup.seats - 1, 1)
+            self._draw_and_start(finished)
+        if self._history is not None:
+            self._history.append({name: np.array(values, np.int16) for name, values in choices.items()})
+            for _ in range(len(self._history) - self._ages.max()):
+                self._history.popleft()
+        rewards = (rewards + results).astype(np.float32)
+        return Step(*self._observe(), rewards[self._open], ended[self._open], results[self._open], rivals)
+
+    def playing(self) -> set[str]:
+        """The opponents of the unfinished matches."""
+        return set(filter(None, self._rivals))
+
+    def snapshot(self) -> dict[str, Any]:
+        """Plain values from which `restore` brings back every match."""
+        if self._history is None:
+            raise InvalidInputError("Only an environment made with resumable=True has snapshots.")
+        return {
+            "random": self._random.bit_generator.state,
+            "opponents": dict(self.opponents),
+            "seeds": self._seeds.tolist(),
+            "ages": self._ages.tolist(),
+            "rivals": list(self._rivals),
+            "history": [{name: values.tolist() for name, values in turn.items()} for turn in self._history],
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> Step:
+        """In place of `reset`. It plays the matches again, since their opponents' memories cannot be saved."""
+        self._random.bit_generator.state, self.opponents = snapshot["random"], dict(snapshot["opponents"])
+        self._seeds[:], self._ages[:], self._rivals = (
+            snapshot["seeds"],
+            snapshot["ages"],
+            list(snapshot["rivals"]),
+        )
+        self._history = deque(
+            {name: np.array(values) for name, values in turn.items()} for turn in snapshot["history"]
+        )
+        for age, choices in zip(range(len(self._history), 0, -1), self._history, strict=True):
+            self._start(np.flatnonzero(self._ages == age))
+            self._observe()
+            self._play(choices)
+        # An opponent that plays differently this time may have ended its match.
+        self._ages[~self._loop.matches.asked.any(axis=1)] = 0
+        self._start(np.flatnonzero(self._ages == 0))
+        return self._opening_step()
+
+    def _draw_and_start(self, slots: Indices) -> None:
+        seeds = self.setup.game.seeds
+        self._seeds[slots], self._ages[slots] = self._random.integers(seeds.start, seeds.stop, len(slots)), 0
+        if contested := slots[slots >= self._first_contested].tolist():
+            names, weights = list(self.opponents), np.array(list(self.opponents.values()), np.float64)
+            if not names or weights.min() < 0 or not weights.sum() > 0:
+                raise InvalidInputError("Contested matches need opponents, with weights above zero.")
+            drawn = self._random.choice(len(names), len(contested), p=weights / weights.sum())
+            for slot, index in zip(contested, drawn.tolist(), strict=True):
+                self._rivals[slot] = names[index]
+        self._start(slots)
+
+    def _start(self, slots: Indices) -> None:
+        if len(slots):
+            bots = np.array(
+                [self.admit(name) if (name := self._rivals[slot]) else OPEN for slot in slots.tolist()]
+            )
+            self._loop.start(
+                slots, self._seeds[slots], np.where(self._open[slots], OPEN, bots[:, np.newaxis])
+            )
+
+    def admit(self, opponent: str) -> int:
+        """Make an opponent ready, or raise with the reason that it cannot play. Returns its number."""
+        if opponent not in self._bots:
+            self._bots[opponent] = self._loop.add(self._resolve(opponent))
+        return self._bots[opponent]
+
+    def _play(self, choices: Tensors) -> Indices:
+        if len(self._asked) < len(self.lanes):
+            choices = {name: np.asarray(values)[self._acting] for name, values in choices.items()}
+        return self._loop.step(self._features.actions(self._views, self._asked, choices))
+
+    def _opening_step(self) -> Step:
+        zeros = np.zeros(len(self.lanes), np.float32)
+        return Step(*self._observe(), zeros, np.zeros(len(self.lanes), np.bool_), zeros, [])
+
+    def _observe(self) -> tuple[Tensors, Tensors, NDArray[np.bool_]]:
+        self._views, self._asked = self._loop.ask()
+        self._acting, self._leads = self._loop.matches.asked[self._open], self._current_leads()
+        inputs = self._features.encode(self._views, self._asked)
+        masks = self._features.masks(self._views, self._asked)
+        if len(self._asked) < len(self.lanes):
+            inputs, masks = _spread(inputs, self._acting, 0), _spread(masks, self._acting, 1)
+        return inputs, masks, self._acting
+
+    def _current_leads(self) -> NDArray[np.float64]:
+        """Each seat's potential less the mean of the others'."""
+        potentials = self._loop.matches.potentials()
+        others = potentials.sum(axis=1, keepdims=True) - potentials
+        return np.asarray(potentials - others / max(self.setup.seats - 1, 1))
+
+
+def _spread(tensors: Tensors, rows: NDArray[np.bool_], filler: int) -> Tensors:
+    spread = {name: np.full((len(rows), *one.shape[1:]), filler, one.dtype) for name, one in tensors.items()}
+    for name, tensor in tensors.items():
+        spread[name][rows] = tensor
+    return spread

@@ -1,0 +1,1 @@
+"""Recurrent PPO for Seabed. This is the only part of Matchyard that needs torch."""

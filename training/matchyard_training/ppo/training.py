@@ -1,0 +1,248 @@
+"""A training run: the learner's updates, and between them its opponents, checkpoints and league."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+import psutil
+import torch
+from torch.utils.tensorboard.writer import SummaryWriter
+
+from matchyard.errors import ConflictError, InvalidInputError, UnplayableBotError
+from matchyard.games.seabed.game import GAME
+from matchyard.validation import validate
+from matchyard.wire.entrants import EntrantDraft
+from matchyard_arena.arena import Arena
+from matchyard_arena.bots import Bot
+from matchyard_training.envs.batched import BatchedEnv
+from matchyard_training.ppo.folder import RunFolder, export, read_layers
+from matchyard_training.ppo.learner import Learner, Report
+from matchyard_training.ppo.link import LeagueLink, opponent_query
+from matchyard_training.ppo.plan import OnFinding, Plan, Progress
+from matchyard_training.ppo.pool import Pool, sparring_builtins
+from matchyard_training.ppo.settings import Hyperparameters
+
+SHAPE_OF_A_RUN: Final = ("matches", "turns", "league_share", "seed")  # A resumed run keeps these
+CPU_CHECK_S: Final = 1.0
+
+
+def train(plan: Plan) -> tuple[Path, Progress]:
+    """Train until a limit of the plan, a finding or Ctrl-C. Returns the last checkpoint."""
+    with ExitStack() as resources:
+        run = Run(plan, resources)
+        interrupted, exported_at = resources.enter_context(_interruptions()), time.monotonic()
+        while not interrupted.is_set() and not run.is_spent() and run.heed_findings():
+            run.update()
+            if time.monotonic() - exported_at >= plan.export_every_s:
+                exported_at = time.monotonic()
+                run.save()
+        return run.save(), run.progress()
+
+
+class Run:
+    def __init__(self, plan: Plan, resources: ExitStack) -> None:
+        validate(EntrantDraft, {"run": plan.run, "step": 0}, "The run's name")
+        self._plan, self._folder = plan, RunFolder(plan.folder)
+        saved = self._folder.load_state() if plan.resume else None
+        if not saved and (self._folder.state.exists() or self._folder.steps()):
+            raise ConflictError(f"{plan.folder} holds a run. Go on with --resume, or choose another --run.")
+        self._settings = settings = _settings(plan.settings, saved)
+        device, initial = _device(plan), read_layers(plan.initial) if plan.initial else None
+        resources.enter_context(self._folder.locked())
+        self._arena = resources.enter_context(Arena(trust_bots=plan.trust_bots))
+        contested = math.ceil(settings.matches * settings.league_share)
+        env = BatchedEnv(
+            GAME.setup(),
+            settings.matches,
+            seed=settings.seed,
+            contested=contested,
+            shaping=settings.shaping,
+            resumable=True,
+            arena=self._arena,
+            resolve=self._resolve,
+        )
+        self.learner = Learner(resources.enter_context(env), settings, device)
+        self._pool = Pool.of(plan.opponents or (() if plan.own_past_only else sparring_builtins(GAME.name)))
+        self._heeded: list[str] = []
+        if saved:
+            self._restore(saved)
+        if initial:
+            self.learner.policy.load_layers(initial)
+        for opponent in plan.opponents:
+            env.admit(opponent)
+        self._link = None
+        if plan.league:
+            query = opponent_query(plan.run, settings.opponents_at_once, plan.own_past_only)
+            wanted = query if contested and not plan.opponents else None
+            self._link = resources.enter_context(
+                LeagueLink(plan.league, plan.run, self._folder, wanted, plan.on_note)
+            )
+        self._log = resources.enter_context(
+            SummaryWriter(str(self._folder.logs), purge_step=self.learner.steps + 1)
+        )
+        self._first_steps, self._began, self._cpu_before = self.learner.steps, time.monotonic(), _cpu_s()
+        self._cpu_s, self._cpu_checked = 0.0, self._began
+
+    def update(self) -> None:
+        learner, settings = self.learner, self._settings
+        if settings.league_share:
+            if learner.updates % settings.snapshot_every == 0 and not self._plan.opponents:
+                past_self = export(learner.policy, self._folder.pool / f"step_{learner.steps}.onnx")
+                self._pool.add_past_self(self._folder.name_of(past_self))
+            if learner.updates % settings.redraw_every == 0:
+                random = np.random.default_rng([settings.seed, learner.updates])
+                learner.env.opponents = self._offered() or self._pool.draw(settings.opponents_at_once, random)
+        report = learner.update()
+        self._pool.record(report.scores)
+        self._write_log(report)
+        self._plan.on_progress(self.progress())
+
+    def is_spent(self) -> bool:
+        plan, done = self._plan, self.progress()
+        limits = (
+            (plan.steps, done.steps),
+            (plan.minutes, done.wall_s / 60),
+            (plan.cpu_minutes, done.cpu_s / 60),
+        )
+        return any(limit is not None and spent >= limit for limit, spent in limits)
+
+    def heed_findings(self) -> bool:
+        """Act on each new finding about this run. Returns whether to go on."""
+        for finding, best_step in self._link.alarms if self._link else ():
+            if finding.key in self._heeded:
+                continue
+            self._heeded.append(finding.key)
+            self._plan.on_note(f"{finding.kind}: {finding.message}")
+            if self._plan.on_finding == OnFinding.STOP:
+                self._plan.on_note(f"Stopping. The league would pick {self._plan.run}@{best_step}.")
+                return False
+            if self._plan.on_finding == OnFinding.ROLLBACK:
+                self._roll_back(best_step)
+        return True
+
+    def save(self) -> Path:
+        """The state goes first: a checkpoint past the saved state could be written twice, differently."""
+        steps, env = self.learner.steps, self.learner.env
+        if self.learner.updates:
+            run_state = {
+                "settings": self._settings.model_dump(),
+                "pool": asdict(self._pool),
+                "heeded": self._heeded,
+            }
+            self._folder.save_state({"learner": self.learner.snapshot(), **run_state})
+            self._folder.prune_pool({*self._pool.scores, *env.opponents, *env.playing()})
+        path = self._folder.checkpoint(steps)
+        if not path.exists():
+            self._plan.on_export(export(self.learner.policy, path), self.progress())
+        if self._link:
+            self._link.wake()
+        return path
+
+    def progress(self) -> Progress:
+        now, steps = time.monotonic(), self.learner.steps
+        if now - self._cpu_checked >= CPU_CHECK_S:
+            self._cpu_s, self._cpu_checked = _cpu_s() - self._cpu_before, now
+        scores = {
+            name: score for name, score in self._pool.scores.items() if name not in self._pool.past_selves
+        }
+        speed = (steps - self._first_steps) / max(now - self._began, 1e-9)
+        return Progress(
+            steps, speed, now - self._began, self._cpu_s, scores if self._settings.league_share else {}
+        )
+
+    def _restore(self, saved: Mapping[str, Any]) -> None:
+        before, outsiders = Pool(**saved["pool"]), self._pool.scores
+        kept = {
+            name: score
+            for name, score in before.scores.items()
+            if name in outsiders or name in before.past_selves
+        }
+        self._pool, self._heeded = Pool(outsiders | kept, before.past_selves), saved["heeded"]
+        self.learner.restore(saved["learner"])
+
+    def _offered(self) -> dict[str, float]:
+        """The league's opponents, less any that cannot play here."""
+        playable = {}
+        for name, weight in self._link.opponents.items() if self._link else ():
+            try:
+                self.learner.env.admit(name)
+                playable[name] = weight
+            except (UnplayableBotError, InvalidInputError) as error:
+                self._plan.on_note(f"An opponent is left out: {error}")
+        return playable
+
+    def _resolve(self, name: str) -> Bot:
+        if (self._folder.path / name).parent == self._folder.pool:
+            return self._arena.resolve(str(self._folder.path / name), GAME.setup())
+        return self._arena.resolve(name, GAME.setup(), self._plan.runtime)
+
+    def _roll_back(self, step: int) -> None:
+        if not self._folder.checkpoint(step).exists():
+            self._plan.on_note(f"Cannot roll back: {self._folder.checkpoint(step)} is gone.")
+            return
+        self.learner.policy.load_layers(read_layers(self._folder.checkpoint(step)))
+        self.learner.optimizer.state.clear()
+        self._plan.on_note(f"Rolled back to the weights of {self._plan.run}@{step}.")
+
+    def _write_log(self, report: Report) -> None:
+        scalars = {f"ppo/{name}": value for name, value in report.metrics.items()}
+        scalars["speed/steps_per_s"] = self.progress().steps_per_s
+        titles = self._link.titles if self._link else {}
+        for name, scores in report.scores.items():
+            if name is not None:
+                title = titles.get(name, "past" if name.startswith(f"{self._folder.pool.name}/") else name)
+                scalars[f"score/{title.partition('@')[0]}"] = float(np.mean(scores))
+        for tag, value in scalars.items():
+            self._log.add_scalar(tag, value, self.learner.steps)
+
+
+def _settings(changes: Mapping[str, object], saved: Mapping[str, Any] | None) -> Hyperparameters:
+    before = saved["settings"] if saved else {}
+    settings = validate(Hyperparameters, {**before, **changes}, "Hyperparameters")
+    for name in SHAPE_OF_A_RUN:
+        if saved and getattr(settings, name) != before[name]:
+            raise InvalidInputError(
+                f"This run has {name}={before[name]}. To change it, start anew --from a checkpoint."
+            )
+    return settings
+
+
+def _device(plan: Plan) -> str:
+    if plan.threads:
+        torch.set_num_threads(plan.threads)
+    if plan.device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=plan.device)
+    except (RuntimeError, AssertionError) as error:
+        raise InvalidInputError(f"torch cannot use the device {plan.device!r}: {error}") from error
+    return plan.device
+
+
+def _cpu_s() -> float:
+    """With that of the sandboxed host in which ONNX opponents play."""
+    total = time.process_time()
+    for child in psutil.Process().children(recursive=True):
+        try:
+            total += sum(child.cpu_times()[:2])
+        except psutil.Error:
+            continue
+    return total
+
+
+@contextmanager
+def _interruptions() -> Iterator[threading.Event]:
+    """Ctrl-C or SIGTERM sets the event, so that the update in hand is finished and saved."""
+    interrupted = threading.Event()
+    with ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handlers.callback(signal.signal, number, signal.signal(number, lambda *_: interrupted.set()))
+        yield interrupted
