@@ -1,7 +1,10 @@
 """What each chart shows. `static/charts.js` draws them, in the colours of the visitor's theme."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
 from typing import Final, Literal
 
 import orjson
@@ -43,14 +46,23 @@ class Chart:
         return orjson.dumps(self).decode()
 
 
+@cache
+def unwanted_style_ids() -> list[str]:
+    """plotly.js adds inline styles for maps unless an element has their id, and our policy would refuse them."""
+    script = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
+    return re.findall(r'document\.getElementById\("([0-9a-f]{64})"\)', script)
+
+
 def finding_tone(kind: str) -> str:
     return TONES.get(kind, "bad")
 
 
 def run_charts(curves: RunCurves, findings: Sequence[FindingView], pick: PickView | None) -> dict[str, Chart]:
     """Those for which there is anything to show."""
-    starts = {(one.since_step, one.kind) for one in findings if one.since_step is not None}
-    rules = [Rule("x", step, f"{kind} begins", finding_tone(kind)) for step, kind in sorted(starts)]
+    rules = []
+    for step in sorted({one.since_step for one in findings if one.since_step is not None}):
+        kinds = list(dict.fromkeys(one.kind for one in findings if one.since_step == step))
+        rules.append(Rule("x", step, f"⚠ {', '.join(kinds)}", finding_tone(kinds[0])))
     if pick:
         rules.append(Rule("x", pick.by_mean.step, "pick", "good"))
     links = [f"/entrants/{entrant}" for entrant in curves.ids]
@@ -64,7 +76,7 @@ def run_charts(curves: RunCurves, findings: Sequence[FindingView], pick: PickVie
     charts = {
         "rating": chart([Line("Rating", curves.elo, curves.elo_margin)], "Elo", ",.0f"),
         "parting": chart(parting, "Elo", ",.0f"),
-        "outsiders": chart(outsiders, "Score", ".0%", Rule("y", 0.5, "even", "muted")),
+        "outsiders": chart(outsiders, "Score", ".0%", Rule("y", 0.5, "", "muted")),
     }
     return {name: chart for name, chart in charts.items() if chart.lines}
 

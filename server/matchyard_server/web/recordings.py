@@ -55,7 +55,7 @@ class Simulations:
 
 
 def file_names(entrants: Sequence[Entrant]) -> dict[int, str]:
-    """What each upload is saved as. Two versions of a bot often have one file name, so ids tell them apart."""
+    """What each upload is saved as. Where two have one file name, as versions do, ids tell them apart."""
     uploads = {entrant.id: entrant.filename for entrant in entrants if entrant.filename}
     clash = len(set(uploads.values())) < len(uploads)
     return {entrant: f"{entrant}-{name}" if clash else name for entrant, name in uploads.items()}

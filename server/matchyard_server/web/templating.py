@@ -1,15 +1,17 @@
 """The templates, and how they spell numbers, times and addresses."""
 
+import re
 from datetime import datetime
 from typing import Final
 from urllib.parse import quote, urlencode
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
 from matchyard.viewer import page as viewer
 from matchyard_server.db import now
-from matchyard_server.web.charts import finding_tone
+from matchyard_server.web.charts import finding_tone, unwanted_style_ids
 
 UNKNOWN: Final = "\N{EN DASH}"
 TIME_UNITS: Final = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
@@ -41,6 +43,11 @@ def percent(share: float | None) -> str:
 
 def megabytes(size: float) -> str:
     return f"{size / 1024:,.1f} GB" if size >= 1024 else f"{size:,.1f} MB"
+
+
+def sentence(text: str) -> Markup:
+    """A message written for a terminal, with its `commands` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def ago(moment: datetime | None) -> str:
@@ -82,6 +89,19 @@ TEMPLATES: Final = Environment(
     auto_reload=False,
 )
 TEMPLATES.filters.update(
-    signed=signed, number=number, figure=figure, percent=percent, ago=ago, megabytes=megabytes
+    signed=signed,
+    number=number,
+    figure=figure,
+    percent=percent,
+    ago=ago,
+    sentence=sentence,
+    megabytes=megabytes,
 )
-TEMPLATES.globals.update(finding_tone=finding_tone, url=url, here=here, sign_in=sign_in, zip=zip)
+TEMPLATES.globals.update(
+    finding_tone=finding_tone,
+    unwanted_style_ids=unwanted_style_ids,
+    url=url,
+    here=here,
+    sign_in=sign_in,
+    zip=zip,
+)

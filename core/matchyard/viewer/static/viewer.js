@@ -3,19 +3,23 @@
 
 const SEAT_COLORS = 8; // --seat-0 and on, in theme.css
 const SHIFT_STEP = 10;
-const CHART = { left: 44, right: 340, top: 10, bottom: 148 };
+const CHART = { left: 44, right: 340, top: 14, bottom: 148 };
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 
 /** `loadExchanges(step)` promises what each seat read and wrote on the way from frame `step` to the next. */
-export function mountViewer(root, match, createView, loadExchanges) {
+export function mountViewer(root, recorded, createView, loadExchanges) {
   const part = (name) => root.querySelector(`[data-part="${name}"]`);
-  const view = createView({ frames: match.frames, options: match.options, seats: match.names.length });
+  const view = createView({ frames: recorded.frames, options: recorded.options, seats: recorded.names.length });
+  // Steps before the game's first turn, such as an exchange of names, are not counted as turns.
+  const opening = view.openingSteps ?? 0;
+  const frameOf = (turn) => Math.min(turn + opening, recorded.frames.length - 1);
+  const match = { ...recorded, frames: recorded.frames.slice(frameOf(0)) };
   const last = match.frames.length - 1;
   const board = createBoard(root.querySelector("canvas"), view, match.names, part("hover"));
   const panels = [
-    createScoreboard(part, match, view),
+    createScoreboard(part, match, (turn) => view.stats?.(frameOf(turn)) ?? []),
     createChart(part("chart"), match, (turn) => seek(turn)),
-    createExchanges(part, match.names, loadExchanges),
+    createExchanges(part, match.names, (turn) => frameOf(turn) && loadExchanges(frameOf(turn) - 1)),
   ];
   const toggleButton = root.querySelector('[data-action="toggle"]');
   let position = 0; // In turns; between two whole numbers only while playing
@@ -27,7 +31,7 @@ export function mountViewer(root, match, createView, loadExchanges) {
 
   function show() {
     const turn = Math.ceil(position);
-    board.show({ turn, progress: 1 - (turn - position), seat: seat() });
+    board.show({ turn: frameOf(turn), progress: 1 - (turn - position), seat: seat() });
     if (turn === shownTurn) return;
     shownTurn = part("scrub").value = turn;
     part("turn").value = `Turn ${turn} of ${last}`;
@@ -183,14 +187,14 @@ function cloneForSeat(template, name, seat) {
   return element;
 }
 
-function createScoreboard(part, match, view) {
+function createScoreboard(part, match, statsAt) {
   const rows = match.names.map((name, seat) => cloneForSeat(part("seat-template"), name, seat));
   rows.forEach((row, seat) => {
     if (match.faults[seat]) row.querySelector(".seat-fault").textContent = `Fault: ${match.faults[seat]}`;
   });
   part("seats").append(...rows);
   return (turn) => {
-    const stats = view.stats?.(turn) ?? [];
+    const stats = statsAt(turn);
     rows.forEach((row, seat) => {
       row.querySelector(".seat-score").textContent = match.frames[turn].scores[seat].toLocaleString("en");
       row.querySelector(".seat-stats").textContent = Object.entries(stats[seat] ?? {})
@@ -220,12 +224,12 @@ function createChart(svg, match, seek) {
   }
   for (const turn of [0, last]) add("text", { x: x(turn), y: CHART.bottom + 17, "text-anchor": "middle" }, turn);
   const finals = match.frames.at(-1).scores;
-  let labelY = -Infinity;
-  for (const seat of [...finals.keys()].sort((a, b) => finals[b] - finals[a])) {
+  let labelY = Infinity;
+  for (const seat of [...finals.keys()].sort((a, b) => finals[a] - finals[b])) {
     const color = `var(--seat-${seat % SEAT_COLORS})`;
     const points = match.frames.map((frame, turn) => `${x(turn)},${y(frame.scores[seat])}`).join(" ");
     add("polyline", { points, "data-seat": seat % 4 }).style.stroke = color;
-    labelY = Math.max(y(finals[seat]) + 4, labelY + 11);
+    labelY = Math.min(y(finals[seat]) + 2, labelY - 11);
     add("text", { class: "label", x: CHART.right + 6, y: labelY }, seat + 1).style.fill = color;
   }
   const cursor = add("line", { class: "cursor", y1: CHART.top, y2: CHART.bottom });
@@ -236,7 +240,7 @@ function createChart(svg, match, seek) {
   return (turn) => ["x1", "x2"].forEach((end) => cursor.setAttribute(end, x(turn)));
 }
 
-function createExchanges(part, names, loadExchanges) {
+function createExchanges(part, names, exchangesAt) {
   const cards = names.map((name, seat) => cloneForSeat(part("exchange-template"), name, seat));
   part("exchanges").append(...cards);
   let wanted;
@@ -245,7 +249,7 @@ function createExchanges(part, names, loadExchanges) {
   function fill(exchanges, otherwise) {
     cards.forEach((card, seat) => {
       for (const block of card.querySelectorAll("pre")) {
-        const text = exchanges?.[seat]?.[block.dataset.stream];
+        const text = exchanges?.[seat]?.[block.dataset.stream].trimEnd();
         block.textContent = text || (exchanges?.[seat] ? "(nothing)" : otherwise);
         block.classList.toggle("muted", !text);
       }
@@ -260,8 +264,7 @@ function createExchanges(part, names, loadExchanges) {
     for (let loaded = null; loaded !== wanted; ) {
       loaded = wanted;
       try {
-        if (loaded === 0) fill(null, "(the match has not begun)");
-        else fill(await loadExchanges(loaded - 1), "(not asked in this turn)");
+        fill(await exchangesAt(loaded), loaded ? "(not asked in this turn)" : "(the match has not begun)");
       } catch (error) {
         fill(null, `(could not be loaded: ${error.message})`);
       }

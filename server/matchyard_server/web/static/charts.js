@@ -35,12 +35,12 @@ function rules(chart) {
     const line = { type: "line", layer: "below", line: { color: tone, width: 1.3, dash: "dot" } };
     if (rule.axis === "x") {
       const late = rule.at > (chart.x[0] + chart.x.at(-1)) / 2;
-      const place = { xanchor: late ? "right" : "left", yanchor: "top", yshift: -17 * upright.indexOf(rule) };
+      const place = { xanchor: late ? "right" : "left", yanchor: "bottom", yshift: 17 * upright.indexOf(rule) };
       shapes.push({ ...line, x0: rule.at, x1: rule.at, yref: "paper", y0: 0, y1: 1 });
-      annotations.push({ ...label, ...place, x: rule.at, yref: "paper", y: 1, bgcolor: `${color("card")}cc` });
+      annotations.push({ ...label, ...place, x: rule.at, yref: "paper", y: 0, bgcolor: `${color("card")}cc` });
     } else {
       shapes.push({ ...line, y0: rule.at, y1: rule.at, xref: "paper", x0: 0, x1: 1 });
-      annotations.push({ ...label, y: rule.at, xref: "paper", x: 0, xanchor: "left", yanchor: "bottom" });
+      if (rule.label) annotations.push({ ...label, y: rule.at, xref: "paper", x: 0, xanchor: "left", yanchor: "bottom" });
     }
   }
   return { shapes, annotations };
@@ -60,7 +60,7 @@ function draw(figure, always) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     margin: { l: 8, r: 8, t: 8, b: 8 },
-    xaxis: { ...axis, title: { text: chart.x_title, standoff: 6 }, hoverformat: "," },
+    xaxis: { ...axis, title: { text: chart.x_title, standoff: 6 }, hoverformat: "d" },
     yaxis: { ...axis, title: { text: chart.y_title, standoff: 6 }, tickformat: chart.y_format },
     hovermode: "x unified",
     hoverlabel: { bgcolor: color("card"), bordercolor: color("line"), font: { color: color("text") }, namelength: 40 },
