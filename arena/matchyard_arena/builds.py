@@ -25,7 +25,8 @@ MAX_LOG_CHARACTERS: Final = 64_000
 MIN_FREE_BYTES: Final = 16 * MEBIBYTE
 MAX_SCRIPT_BYTES: Final = MEBIBYTE
 MISSING_LIBRARY: Final = re.compile(
-    r"no matching package|unresolved import|package \S+ does not exist|fatal error: \S+ No such file|cannot find -l"
+    r"no matching package|unresolved import|package \S+ does not exist"
+    r"|fatal error: \S+ No such file|cannot find -l"
 )
 LIBRARY_HINT: Final = (
     " A build has no network: if it needs a library, build it yourself with `submit --build CMD`."

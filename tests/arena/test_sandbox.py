@@ -14,12 +14,23 @@ import psutil
 import pytest
 
 from matchyard.errors import MachineError
+from matchyard.formats.bundles import bundle
+from matchyard.wire.bots import BotKind, BotSpec
 from matchyard_arena.arena import Arena
 from matchyard_arena.languages import python_toolchain
 from matchyard_arena.sandbox.client import Sandbox
 from matchyard_arena.sandbox.messages import Limits
 
-from tests.arena.bots import SHELL, make_bot, play_one, running_with, transcript, write_files
+from tests.arena.bots import (
+    SHELL,
+    SOLO,
+    make_bot,
+    play_one,
+    running_with,
+    transcript,
+    write_files,
+    write_linear_onnx,
+)
 from tests.arena.identities import as_each_user
 from tests.support import need_program, wait_until
 
@@ -171,6 +182,15 @@ def test_a_bot_has_no_privileges(folder):
         assert "CapPrm:\t0000000000000000" in status
         assert "NoNewPrivs:\t1" in status
         assert (psutil.Process(process.pid).uids().real != os.getuid()) == ("uid for each" in sandbox.probe())
+
+
+@as_each_user
+def test_the_onnx_host_starts_wherever_python_is_installed(folder):
+    path = Path(write_linear_onnx(folder / "net.onnx", 1))
+    with Arena(cache=folder / "cache") as arena:
+        bot = arena.prepare(BotSpec(upload=bundle(path).artifact), SOLO, lambda _: path)
+
+    assert bot.kind == BotKind.ONNX_POLICY
 
 
 def test_killing_the_worker_kills_its_bots_and_removes_their_files():
