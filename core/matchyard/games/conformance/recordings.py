@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from matchyard.games.conformance.complaints import require
 from matchyard.games.interface import Fault, Game, Matches, Reply
 
 
@@ -31,7 +32,7 @@ def check_recording(game: Game[Any], recording: Mapping[str, Any]) -> Matches:
             prompt = dialogues[seat].prompt(view)
             if scripts[seat]:
                 exchange = scripts[seat].popleft()
-                require_same_text(prompt, exchange["in"].encode(), f"Seat {seat}, turn {view['turn'][0]}")
+                _require_same_text(prompt, exchange["in"].encode(), f"Seat {seat}, turn {view['turn'][0]}")
                 pending[seat] += (exchange["out"] or "").encode()
             reply = dialogues[seat].parse(view, pending[seat], actions[0, seat : seat + 1])
             if reply != Reply.COMPLETE:
@@ -46,13 +47,7 @@ def check_recording(game: Game[Any], recording: Mapping[str, Any]) -> Matches:
     return matches
 
 
-def require(holds: object, complaint: str) -> None:
-    """Unlike `assert`, this also runs under `python -O`."""
-    if not holds:
-        raise AssertionError(complaint)
-
-
-def require_same_text(sent: bytes, expected: bytes, where: str) -> None:
+def _require_same_text(sent: bytes, expected: bytes, where: str) -> None:
     if sent != expected:
         pairs = zip_longest(sent.splitlines(keepends=True), expected.splitlines(keepends=True))
         number, (ours, theirs) = next((n, pair) for n, pair in enumerate(pairs, 1) if pair[0] != pair[1])
