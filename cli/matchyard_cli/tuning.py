@@ -112,7 +112,7 @@ def run_ablation(session: Session, against: Sequence[str], off: Mapping[str, str
 def _opponents(
     session: Session, against: Sequence[str] | None, held_out: Sequence[str] | None
 ) -> tuple[list[Bot], list[Bot]]:
-    """Those to tune on and those to confirm on. A bot that the user names leaves the other side's defaults."""
+    """Those to tune on and those to confirm on. A named bot is left out of the other side's defaults."""
     game = session.venue.game.name if session.venue.game else None
     named = [session.resolve(texts or []) for texts in (against, held_out)]
     taken = [{_identity(bot) for bot in bots} for bots in named]
@@ -153,9 +153,7 @@ class _Reporter:
         if not between_generations or share < self._next_share or race.leader.values == self.announced:
             return
         self.announced, self._next_share = race.leader.values, share + 1 / REPORTS
-        remark(
-            f"{min(share, 1):4.0%}  {len(race.trials)} trials; the leader scores {race.leader.tally.score:.0%}."
-        )
+        remark(f"{min(share, 1):4.0%}  {len(race.trials)} trials, leader at {race.leader.tally.score:.0%}")
         try:
             self.upload(self.announced, progress.matches)
         except MatchyardError as error:
@@ -208,9 +206,8 @@ def _show_verdict(session: Session, verdict: Verdict, progress: Progress) -> Non
         )
     else:
         say("No opponent was held out, so the gain may not carry over to others. Name one with --held-out.")
-    say(
-        f"{'Confirmed' if verdict.confirmed else 'Not confirmed as better'}: {session.subject.describe(verdict.values)}"
-    )
+    judgement = "Confirmed" if verdict.confirmed else "Not confirmed as better"
+    say(f"{judgement}: {session.subject.describe(verdict.values)}")
 
 
 def _interval(elo: Elo) -> str:

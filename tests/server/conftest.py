@@ -75,7 +75,7 @@ class Site:
 
     def league(self, name="spring", client=None, **draft):
         """By default a Flappy league with two seats and no sparring partners. Returns its name."""
-        draft = {"game": "flappy", "seats": 2, "sparring": False} | draft
+        draft = {"game": "flappy", "seats": 2, "sparring": False, "settings": {"exploit_cpu_s": 0}} | draft
         return (client or self.admin).create_league(LeagueDraft(name=name, **draft)).name
 
     def enter(self, league, name, client=None, content=None, **draft):

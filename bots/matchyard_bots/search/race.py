@@ -79,7 +79,7 @@ class Race(BaseModel):
         self.budget = budget
         if self.heat is None:
             chance = random.Random(f"{self.seed} {self.heats_told}")
-            explored = self.spent >= EXPLORING_SHARE * budget and len(self.trials) > self.starts
+            explored = self.spent >= EXPLORING_SHARE * budget and self.heats_told > 1
             self.heat = self._playoff(spaces) if explored else self._generation(spaces, chance)
         return None if self.phase == Phase.DONE else self.heat
 

@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from matchyard.wire.common import Draft, Sha256, Slug, View
 from matchyard.wire.entrants import Status
+from matchyard.wire.exploits import DEFAULT_CPU_S, MOST_CPU_S
 from matchyard.wire.guard import Strength
 from matchyard.wire.referees import RefereeCommand
 
@@ -25,6 +26,12 @@ class LeagueSettings(Draft):
     placing_cpu_s: float = Field(600, gt=0, description="Or after this many seconds of play")
     cpu_cores: float | None = Field(
         None, gt=0, description="The most cores that ladder work uses on average; null for every worker"
+    )
+    exploit_cpu_s: float = Field(
+        DEFAULT_CPU_S,
+        ge=0,
+        le=MOST_CPU_S,
+        description="For each search for a blind run's weakness; 0 for no such search",
     )
 
 

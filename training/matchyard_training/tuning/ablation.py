@@ -34,7 +34,8 @@ def ablate(
 ) -> list[Worth]:
     """Each switch is flipped in turn, and each parameter in `off` is given that value. Most worth first.
 
-    The changed bots play the unchanged one, or else all of them play `pool`. `after_heat` is told the cost so far.
+    The changed bots play the unchanged one, or else all of them play `pool`.
+    `after_heat` is told the cost so far.
     """
     start = start_of(subject.space)
     if unknown := [name for name in off if name not in start]:

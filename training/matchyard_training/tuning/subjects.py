@@ -161,12 +161,6 @@ class Program:
 
     def _manifest(self, folder: Path, values: Values) -> bytes:
         own = read_manifest(folder)
-        keys = own.model_dump(exclude_none=True, exclude={"gate", "environment"})
-        keys["arguments"] = [*own.arguments, *self._arguments(values)]
-        variables = own.environment | self._environment(values)
-        return f"{_toml_lines(keys)}[environment]\n{_toml_lines(variables)}".encode()
-
-
-def _toml_lines(table: dict[str, object] | dict[str, str]) -> str:
-    """JSON's strings and lists of strings are also TOML's."""
-    return "".join(f'"{key}" = {json.dumps(value, ensure_ascii=False)}\n' for key, value in table.items())
+        arguments, environment = [*own.arguments, *self._arguments(values)], self._environment(values)
+        changes = {"arguments": arguments, "environment": own.environment | environment}
+        return own.model_copy(update=changes).as_toml().encode()

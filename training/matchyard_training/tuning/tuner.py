@@ -28,7 +28,7 @@ class Verdict:
 
     @property
     def confirmed(self) -> bool:
-        """Better against the held-out bots; or where they cannot tell, no worse there and better head to head."""
+        """Better against the held-out bots, or else no worse against them and better head to head."""
         if self.on_held_out and self.on_held_out.low > 0:
             return True
         return self.over_start.low > 0 and (self.on_held_out is None or self.on_held_out.value >= 0)
