@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,34 +16,41 @@ from matchyard_server.features import Loop
 if TYPE_CHECKING:
     from matchyard_server.context import Server
 
-RETRY_S: Final = 1.0
+BURST_S: Final = 3.0  # A loop may save up this long's worth of its share
+LONGEST_REST_S: Final = 1.0
 
 Value = TypeVar("Value")
 log = structlog.get_logger()
 
 
 class LoopThread(threading.Thread):
-    def __init__(self, step: Loop, server: "Server") -> None:
+    """It answers a wake at once, unless it has lately used more than its share of the time."""
+
+    def __init__(self, step: Loop, server: "Server", share: float) -> None:
         super().__init__(name=step.__name__, daemon=True)
-        self._step, self._server = step, server
-        self._woken = threading.Event()
-        self._stopping = False
+        self._step, self._server, self._share = step, server, share
+        self._woken, self._stopping = threading.Event(), threading.Event()
 
     def run(self) -> None:
-        while not self._stopping:
+        earned_at = 0.0  # When the time that it has used will have been its share
+        while not self._stopping.is_set():
+            started, cpu_before = time.monotonic(), time.thread_time()
             try:
-                pause = self._step(self._server)
+                pause_s = self._step(self._server)
             except Exception:
                 log.exception("loop failed", loop=self.name)
-                pause = RETRY_S
-            self._woken.wait(pause)
+                pause_s, earned_at = 0.0, time.monotonic() + LONGEST_REST_S
+            earned_at = max(earned_at, started - BURST_S) + (time.thread_time() - cpu_before) / self._share
+            earned_at = min(earned_at, time.monotonic() + LONGEST_REST_S)
+            self._woken.wait(pause_s)
+            self._stopping.wait(max(earned_at - time.monotonic(), 0))
             self._woken.clear()
 
     def wake(self) -> None:
         self._woken.set()
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stopping.set()
         self.wake()
 
 

@@ -28,7 +28,9 @@ class Server:
         self._writer: Session | None = None
         self._parts: dict[object, Any] = {}
         self._parts_lock = threading.RLock()
-        self._loops = {step: LoopThread(step, self) for feature in features for step in feature.loops}
+        self._loops = {
+            step: LoopThread(step, self, feature.loop_share) for feature in features for step in feature.loops
+        }
 
     def reading(self) -> Session:
         """A session to use in a `with`. Each query sees all that was committed before it."""

@@ -37,6 +37,7 @@ class Feature:
     # Runs in whichever thread fitted the ratings, so it should do no more than wake a loop.
     on_snapshot: Callable[["Server", "Snapshot"], None] | None = None
     loops: Sequence[Loop] = ()
+    loop_share: float = 1.0  # Of a core, for each loop. One that would use more is run less often.
     # Ladder games that are still owed, beyond those in the snapshot. Those under way are taken off.
     owed_games: Callable[["Server", "Snapshot"], Iterable["Owed"]] | None = None
 

@@ -111,9 +111,8 @@ def void(
     from matchyard.client import Client
 
     with Client() as client:
-        say(
-            f"Voided {client.void_worker(worker_id).matches:,} matches. Their entrants are being placed again."
-        )
+        voided = client.void_worker(worker_id)
+    say(f"Voided {voided.matches:,} matches. Their entrants are being placed again.")
 
 
 @app.command(rich_help_panel=PANEL)

@@ -59,7 +59,10 @@ def submit(
     fields = {"name": name, "run": run, "step": step, "runtime": runtime, "packed_from": packed_from}
     draft = validate(EntrantDraft, fields | {"held_out": held_out, "tags": tags or []}, "The entrant")
     with Client() as client:
-        upload = bot if bot.startswith("builtin:") else _bundle(Path(bot), build, describe=runtime is None)
+        if bot_build := client.league(league).bot_build:
+            remark(f"This league builds bots with: {bot_build}")
+        describe = not (runtime or bot_build)
+        upload = bot if bot.startswith("builtin:") else _bundle(Path(bot), build, describe)
         entrant = client.submit(league, upload, draft)
         (remark if wait or as_json else say)(f"Entered {entrant.name} in {league}.")
         if wait:

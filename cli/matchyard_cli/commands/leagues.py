@@ -28,7 +28,7 @@ RefereeFiles = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="K=V", help="placed_elo, placing_games, placing_cpu_s or cpu_cores."),
+    typer.Option("--set", metavar="K=V", help="Such as placed_elo=10 or cpu_cores=0.5."),
 ]
 
 

@@ -30,7 +30,9 @@ class EntrantDraft(Draft):
     run: Name | None = None
     step: Id | None = None
     runtime: Slug | None = Field(None, description="The runtime that plays the file as weights")
-    builtin: Name | None = Field(None, description="builtin:NAME[:K=V,...], in place of a file")
+    builtin: str | None = Field(
+        None, max_length=4000, description="builtin:NAME[:K=V,...], in place of a file"
+    )
     held_out: bool = False
     candidate: bool = Field(False, description="Build it, but keep it off the leaderboard for a gate")
     packed_from: Name | None = Field(None, description="The checkpoint that this is a packed copy of")
@@ -93,7 +95,7 @@ class Progress(View):
         faults = f" It faulted in {self.entrant.faults / games:.1%} of them." if self.entrant.faults else ""
         return (
             f"{name} is {self.entrant.status} at {round(self.elo):+} ± {self.elo_margin:.0f} Elo, "
-            f"after {games:,} games against {self.opponents} opponents.{faults}"
+            f"after {games:,} games against {self.opponents} opponent{'s' * (self.opponents != 1)}.{faults}"
         )
 
 

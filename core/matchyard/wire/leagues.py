@@ -67,6 +67,7 @@ class LeagueView(View):
     name: str
     game: str | None
     external: bool = Field(description="Whether an external referee plays its matches")
+    bot_build: str | None = Field(description="How that referee's own tools build a bot, if they do")
     options: dict[str, JsonValue]
     rules_version: int | None
     seats: int

@@ -1,8 +1,9 @@
 """Has workers build new uploads."""
 
 from collections.abc import Iterator
+from typing import Final
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.wire.entrants import Status
@@ -15,6 +16,13 @@ from matchyard_server.scheduling.jobs import MOST_DEATHS, open_jobs
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
 
+UNBUILT: Final = (
+    select(Entrant.id, Entrant.league_id, Entrant.owner_id)
+    .filter_by(status=Status.BUILDING)
+    .order_by(Entrant.id.desc())
+)
+IS_URGENT: Final = Entrant.run.is_(None) | Entrant.candidate
+
 
 class Builds(JobSource):
     """Of single bots, and of gates' candidates."""
@@ -22,19 +30,14 @@ class Builds(JobSource):
     kind = "build"
     priority = Priority.BUILD
     budgeted = False
+    waiting = UNBUILT.where(IS_URGENT)
 
     def orders(self, server: Server, db: Session) -> Iterator[Order]:
-        waiting = select(Entrant.id, Entrant.league_id, Entrant.owner_id).where(
-            Entrant.status == Status.BUILDING, self.selection()
-        )
-        if newest_first := db.execute(waiting.order_by(Entrant.id.desc())).all():
+        if newest_first := db.execute(self.waiting).all():
             under_way = {job.players[0] for job in open_jobs(db, self.kind)}
             for entrant_id, league_id, owner_id in newest_first:
                 if entrant_id not in under_way:
                     yield Order(league_id, [Lineup((entrant_id,), rounds=0)], owner_id=owner_id, stored=False)
-
-    def selection(self) -> ColumnElement[bool]:
-        return Entrant.run.is_(None) | Entrant.candidate
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
         entrant = db.get_one(Entrant, job.players[0])
@@ -53,9 +56,7 @@ class CheckpointBuilds(Builds):
 
     kind = "checkpoint build"
     priority = Priority.LADDER
-
-    def selection(self) -> ColumnElement[bool]:
-        return ~super().selection()
+    waiting = UNBUILT.where(~IS_URGENT)
 
 
 def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:

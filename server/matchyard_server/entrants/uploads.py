@@ -100,7 +100,9 @@ def add_runtime(server: Server, name: str, user: User, upload: Upload) -> Runtim
 
 
 def _describe(db: Session, league: League, user: User | None, draft: EntrantDraft, bot: BotSpec) -> Entrant:
-    name = draft.name or (SUFFIX.sub("", bot.upload.filename) if bot.upload else str(bot.builtin))
+    name = draft.name or (
+        SUFFIX.sub("", bot.upload.filename) if bot.upload else str(bot.builtin)[:MAX_NAME_LENGTH]
+    )
     family = f"{draft.run}@{draft.step}" if draft.run else name.strip()
     if not family or service.VERSIONED_NAME.fullmatch(family):
         raise InvalidInputError(f"{family!r} cannot be a name: it is blank, or ends as a version does.")

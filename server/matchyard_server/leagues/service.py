@@ -101,6 +101,10 @@ def rules_of(league: League) -> Rules:
 
 
 def league_view(league: League) -> LeagueView:
-    derived = {"external": league.referee is not None, "notices": notices(league)}
+    derived = {
+        "external": league.referee is not None,
+        "bot_build": league.referee and league.referee["command"]["bot_build"],
+        "notices": notices(league),
+    }
     stored = {name: getattr(league, name) for name in LeagueView.model_fields if name not in derived}
     return LeagueView.model_validate(stored | derived)

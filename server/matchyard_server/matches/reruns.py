@@ -51,5 +51,5 @@ def rerun(server: Server, db: Session, match: MatchView, user: User) -> None:
     if not open_jobs(db, Reruns.kind, str(match.id)):
         lineup = Lineup(tuple(match.entrants), rounds=1)
         order = Order(entrants[0].league_id, [lineup], str(match.id), user.id, seed=match.seed)
-        create_job(db, Reruns(), order, seconds=0.0)
+        create_job(server, db, Reruns(), order, seconds=0.0)
         wake_scheduler(server, db)

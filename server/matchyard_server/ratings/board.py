@@ -1,7 +1,6 @@
 """Fits ratings in the background, and publishes each fit as a snapshot."""
 
 import threading
-import time
 from collections import defaultdict
 from typing import Final
 
@@ -22,11 +21,6 @@ from matchyard_server.matches.models import Pair
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 from matchyard_server.ratings.verdicts import pass_verdicts
 
-# Fits follow results at once, until they have used more than this share of the time for a while.
-SHARE_OF_TIME: Final = 0.1
-BURST_S: Final = 3.0
-LONGEST_PAUSE_S: Final = 1.0
-
 CHANGED_PAIRS: Final = select(*(getattr(Pair, name) for name in COLUMNS)).where(
     Pair.league_id == bindparam("league"), Pair.revision > bindparam("since")
 )
@@ -46,8 +40,8 @@ def current_snapshot(server: Server, league_id: int) -> Snapshot:
     return server.part(Board).refresh(league_id)
 
 
-def refit(server: Server) -> float | None:
-    return server.part(Board).refit_changed()
+def refit(server: Server) -> None:
+    server.part(Board).refit_changed()
 
 
 def note_league_change(server: Server, db: Session, event: LeagueChanged) -> None:
@@ -59,19 +53,14 @@ class Board:
         self._server = server
         self.snapshots: dict[int, Snapshot] = {}
         self._locks = defaultdict[int, threading.Lock](threading.Lock)
-        self._earned_until = 0.0  # When the time that fits have taken will have been earned
-        self._pausing = False
         with server.reading() as db:
             self._changed = set(db.scalars(select(League.id)))
 
     def mark(self, league_id: int) -> None:
         self._changed.add(league_id)
-        if not self._pausing:
-            self._server.wake(refit)
+        self._server.wake(refit)
 
-    def refit_changed(self) -> float | None:
-        started, cpu_before = time.monotonic(), time.thread_time()
-        self._pausing = False
+    def refit_changed(self) -> None:
         for league_id in list(self._changed):
             self._changed.remove(league_id)
             try:
@@ -79,13 +68,6 @@ class Board:
             except BaseException:
                 self._changed.add(league_id)
                 raise
-        cost_s = (time.thread_time() - cpu_before) / SHARE_OF_TIME
-        self._earned_until = min(
-            max(self._earned_until, started - BURST_S) + cost_s, time.monotonic() + LONGEST_PAUSE_S
-        )
-        pause_s = self._earned_until - time.monotonic()
-        self._pausing = pause_s > 0
-        return pause_s if self._pausing else None
 
     def refresh(self, league_id: int) -> Snapshot:
         with self._server.reading() as db:

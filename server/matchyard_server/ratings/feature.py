@@ -10,4 +10,5 @@ FEATURE = Feature(
     sources=[Challenges(), Ladder()],
     listeners={LeagueChanged: note_league_change},
     loops=[refit],
+    loop_share=0.1,
 )

@@ -3,14 +3,15 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Final, cast
 
+import numpy as np
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.results import MatchResult
-from matchyard.stats.matchmaking import Pairing, pairing_games, seat_opponents
+from matchyard.stats.matchmaking import Pairing, seat_opponents
 from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, execute_many
@@ -18,33 +19,29 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
 from matchyard_server.leagues.models import League
 from matchyard_server.ratings.board import Board
+from matchyard_server.ratings.pending import Pending
 from matchyard_server.ratings.queueing import placing_order
 from matchyard_server.ratings.snapshot import Owed, Snapshot
-from matchyard_server.scheduling.jobs import MOST_DEATHS, lineups_of, open_jobs
+from matchyard_server.scheduling.jobs import MOST_DEATHS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
+from matchyard_server.scheduling.scheduler import may_run
 from matchyard_server.scheduling.shares import Shares
 
 REST_AFTER_FAILURE_S: Final = 5.0
 STRIKES_TO_BENCH: Final = 3
+LEAGUES: Final = select(League).where(League.paused.is_(None))
 
 
-@dataclass
 class LadderState:
     """What the ladder remembers between fits. All of it may be lost."""
 
-    server: Server
-    # By league: jobs that are accepted but not yet in a snapshot, with the revision that will cover them
-    unfitted: defaultdict[int, list[tuple[int, list[Lineup]]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    owed: dict[int, tuple[Snapshot, list[Owed]]] = field(default_factory=dict)
-    troubles: dict[int, tuple[float, str]] = field(
-        default_factory=dict
-    )  # By league: when machines failed, and how
-    strikes: Counter[int] = field(
-        default_factory=Counter
-    )  # By entrant: jobs in a row that killed their workers
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.pending = Pending(Ladder.kind)
+        self.owed: dict[int, tuple[Snapshot, list[Owed]]] = {}  # By league
+        self.troubles: dict[int, tuple[float, str]] = {}  # By league: when the machines failed it, and how
+        self.strikes = Counter[int]()  # By entrant: jobs in a row that killed their workers
 
 
 class Ladder(JobSource):
@@ -54,14 +51,20 @@ class Ladder(JobSource):
 
     def orders(self, server: Server, db: Session) -> Iterator[Order]:
         state, shares = server.part(LadderState), server.part(Shares)
-        snapshots = [one for one in list(server.part(Board).snapshots.values()) if _may_play(state, one)]
-        pending = _Pending(state, snapshots, open_jobs(db, self.kind))
+        snapshots = dict(server.part(Board).snapshots)
+        state.pending.catch_up(db, snapshots)
+        leagues = (
+            league
+            for league in db.scalars(LEAGUES)
+            if league.id in snapshots and may_run(server, self, league)
+        )
+        playing = [snapshots[league.id] for league in leagues if _may_play(state, snapshots[league.id])]
         lanes = defaultdict[int | None, list[Iterator[Order]]](list)
-        for snapshot in snapshots:
+        for snapshot in playing:
             for owner_id, entrants in placing_order(snapshot).items():
-                lanes[owner_id].append(_placing(state, snapshot, owner_id, entrants, pending))
+                lanes[owner_id].append(_placing(state, snapshot, owner_id, entrants))
         # What is owed is the leagues' own work, so it gets a share of its own beside the users'.
-        lanes[None] += [_owed(state, snapshot, pending) for snapshot in snapshots]
+        lanes[None] += [_owed(state, snapshot) for snapshot in playing]
         yield from _in_turn([_in_turn(lanes[owner_id]) for owner_id in sorted(lanes, key=shares.used)])
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
@@ -73,8 +76,7 @@ class Ladder(JobSource):
             execute_many(
                 db, "UPDATE entrants SET play_s = play_s + ? WHERE id = ?", [(job.seconds, job.players[0])]
             )
-            played = revision, list(lineups_of(job))
-            after_commit(db, lambda: state.unfitted[job.league_id].append(played))
+            after_commit(db, lambda: state.pending.note_played(job, revision))
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
         state, entrants = server.part(LadderState), [db.get_one(Entrant, player) for player in job.players]
@@ -92,53 +94,28 @@ class Ladder(JobSource):
             )
 
 
-class _Pending:
-    """Games that are under way, or played but not yet in the snapshot."""
-
-    def __init__(self, state: LadderState, snapshots: Iterable[Snapshot], jobs: Iterable[Job]) -> None:
-        self._lineups = defaultdict[int | str, list[Lineup]](list)
-        for job in jobs:
-            self.add(lineups_of(job))
-        for snapshot in snapshots:
-            unfitted = state.unfitted[snapshot.league_id]
-            unfitted[:] = [
-                (revision, lineups) for revision, lineups in unfitted if revision > snapshot.revision
-            ]
-            self.add(chain.from_iterable(lineups for _, lineups in unfitted))
-
-    def add(self, lineups: Iterable[Lineup]) -> None:
-        for lineup in lineups:
-            for player in set(lineup.players):
-                self._lineups[player].append(lineup)
-
-    def games_of(self, entrant_id: int) -> dict[int, float]:
-        games = defaultdict[int, float](float)
-        for lineup in self._lineups.get(entrant_id, ()):
-            pairing = Pairing(cast(tuple[int, ...], lineup.players), lineup.rounds)
-            for opponent, count in pairing_games(pairing, entrant_id).items():
-                games[opponent] += count
-        return games
-
-
 def _may_play(state: LadderState, snapshot: Snapshot) -> bool:
     failed_at, _ = state.troubles.get(snapshot.league_id, (-REST_AFTER_FAILURE_S, ""))
     return len(snapshot.playable) > 1 and time.monotonic() >= failed_at + REST_AFTER_FAILURE_S
 
 
 def _placing(
-    state: LadderState, snapshot: Snapshot, owner_id: int | None, entrants: Iterable[int], pending: _Pending
+    state: LadderState, snapshot: Snapshot, owner_id: int | None, entrants: Iterable[int]
 ) -> Iterator[Order]:
     for entrant_id in entrants:
-        under_way = pending.games_of(entrant_id)
+        under_way = state.pending.games_of(entrant_id)
         if pairings := snapshot.matchmaker.plan(entrant_id, snapshot.seats, under_way):
             # A job may take only the first few, so the least played opponents go first.
-            pairings.sort(
-                key=lambda one: snapshot.pairs.between(*one.players[:2])[0] + under_way.get(one.players[1], 0)
+            opponents = [pairing.players[1] for pairing in pairings]
+            played = snapshot.pairs.between(entrant_id, np.array(opponents))[0]
+            ranking = np.argsort(
+                played + [under_way.get(opponent, 0) for opponent in opponents], kind="stable"
             )
-            yield _order(state, snapshot, owner_id, pairings, pending)
+            pairings = [pairings[index] for index in ranking]
+            yield _order(state, snapshot, owner_id, pairings)
 
 
-def _owed(state: LadderState, snapshot: Snapshot, pending: _Pending) -> Iterator[Order]:
+def _owed(state: LadderState, snapshot: Snapshot) -> Iterator[Order]:
     server = state.server
     if state.owed.get(snapshot.league_id, (None,))[0] is not snapshot:
         debts = (feature.owed_games(server, snapshot) for feature in server.features if feature.owed_games)
@@ -146,24 +123,22 @@ def _owed(state: LadderState, snapshot: Snapshot, pending: _Pending) -> Iterator
     for entrant_id, games in state.owed[snapshot.league_id][1]:
         if snapshot.entrants[entrant_id].status != Status.PLACED:
             continue  # Its verdict comes first.
-        under_way = pending.games_of(entrant_id)
+        under_way = state.pending.games_of(entrant_id)
         lacking = {
             opponent: count - under_way.get(opponent, 0)
             for opponent, count in games.items()
             if (min(entrant_id, opponent), max(entrant_id, opponent)) not in snapshot.resting
         }
         if pairings := seat_opponents(entrant_id, lacking, snapshot.seats):
-            yield _order(state, snapshot, None, pairings, pending)
+            yield _order(state, snapshot, None, pairings)
 
 
-def _order(
-    state: LadderState, snapshot: Snapshot, owner_id: int | None, pairings: list[Pairing], pending: _Pending
-) -> Order:
+def _order(state: LadderState, snapshot: Snapshot, owner_id: int | None, pairings: list[Pairing]) -> Order:
     lineups = [Lineup(pairing.players, pairing.rounds) for pairing in pairings]
     if state.strikes[pairings[0].players[0]]:
         # One opponent at a time, the least suspected first, shows which bot is to blame.
         lineups = [min(lineups, key=lambda lineup: state.strikes[cast(int, lineup.players[1])])]
-    pending.add(lineups)
+    state.pending.note_planned(lineups)
     return Order(snapshot.league_id, lineups, str(snapshot.league_id), owner_id, rated=True)
 
 

@@ -13,7 +13,7 @@ from matchyard_server.ratings import challenges
 from matchyard_server.ratings.board import current_snapshot
 from matchyard_server.ratings.leaderboard import filtered_snapshot, standing_rows
 from matchyard_server.ratings.progress import progress_of
-from matchyard_server.scheduling.jobs import OPEN_JOBS
+from matchyard_server.scheduling.jobs import BUSY_LEAGUES
 
 router = APIRouter(tags=["ratings"])
 
@@ -32,7 +32,7 @@ def show_leaderboard(
     rows = standing_rows(filtered_snapshot(server, snapshot, where), offset, limit)
     if not where:
         # These are dear, so while matches are being played they may be a little behind.
-        is_quiet = all(job.league_id != found.id for job in db.scalars(OPEN_JOBS))
+        is_quiet = found.id not in db.scalars(BUSY_LEAGUES).all()
         for row, strength in zip(
             rows, strengths(server, snapshot, [row["id"] for row in rows], is_quiet), strict=True
         ):

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Final
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.wire.bots import BotKind
 from matchyard_server.context import Server
-from matchyard_server.entrants.models import Entrant
 from matchyard_server.scheduling.orders import Lineup, Order
+from matchyard_server.scheduling.traits import Traits
 
 MOST_MATCHES: Final = 20_000
 FIRST_BATCH_SEATS: Final = 128  # What a job is taken to hold of batched bots that nobody has timed
@@ -26,13 +25,13 @@ class Costs:
     def __init__(self, server: Server) -> None:
         self._job_s = server.settings.job_s
         self._seat_s: dict[tuple[int, int | str], float] = {}  # By league and player
-        self._kinds: dict[int, BotKind | None] = {}
+        self._traits = server.part(Traits)
 
     def cut(self, db: Session, order: Order, idle_workers: int) -> tuple[Order, Order | None, float]:
         """The next job's part of an order, what is left, and the seconds that the part should take."""
         if not any(lineup.rounds for lineup in order.lineups):
             return order, None, self._job_s
-        self._learn_kinds(db, order.players)
+        self._traits.read(db, order.players)
         round_s = [self._round_s(order.league_id, lineup.players) for lineup in order.lineups]
         total_s = sum(lineup.rounds * seconds for lineup, seconds in zip(order.lineups, round_s, strict=True))
         # Equal parts, and one for each idle worker, so that they all finish together.
@@ -58,20 +57,16 @@ class Costs:
         for player, weight in expected.items():
             cost = max(weight / seats[player] * ratio ** (weight / heaviest), LEAST_SEAT_S)
             self._seat_s[league_id, player] = cost
-            if isinstance(player, int) and self._kinds.get(player) == BotKind.ONNX_POLICY:
+            if self._traits.kind(player) == BotKind.ONNX_POLICY:
                 self._seat_s[league_id, BotKind.ONNX_POLICY] = cost  # The next checkpoint is much the same.
 
     def _round_s(self, league_id: int, players: tuple[int | str, ...]) -> float:
         return len(players) * sum(self._guess(league_id, _timed_as(player)) for player in players)
 
     def _guess(self, league_id: int, player: int | str) -> float:
-        kind = (self._kinds.get(player) or BotKind.PROGRAM) if isinstance(player, int) else BotKind.BUILTIN
+        kind = self._traits.kind(player)
         unknown = self._job_s / FIRST_BATCH_SEATS if kind.batched else self._job_s
         return self._seat_s.get((league_id, player)) or self._seat_s.get((league_id, kind), unknown)
-
-    def _learn_kinds(self, db: Session, players: Iterable[int | str]) -> None:
-        if new := [player for player in players if isinstance(player, int) and player not in self._kinds]:
-            self._kinds.update(db.execute(select(Entrant.id, Entrant.kind).where(Entrant.id.in_(new))).all())
 
 
 def _timed_as(player: int | str) -> int | str:

@@ -2,4 +2,6 @@ from matchyard_server.features import Feature
 from matchyard_server.scheduling.routes import router
 from matchyard_server.scheduling.scheduler import schedule
 
-FEATURE = Feature(routers=[router], on_snapshot=lambda server, _: server.wake(schedule), loops=[schedule])
+FEATURE = Feature(
+    routers=[router], on_snapshot=lambda server, _: server.wake(schedule), loops=[schedule], loop_share=0.4
+)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import structlog
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import NotFoundError
@@ -101,19 +101,20 @@ class Fleet:
     def expire(self, db: Session) -> None:
         """Dismiss the workers that have gone silent, and take back the jobs that have stopped advancing."""
         settings, moment = self._server.settings, time.monotonic()
-        for worker in db.scalars(select(Worker).filter_by(alive=True)).all():
+        for worker_id in db.scalars(select(Worker.id).filter_by(alive=True)).all():
             if (
-                moment - self._heard_at.setdefault(worker.id, moment)
+                moment - self._heard_at.setdefault(worker_id, moment)
                 > MISSED_HEARTBEATS * settings.heartbeat_s
             ):
+                worker = db.get_one(Worker, worker_id)
                 log.warning("worker lost", machine=worker.machine, worker=worker.name)
                 self.dismiss(db, worker, clean=False)
-        running = db.scalars(select(Job).filter_by(state=JobState.RUNNING)).all()
-        self._renewed_at = {job.id: self._renewed_at.get(job.id, moment) for job in running}
-        for job in running:
-            if moment - self._renewed_at[job.id] > settings.lease_s:
-                log.warning("lease expired", job=job.id)
-                note_death(self._server, db, job)
+        running = db.scalars(select(Job.id).filter_by(state=JobState.RUNNING))
+        self._renewed_at = {job_id: self._renewed_at.get(job_id, moment) for job_id in running}
+        for job_id, renewed_at in list(self._renewed_at.items()):
+            if moment - renewed_at > settings.lease_s:
+                log.warning("lease expired", job=job_id)
+                note_death(self._server, db, db.get_one(Job, job_id))
 
     def _live_worker(self, db: Session, worker_id: int) -> Worker:
         worker = db.get(Worker, worker_id)
@@ -123,16 +124,19 @@ class Fleet:
         return worker
 
     def _count_machines(self) -> None:
-        by_name: dict[str, list[Worker]] = {}
+        census = select(
+            Worker.machine, func.count().label("workers"), func.max(Worker.registered_at).label("newest")
+        )
+        machines = census.filter_by(alive=True).group_by(Worker.machine).subquery()
+        newest = (Worker.machine == machines.c.machine) & (Worker.registered_at == machines.c.newest)
         with self._server.reading() as db:
-            for worker in db.scalars(select(Worker).filter_by(alive=True).order_by(Worker.registered_at)):
-                by_name.setdefault(worker.machine, []).append(worker)
-        self.machines = [
-            Machine(
-                name, len(workers), frozenset(workers[-1].languages), frozenset(workers[-1].rules.items())
-            )
-            for name, workers in by_name.items()
-        ]
+            found = {
+                worker.machine: Machine(
+                    worker.machine, count, frozenset(worker.languages), frozenset(worker.rules.items())
+                )
+                for worker, count in db.execute(select(Worker, machines.c.workers).join(machines, newest))
+            }
+        self.machines = list(found.values())
 
 
 def queue_of(machine: str) -> str:

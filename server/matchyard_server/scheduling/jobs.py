@@ -1,7 +1,7 @@
 """A job's life: issued, perhaps sent again, and then finished, parked or cancelled."""
 
 import secrets
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 import structlog
@@ -9,21 +9,22 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from matchyard_server.context import Server
-from matchyard_server.entrants.models import Entrant
 from matchyard_server.scheduling.models import OPEN, Job, JobState
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order
+from matchyard_server.scheduling.traits import Traits
 
 MOST_DEATHS: Final = 3
 ISSUED_ROUNDS: Final = select(func.max(Job.next_round)).filter_by(
     kind=bindparam("kind"), stream=bindparam("stream")
 )
 OPEN_JOBS: Final = select(Job).where(Job.state.in_(OPEN))
+BUSY_LEAGUES: Final = select(Job.league_id).where(Job.state.in_(OPEN)).distinct()
 
 log = structlog.get_logger()
 
 
 def create_job(
-    db: Session, source: JobSource, order: Order, seconds: float, machine: str | None = None
+    server: Server, db: Session, source: JobSource, order: Order, seconds: float, machine: str | None = None
 ) -> Job:
     """Make all of an order one job. Without a machine it waits for the scheduler to choose one."""
     players = order.players
@@ -43,7 +44,7 @@ def create_job(
         stored=order.stored,
         players=players,
         lineups=lineups,
-        languages=languages_for(db, players) if lineups else [],
+        languages=server.part(Traits).languages(db, players) if lineups else [],
         next_round=next_round,
         seed_key=order.seed_key or secrets.token_hex(16),
         seed=order.seed,
@@ -53,11 +54,6 @@ def create_job(
     db.add(job)
     db.flush()
     return job
-
-
-def languages_for(db: Session, players: Collection[int | str]) -> list[str]:
-    ids = [player for player in players if isinstance(player, int)]
-    return sorted(set(filter(None, db.scalars(select(Entrant.language).where(Entrant.id.in_(ids))))))
 
 
 def issued_rounds(db: Session, kind: str, stream: str) -> int:

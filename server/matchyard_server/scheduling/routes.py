@@ -1,7 +1,10 @@
-from typing import Annotated
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, status
+import orjson
+from fastapi import APIRouter, Query, Request, Response, status
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from sqlalchemy import select
 
 from matchyard.errors import NotFoundError
@@ -23,12 +26,30 @@ from matchyard_server.dependencies import Admin, App, AsWorker, Db, PathId, Sign
 from matchyard_server.matches.storage import void_matches_of
 from matchyard_server.scheduling.assignments import assignment_for
 from matchyard_server.scheduling.fleet import Fleet, queue_of
+from matchyard_server.scheduling.intake import Intake
 from matchyard_server.scheduling.models import Worker
-from matchyard_server.scheduling.reports import accept_report
 from matchyard_server.scheduling.scheduler import wake_scheduler
 from matchyard_server.scheduling.status import server_status
 
-router = APIRouter(tags=["workers"])
+
+class _QuickJsonRequest(Request):
+    async def json(self) -> Any:
+        return orjson.loads(await self.body())
+
+
+class _QuickJsonRoute(APIRoute):
+    """The standard library would take as long to parse a report as the server takes to store it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            return await handler(_QuickJsonRequest(request.scope, request.receive))
+
+        return handle
+
+
+router = APIRouter(tags=["workers"], route_class=_QuickJsonRoute)
 
 
 @router.post("/workers", status_code=status.HTTP_201_CREATED)
@@ -65,9 +86,8 @@ def hear_worker(worker_id: PathId, beat: Heartbeat, server: App, db: Db, _worker
 
 
 @router.post("/jobs/{job_id}/report")
-def report_job(job_id: PathId, report: Report, server: App, _worker: AsWorker) -> Receipt:
-    with server.writing() as db:
-        return Receipt(accepted=accept_report(server, db, job_id, report))
+async def report_job(job_id: PathId, report: Report, server: App, _worker: AsWorker) -> Receipt:
+    return Receipt(accepted=await server.part(Intake).accept(job_id, report))
 
 
 @router.delete("/workers/{worker_id}", status_code=status.HTTP_204_NO_CONTENT)

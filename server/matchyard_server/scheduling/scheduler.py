@@ -19,10 +19,11 @@ from matchyard_server.db import after_commit
 from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.costs import Costs
 from matchyard_server.scheduling.fleet import Fleet, Machine, queue_of
-from matchyard_server.scheduling.jobs import create_job, languages_for
+from matchyard_server.scheduling.jobs import create_job
 from matchyard_server.scheduling.models import OPEN, Job, JobState
 from matchyard_server.scheduling.orders import JobSource, Order, Priority
 from matchyard_server.scheduling.shares import Shares
+from matchyard_server.scheduling.traits import Traits
 
 JOBS_PER_WORKER: Final = 2
 CHECK_EVERY_S: Final = 2.0  # For lost tasks, lost workers and expired leases, while there is work
@@ -41,6 +42,15 @@ def schedule(server: Server) -> float:
 
 def wake_scheduler(server: Server, db: Session) -> None:
     after_commit(db, lambda: server.wake(schedule))
+
+
+def may_run(server: Server, source: JobSource, league: League) -> bool:
+    """Whether the source's orders in this league stand a chance just now."""
+    if league.paused or not any(machine.can_run(league) for machine in server.part(Fleet).machines):
+        return False
+    return not (
+        league.settings["cpu_cores"] and _is_budgeted(source) and server.part(Shares).budget_wait_s(league.id)
+    )
 
 
 def charge(server: Server, league: League, job: Job, seconds: float) -> None:
@@ -75,7 +85,8 @@ class Scheduler:
                 send_task(self._broker, TAKE_JOB, queue_of(machine))
         except MachineError as error:
             log.warning("task not sent", error=str(error))
-        return CHECK_EVERY_S if dealer.has_work else server.settings.heartbeat_s
+        pause_s = CHECK_EVERY_S if dealer.has_work else server.settings.heartbeat_s
+        return min([pause_s, *server.part(Shares).budget_waits_s()])
 
 
 @dataclass
@@ -146,9 +157,13 @@ class _Dealer:
     def _wants(self, source: JobSource) -> Iterator[_Want]:
         for order in source.orders(self._server, self._db):
             league = self._league(order.league_id)
-            if not order.lineups or league.paused or self._is_over_budget(source, league):
+            if not order.lineups or not may_run(self._server, source, league):
                 continue
-            languages = languages_for(self._db, order.players) if order.lineups[0].rounds else ()
+            languages = (
+                self._server.part(Traits).languages(self._db, order.players)
+                if order.lineups[0].rounds
+                else ()
+            )
             if able := [one for one in self._able(league, languages) if self._room(one, source.priority)]:
                 yield _Want(source, league, order, able)
 
@@ -156,22 +171,20 @@ class _Dealer:
         """Issue the next job of an order, and say whether more of it could follow."""
         priority = want.source.priority
         roomy = [machine for machine in want.machines if self._room(machine, priority)]
-        if not roomy or self._is_over_budget(want.source, want.league):
+        if not roomy or not may_run(self._server, want.source, want.league):
             return False
         idle = sum(max(machine.workers - self._load(machine), 0) for machine in roomy)
         part, rest, seconds = self._server.part(Costs).cut(self._db, want.order, idle)
         machine = self._least_busy(roomy).name
-        charge(self._server, want.league, create_job(self._db, want.source, part, seconds, machine), seconds)
+        charge(
+            self._server,
+            want.league,
+            create_job(self._server, self._db, want.source, part, seconds, machine),
+            seconds,
+        )
         self._note_queued(machine, priority)
         want.order = rest or part
         return rest is not None
-
-    def _is_over_budget(self, source: JobSource, league: League) -> bool:
-        over = bool(
-            league.settings["cpu_cores"] and _is_budgeted(source) and self._shares.budget_wait_s(league.id)
-        )
-        self.has_work |= over
-        return over
 
     def _note_queued(self, machine: str, priority: int) -> None:
         self._queued[machine, priority] += 1

@@ -30,6 +30,10 @@ class Shares:
             max(self._spent_until.get(league_id, earliest), earliest) + seconds / cores
         )
 
+    def budget_waits_s(self) -> list[float]:
+        """Of each league that is waiting."""
+        return list(filter(None, map(self.budget_wait_s, list(self._spent_until))))
+
     def budget_wait_s(self, league_id: int) -> float:
         """How long until the league may play again."""
         return max(self._spent_until.get(league_id, 0.0) - self._clock(), 0.0)
