@@ -1,7 +1,4 @@
-"""Two simple styles. `builtin:harvester` mines near home and ignores rivals; `builtin:pirate` also hunts.
-
-Ships choose one by one, each taking the free cell nearest to its goal.
-"""
+"""Two simple styles. `builtin:harvester` mines near home and ignores rivals; `builtin:pirate` also hunts."""
 
 from typing import Final
 
@@ -11,7 +8,6 @@ from numpy.typing import NDArray
 from matchyard.games.halite.layout import (
     ACTION,
     MOST_SHIPS,
-    MOVE_COST_RATIO,
     MOVES,
     NOBODY,
     SHIP_COST,
@@ -19,12 +15,15 @@ from matchyard.games.halite.layout import (
     STAY,
 )
 from matchyard.games.halite.rules import wrap
+from matchyard.games.halite.tables import CELLS, cell_key
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
-from matchyard_bots.halite.navigation import add_command, distance, neighbour, place_of
+from matchyard_bots.halite.assignment import assign
+from matchyard_bots.halite.navigation import add_command, can_move, distance, neighbour, place_of
 from matchyard_bots.halite.parameters import PirateParameters, kernel_parameters
 
 CLOSING_TURNS: Final = 12
+LOITERING: Final = 2  # For resting on the shipyard, in steps
 PEACEFUL_FLEET: Final = 6  # A fleet this small has no ship to spare
 CHASE_DISTANCE: Final = 8
 BLOCKADE_TURNS: Final = 60
@@ -54,46 +53,63 @@ def _act(
 @kernel
 def _play_turn(view: np.void, returning: NDArray[np.bool_], settings: np.void, action: np.void) -> None:
     size, turns_left = view["size"], view["last_turn"] - view["turn"]
-    home_x, home_y = place_of(view["structures"][view["seat"]])
-    taken, claimed, fleet = np.zeros((size, size), np.bool_), np.zeros((size, size), np.bool_), 0
-    for ship in view["ships"][: view["ship_count"]]:
-        if ship["owner"] == view["seat"]:
-            taken[ship["y"], ship["x"]] = claimed[ship["y"], ship["x"]] = True
-            fleet += 1
-
-    blockade_due = settings["blockade"] and turns_left < BLOCKADE_TURNS
-    for ship in view["ships"][: view["ship_count"]]:
-        if ship["owner"] != view["seat"]:
-            continue
-        x, y = place_of(ship)
-        way_home, halite = distance(x, y, home_x, home_y, size), view["halite"][y, x]
-        closing = turns_left < way_home + CLOSING_TURNS
-        # A new ship is at home, which also clears what an earlier match left in this memory.
-        returning[ship["id"]] = closing or (
-            way_home > 0 and (returning[ship["id"]] or ship["cargo"] >= settings["full_cargo"])
-        )
-        if ship["cargo"] < halite // MOVE_COST_RATIO:
-            continue
-        raids = fleet > PEACEFUL_FLEET and ship["id"] * GOLDEN_RATIO % 1 < settings["raiders"]
-        prey = _find_prey(view, ship, settings) if raids else NOBODY
-        if raids and blockade_due:
-            goal = place_of(view["structures"][_leading_rival(view)])
-            blockade_due = False
-        elif returning[ship["id"]]:
-            goal = home_x, home_y
-        elif prey != NOBODY:
-            goal = place_of(view["ships"][prey])
-        elif halite < settings["poor_cell"]:
-            goal = _claim_cell(view, x, y, int(settings["sight"]), claimed)
-        else:
-            continue
-        if turns_left < CLOSING_TURNS:
-            taken[home_y, home_x] = False  # Ships that sink on their own shipyard still pay
-        add_command(action, ship["id"], _steer(x, y, goal, taken))
+    home = cell_key(*place_of(view["structures"][view["seat"]]))
+    fleet = _choose_goals(view, returning, settings)
+    cells, prices = np.empty((len(fleet), MOVES), np.int64), np.empty((len(fleet), MOVES))
+    for row, (index, goal_x, goal_y) in enumerate(fleet):
+        ship = view["ships"][index]
+        for move in range(MOVES):
+            x, y = neighbour(*place_of(ship), move, size)
+            # At the end ships pile up on their shipyard, where wrecks still pay.
+            piles_up = turns_left < CLOSING_TURNS and cell_key(x, y) == home
+            cells[row, move] = CELLS + row if piles_up else cell_key(x, y)
+            price = distance(x, y, goal_x, goal_y, size) + LOITERING * (
+                move == STAY and cell_key(x, y) == home
+            )
+            prices[row, move] = price if move == STAY or can_move(view, ship) else np.inf
 
     growing = view["turn"] < settings["spawn_until"] * view["last_turn"] and turns_left > CLOSING_TURNS
-    if growing and view["banks"][view["seat"]] >= SHIP_COST and not taken[home_y, home_x]:
+    spawns = growing and view["banks"][view["seat"]] >= SHIP_COST
+    for row, move in enumerate(assign(cells, prices)):
+        add_command(action, view["ships"][fleet[row][0]]["id"], move)
+        spawns &= cells[row, move] != home
+    if spawns:
         add_command(action, 0, SPAWN)
+
+
+@kernel
+def _choose_goals(
+    view: np.void, returning: NDArray[np.bool_], settings: np.void
+) -> list[tuple[int, int, int]]:
+    """For each own ship: its index in the view, and the x and y that it heads for."""
+    size, turns_left = view["size"], view["last_turn"] - view["turn"]
+    home = place_of(view["structures"][view["seat"]])
+    claimed, own = np.zeros((size, size), np.bool_), []
+    for index in range(view["ship_count"]):
+        claimed[view["ships"][index]["y"], view["ships"][index]["x"]] = True
+        if view["ships"][index]["owner"] == view["seat"]:
+            own.append(index)
+
+    fleet, blockade_due = [], settings["blockade"] and turns_left < BLOCKADE_TURNS
+    for index in own:
+        ship = view["ships"][index]
+        goal = x, y = place_of(ship)
+        way_home = distance(x, y, *home, size)
+        # A new ship is at home, which also clears what an earlier match left in this memory.
+        laden = way_home > 0 and (returning[ship["id"]] or ship["cargo"] >= settings["full_cargo"])
+        returning[ship["id"]] = laden or turns_left < way_home + CLOSING_TURNS
+        raids = len(own) > PEACEFUL_FLEET and ship["id"] * GOLDEN_RATIO % 1 < settings["raiders"]
+        prey = _find_prey(view, ship, settings) if raids else NOBODY
+        if raids and blockade_due:
+            goal, blockade_due = place_of(view["structures"][_leading_rival(view)]), False
+        elif returning[ship["id"]]:
+            goal = home
+        elif prey != NOBODY:
+            goal = place_of(view["ships"][prey])
+        elif view["halite"][y, x] < settings["poor_cell"]:
+            goal = _claim_cell(view, x, y, int(settings["sight"]), claimed)
+        fleet.append((index, goal[0], goal[1]))
+    return fleet
 
 
 @kernel
@@ -132,19 +148,3 @@ def _leading_rival(view: np.void) -> int:
         if seat != view["seat"] and view["banks"][seat] > view["banks"][leader]:
             leader = seat
     return int(leader)
-
-
-@kernel
-def _steer(x: int, y: int, goal: tuple[int, int], taken: NDArray[np.bool_]) -> int:
-    """Take the free cell nearest to the goal. A blocked ship steps aside, or a head-on pair would wait for ever."""
-    size, best = len(taken), STAY
-    least = 0 if goal == (x, y) else 2 * size
-    for move in range(1, MOVES):
-        to_x, to_y = neighbour(x, y, move, size)
-        steps = distance(to_x, to_y, goal[0], goal[1], size)
-        if steps < least and not taken[to_y, to_x]:
-            best, least = move, steps
-    to_x, to_y = neighbour(x, y, best, size)
-    taken[y, x] = False
-    taken[to_y, to_x] = True
-    return best

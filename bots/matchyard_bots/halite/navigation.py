@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matchyard.games.halite.layout import STEP_X, STEP_Y
+from matchyard.games.halite.layout import MOVE_COST_RATIO, STEP_X, STEP_Y
 from matchyard.games.halite.rules import wrap
 from matchyard.jit import kernel
 
@@ -29,3 +29,8 @@ def neighbour(x: int, y: int, move: int, size: int) -> tuple[int, int]:
 def distance(x: int, y: int, other_x: int, other_y: int, size: int) -> int:
     across, down = abs(x - other_x), abs(y - other_y)
     return min(across, size - across) + min(down, size - down)
+
+
+@kernel
+def can_move(view: np.void, ship: np.void) -> bool:
+    return bool(ship["cargo"] >= view["halite"][ship["y"], ship["x"]] // MOVE_COST_RATIO)

@@ -5,13 +5,13 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.halite.layout import ACTION, BUILD, LARGEST_SIDE, MOVES, NOBODY, SPAWN, STAY
-from matchyard.games.halite.tables import cell_key
+from matchyard.games.halite.layout import ACTION, BUILD, MOVES, NOBODY, SPAWN, STAY
+from matchyard.games.halite.tables import CELLS, cell_key
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
+from matchyard_bots.halite.assignment import assign, assign_in_turn
 from matchyard_bots.halite.navigation import add_command, neighbour, place_of
 from matchyard_bots.halite.parameters import PheromoneParameters, kernel_parameters
-from matchyard_bots.halite.pheromone.assignment import assign, assign_in_turn
 from matchyard_bots.halite.pheromone.commander import command_fleet
 from matchyard_bots.halite.pheromone.paths import find_paths_home
 from matchyard_bots.halite.pheromone.prices import price_moves
@@ -20,7 +20,6 @@ from matchyard_bots.halite.pheromone.scent import spread_scent
 from matchyard_bots.halite.pheromone.survey import survey_map
 from matchyard_bots.halite.pheromone.targets import claim_targets
 
-CELLS: Final = LARGEST_SIDE**2
 FORGONE_SPAWN: Final = 1e6  # So high that a spawn is forced, unless a ship is boxed in on the shipyard
 MOST_HELD_UP: Final = 30
 

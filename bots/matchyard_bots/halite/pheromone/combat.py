@@ -7,9 +7,8 @@ import numpy as np
 from matchyard.games.halite.layout import FULL_CARGO, MOVES, NOBODY, STAY
 from matchyard.games.halite.rules import wrap
 from matchyard.jit import kernel
-from matchyard_bots.halite.navigation import distance, neighbour, place_of
+from matchyard_bots.halite.navigation import can_move, distance, neighbour, place_of
 from matchyard_bots.halite.pheromone.records import BUILD_DROPOFF, DELIVER
-from matchyard_bots.halite.pheromone.survey import can_move
 
 RESTING_CHANCE: Final = 0.7  # That a rival is still on its cell next turn
 SALVAGE_RADIUS: Final = 4
@@ -30,7 +29,7 @@ def risk(view: np.void, survey: np.void, settings: np.void, plan: np.void, x: in
         rival = view["ships"][index]
         if rival["owner"] != view["seat"] and (move == STAY or can_move(view, rival)):
             chance = RESTING_CHANCE if move == STAY else settings["rammed"] if resting else settings["risk"]
-            expected += chance * max(_loss(view, survey, plan, rival, x, y), 0)
+            expected += chance * max(_loss(view, survey, plan, rival, x, y) + settings["aversion"], 0)
     return float(expected)
 
 

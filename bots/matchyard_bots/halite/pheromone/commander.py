@@ -11,7 +11,6 @@ from matchyard_bots.halite.navigation import distance, place_of
 from matchyard_bots.halite.pheromone.records import BUILD_DROPOFF, COLLECT, DELIVER, GO_HOME
 
 NEW_TRIP_WEIGHT: Final = 0.1
-CARGO_PER_STEP: Final = 80  # How fast `near_cargo` rises to `full_cargo`, away from home
 FRIEND_RADIUS: Final = 12
 SITE_RADIUS: Final = 5
 RIVAL_SPACING: Final = 3
@@ -52,7 +51,9 @@ def _review_tasks(view: np.void, survey: np.void, memory: np.void, settings: np.
         crew["top"] = 0
 
     task = crew["tasks"][crew["top"]]
-    full_cargo = min(settings["full_cargo"], settings["near_cargo"] + CARGO_PER_STEP * (way_home - 1))
+    full_cargo = min(
+        settings["full_cargo"], settings["near_cargo"] + settings["cargo_per_step"] * (way_home - 1)
+    )
     if settings["go_home"] and survey["turns_left"] <= way_home + survey["closing_turns"]:
         if task != GO_HOME:
             _push(crew, GO_HOME)

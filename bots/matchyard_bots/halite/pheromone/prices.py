@@ -4,13 +4,12 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.games.halite.layout import MOVES, STAY
+from matchyard.games.halite.layout import MOVE_COST_RATIO, MOVES, STAY
 from matchyard.jit import kernel
-from matchyard_bots.halite.navigation import distance, neighbour, place_of
+from matchyard_bots.halite.navigation import can_move, distance, neighbour, place_of
 from matchyard_bots.halite.pheromone.combat import attack_worth, risk
 from matchyard_bots.halite.pheromone.paths import toll
 from matchyard_bots.halite.pheromone.records import BUILD_DROPOFF, COLLECT, DELIVER, GO_HOME
-from matchyard_bots.halite.pheromone.survey import can_move
 from matchyard_bots.halite.pheromone.targets import gain_here
 
 DRIFT: Final = 0.01  # For a step away from home; it decides only where there is nothing to follow
@@ -59,7 +58,9 @@ def _collect(
     uphill = settings["gradient"] * (memory["scent"][y, x] - memory["scent"][from_y, from_x])
     outward = DRIFT * (survey["home_distance"][y, x] - survey["home_distance"][from_y, from_x])
     crowding = LOITERING / 5 if survey["home_distance"][y, x] == 0 else 0.0
-    return float((-plan["appeal"] if nearer else plan["appeal"] / 2) - uphill - outward + crowding)
+    arrives = x == target_x and y == target_y
+    fuel = 0.0 if arrives else settings["thrift"] * view["halite"][y, x] / MOVE_COST_RATIO
+    return float((-plan["appeal"] if nearer else plan["appeal"] / 2) - uphill - outward + crowding + fuel)
 
 
 @kernel

@@ -7,14 +7,13 @@ import numpy as np
 from matchyard.games.halite.layout import (
     INSPIRATION_RADIUS,
     INSPIRING_SHIPS,
-    MOVE_COST_RATIO,
     MOVES,
     NOBODY,
     SHIP_COST,
 )
 from matchyard.games.halite.rules import wrap
 from matchyard.jit import kernel
-from matchyard_bots.halite.navigation import distance, neighbour, place_of
+from matchyard_bots.halite.navigation import can_move, distance, neighbour, place_of
 
 ARRIVALS_PER_TURN: Final = 3  # That one structure takes at the end, when four is the limit
 HALITE_PER_EARNING: Final = 12  # A ship earns about this fraction of a mean cell each turn
@@ -56,11 +55,6 @@ def survey_map(view: np.void, survey: np.void, settings: np.void) -> None:
 def richness(view: np.void, survey: np.void, x: int, y: int, bonus: float) -> float:
     """A cell's halite, with `bonus` times as much again if a ship there would be inspired."""
     return float(view["halite"][y, x] * (1 + bonus * (survey["rivals_near"][y, x] >= INSPIRING_SHIPS)))
-
-
-@kernel
-def can_move(view: np.void, ship: np.void) -> bool:
-    return bool(ship["cargo"] >= view["halite"][ship["y"], ship["x"]] // MOVE_COST_RATIO)
 
 
 @kernel

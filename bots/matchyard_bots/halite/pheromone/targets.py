@@ -70,7 +70,7 @@ def _appraise_cells(view: np.void, survey: np.void, memory: np.void, settings: n
 
 @kernel
 def _find_target(view: np.void, survey: np.void, settings: np.void, plan: np.void) -> float:
-    """Aim at the unclaimed cell with the most worth for each turn that it takes. Return the ship's prospect."""
+    """Aim at the unclaimed cell with the most worth for each turn. Return the ship's prospect."""
     size, x, y = view["size"], plan["x"], plan["y"]
     sight = min(int(settings["sight"]) if settings["prospecting"] else 1, size // 2)
     worth, haul = survey["worth"], survey["haul"]

@@ -14,7 +14,8 @@ from matchyard.jit import kernel
 
 BUCKET_COUNTS: Final = np.array([13, 29, 59, 127, 257, 541, 1109, 2357])  # Enough for MOST_SHIPS keys
 GOLDEN_RATIO_32: Final = 2654435769
-END: Final = LARGEST_SIDE**2  # Past every key. It closes the list into a ring.
+CELLS: Final = LARGEST_SIDE**2
+END: Final = CELLS  # Past every key. It closes the list into a ring.
 
 TABLE: Final = np.dtype(
     [

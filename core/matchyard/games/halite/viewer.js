@@ -103,7 +103,7 @@ export function createView({ frames, seats }) {
   const legend =
     "Stronger shading is more halite. Squares are shipyards and dropoffs, the small shapes are ships " +
     "(one shape a seat, larger when loaded), and a red ring is a collision.";
-  return { aspect: 1, turnsPerSecond: 15, hidden: false, draw, stats, hover, legend };
+  return { aspect: 1, turnsPerSecond: 15, openingSteps: 1, hidden: false, draw, stats, hover, legend };
 }
 
 function* rows(flat, width) {
