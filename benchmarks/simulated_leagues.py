@@ -56,7 +56,7 @@ def invent_truth(
 ) -> Truth:
     """A run that gains 300 Elo on itself, unless it is flat or cycles. An ailing one turns 60% of the way.
 
-    From there an overfit run loses 100 Elo against every outsider, and an exploited one 200 against the first.
+    From there an overfit run loses 100 Elo against every outsider, an exploited one 200 against the first.
     """
     progress = np.linspace(0, 1, checkpoints)
     own = {"flat": 0 * progress, "cycle": 0 * progress, "saturated": 1200 * np.sqrt(progress)}.get(

@@ -27,7 +27,7 @@ def enter_run(site, league, run="ppo", steps=STEPS, client=None):
 
 
 def rising_worker(site, edges=(), **others):
-    """Each checkpoint is 30 Elo above the last. `edges` adds Elo to the first of a pair against the second."""
+    """Each checkpoint is 30 Elo above the last. `edges` adds Elo to one bot against another."""
     worker = site.worker({f"ppo@{step}": 0.3 * step for step in STEPS} | others)
     worker.match_s, plain, edges = 1e-4, worker.performances, dict(edges)
 

@@ -83,7 +83,8 @@ def _reasons(
     if safest.id != best.id:
         reasons.append(
             f"By worst case take {safest.name}: its lowest score is {safest.worst_score:.0%}, against "
-            f"{safest.worst_opponent}, while {best.name} scores {best.worst_score:.0%} against {best.worst_opponent}."
+            f"{safest.worst_opponent}, while {best.name} scores {best.worst_score:.0%} "
+            f"against {best.worst_opponent}."
         )
     else:
         reasons.append(
@@ -102,7 +103,8 @@ def _against_the_obvious(outlook: Outlook, contest: Contest, view: PickView) -> 
     newest, top = len(contest.checkpoints) - 1, int(np.argmax(ratings.mu[ratings.index(contest.checkpoints)]))
     titles = {newest: "newest", top: "top-rated"} if newest != top else {top: "newest and top-rated"}
     return [
-        f"The {title} checkpoint, {outlook.name(contest.checkpoints[position])}, scores {contest.mean[position]:.1%}."
+        f"The {title} checkpoint, {outlook.name(contest.checkpoints[position])}, "
+        f"scores {contest.mean[position]:.1%}."
         for position, title in titles.items()
         if view.by_mean.score - contest.mean[position] >= WORTH_A_WORD
     ]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 from sqlalchemy import select
@@ -27,6 +28,8 @@ from matchyard_server.guard.outlook import Outlook
 from matchyard_server.guard.views import finding_view
 from matchyard_server.leagues.models import League
 from matchyard_server.matches.models import BehaviourSum
+
+NOTABLE_Z: Final = 3.5
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def review_league(server: Server, outlook: Outlook) -> Review:
             replace(one, confirmed=False) if _is_premature(outlook, one, standing) else one for one in found
         ]
         findings = [finding_view(db, league, outlook, one) for one in found if one.confirmed]
-        suspicions = [finding_view(db, league, outlook, one) for one in found if not one.confirmed]
+        suspicions = [finding_view(db, league, outlook, one) for one in found if _is_worth_showing(one)]
     if standing_of(found) != standing:
         _remember(server, league.id, standing_of(found), findings)
     _thin(server, outlook)
@@ -88,6 +91,11 @@ def load_standing(db: Session, league_id: int) -> Standing:
         row.key: tuple(row.witness)
         for row in db.scalars(select(StandingFinding).filter_by(league_id=league_id))
     }
+
+
+def _is_worth_showing(found: Finding) -> bool:
+    """Most suspicions are chance. They get their games, but only the stronger ones a mention."""
+    return not found.confirmed and (found.z >= NOTABLE_Z or found.kind is Kind.BLIND)
 
 
 def _awaits_most_evidence(outlook: Outlook, found: Finding) -> bool:

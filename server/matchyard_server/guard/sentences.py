@@ -23,6 +23,7 @@ def sentence(finding: Finding, outlook: Outlook, league: str) -> str:
         Sign.CYCLE: writer.cycle,
         Sign.NARROWED: writer.narrowed,
         Sign.STALLED: writer.stalled,
+        Sign.STALLED_AGAINST_OUTSIDERS: writer.stalled_against_outsiders,
         Sign.NO_OUTSIDER: writer.no_outsider,
         Sign.OUTSIDERS_UNMET: writer.outsiders_unmet,
         Sign.OUTSIDERS_OUT_OF_REACH: writer.outsiders_out_of_reach,
@@ -37,6 +38,10 @@ def listing(names: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def _percent(share: float, error: float) -> str:
+    return f"{share:.0%} ± {100 * Z_95 * error:.0f}"
+
+
 class _Writer:
     def __init__(self, found: Finding, outlook: Outlook, league: str) -> None:
         self.found, self.outlook, self.league, self.run = found, outlook, league, found.run
@@ -46,28 +51,24 @@ class _Writer:
 
     def fell_against_outsiders(self) -> str:
         found = self.found
-        fall = f"its score against outsiders ({listing(map(self.outlook.party_name, found.opponents))}) {self._fall()}"
+        outsiders = listing(map(self.outlook.party_name, found.opponents))
+        fall = f"its score against outsiders ({outsiders}) {self._fall()}"
         if found.kind is Kind.REGRESSED:
             return (
-                f"{self.run} has lost ground since {self.since}: {fall}, and it shows no gain against its own "
-                f"past either. Look at what changed in training, and go back to the checkpoint that {self.pick} names."
+                f"{self.run} has lost ground since {self.since}: {fall}, and no gain on its own past can be "
+                f"seen. {self._go_back()}"
             )
-        gained = (
-            ""
-            if found.own_gain_elo is None
-            else f"it gained {found.own_gain_elo:.0f} Elo on its own past while "
-        )
+        if found.own_gain_elo is not None:
+            fall = f"it gained {found.own_gain_elo:.0f} Elo on its own past while {fall}"
         return (
-            f"{self.run} has been overfitting since {self.since}: {gained}{fall}. Submit the checkpoint that "
+            f"{self.run} has been overfitting since {self.since}: {fall}. Submit the checkpoint that "
             f"{self.pick} names, not the newest, and train against more varied opponents."
         )
 
     def fell_against_one(self) -> str:
-        opponent = self._who(self.found.opponents)
         return (
-            f"{opponent} has exploited {self.run} since {self.since}: the run's score against it {self._fall()}, "
-            f"far more than against anyone else. Watch those losses and train against its style; {self.pick} "
-            "names the safest checkpoint."
+            f"{self._who(self.found.opponents)} has exploited {self.run} since {self.since}: the run's score "
+            f"against it {self._fall()}, more than any general loss of strength explains. {self._study()}"
         )
 
     def loses_to_own_past(self) -> str:
@@ -75,13 +76,13 @@ class _Writer:
         score = f"{self._who(found.late)} scored {found.after:.0%} against {self._who(found.early)}"
         if found.kind is Kind.REGRESSED:
             return (
-                f"{self.run} has grown weaker by {self.since}: {score}, which is {self.gap} short of even. "
-                f"Look at what changed in training, and go back to the checkpoint that {self.pick} names."
+                f"{self.run} has been weaker since {self.since}: {score}, which is {self.gap} short of even. "
+                f"{self._go_back()}"
             )
         return (
-            f"{self.run} is exploited by its own past since {self.since}: {score}, where its other games predict "
-            f"{found.before:.0%} (a gap of {self.gap}). It has forgotten how to beat that style, so keep old "
-            "checkpoints among its training opponents."
+            f"{self.run} has been exploited by its own past since {self.since}: {score}, where its other "
+            f"games predict {found.before:.0%} (a gap of {self.gap}). It has forgotten how to beat that "
+            "style, so keep old checkpoints among its training opponents."
         )
 
     def loses_beyond_ratings(self) -> str:
@@ -89,29 +90,26 @@ class _Writer:
         return (
             f"{self._who(found.opponents)} has exploited {self.run} since {self.since} or earlier: "
             f"{self._who(found.late)} scored {found.after:.0%} against it, where all other games predict "
-            f"{found.before:.0%} (a gap of {self.gap}). Watch those losses and train against its style; "
-            f"{self.pick} names the safest checkpoint."
+            f"{found.before:.0%} (a gap of {self.gap}). {self._study()}"
         )
 
     def weakness_found(self) -> str:
-        found, target = self.found, self._who(self.found.late)
+        found = self.found
         return (
-            f"{self._who(found.opponents)} exploits {target}: it scores {1 - found.after:.0%}, where the ratings or "
-            f"the best sparring partner suggest {1 - found.before:.0%} (a gap of {self.gap}). Watch those "
-            "matches, and mend the weakness before a rival finds it."
+            f"{self._who(found.opponents)} exploits {self._who(found.late)}: it scores "
+            f"{1 - found.after:.0%}, where the ratings or the best sparring partner suggest "
+            f"{1 - found.before:.0%} (a gap of {self.gap}). Watch those matches, and mend the weakness "
+            "before a rival finds it."
         )
 
     def cycle(self) -> str:
         ring = self.found.ring
         first, *rest = (self._who(link.entrants) for link in ring)
         wins = ", which beats ".join(
-            f"{beaten} ({link.score:.0%} ± {100 * Z_95 * link.error:.0f})"
+            f"{beaten} ({_percent(link.score, link.error)})"
             for link, beaten in zip(ring, [*rest, first], strict=True)
         )
-        more = len(self.found.late) - len(ring)
-        others = (
-            f" {more} more entrant{'s are' if more > 1 else ' is'} in cycles with them." if more > 0 else ""
-        )
+        others = " There are more cycles around them." * (len(self.found.late) > len(ring))
         return (
             f"{first} beats {wins}.{others} No single rating can order them: judge by the Nash rating or the "
             "worst opponent, and test against a pool of opponents, not only the latest."
@@ -119,29 +117,36 @@ class _Writer:
 
     def narrowed(self) -> str:
         found = self.found
-        what = (
-            "its action spread"
-            if found.fact == "action_spread"
-            else f"the spread of its {found.fact} between matches"
-        )
+        what = "its action spread"
+        if found.fact != "action_spread":
+            what = f"the spread of its {found.fact} between matches"
+        loss = _percent(1 - found.after / found.before, found.error / found.before)
         return (
             f"{self.run}'s play has narrowed since {self.since}: {what} fell from {found.before:.3g} to "
-            f"{found.after:.3g} (by {1 - found.after / found.before:.0%} ± {100 * Z_95 * found.error / found.before:.0f}), "
-            "and it is no stronger for it. Raise the entropy bonus, or train against more varied opponents."
+            f"{found.after:.3g} (by {loss}), and it is no stronger for it. Raise the entropy bonus, or train "
+            "against more varied opponents."
         )
 
     def stalled(self) -> str:
         found = self.found
+        gain = f"{round(found.after - found.before):+} ± {Z_95 * found.error:.0f} Elo"
         return (
-            f"{self.run} has stopped improving since {self.since}: {self._who(found.late)} rate "
-            f"{round(found.after - found.before):+} ± {Z_95 * found.error:.0f} Elo against {self._who(found.early)}. "
-            f"Change the training, or stop it and submit the checkpoint that {self.pick} names."
+            f"{self.run} has not improved since {self.since}: from {self._steps(found.early)} to "
+            f"{self._steps(found.late)} its rating moved by {gain}. Change the training, or stop it and "
+            f"submit the checkpoint that {self.pick} names."
+        )
+
+    def stalled_against_outsiders(self) -> str:
+        found = self.found
+        return (
+            f"{self.run} has improved only against itself since {self.since}: it gained "
+            f"{found.own_gain_elo:.0f} Elo on its own past, while its score against outsiders went from "
+            f"{found.before:.0%} to {found.after:.0%} (a change of {self.gap}). It may be going round in "
+            "circles, so train against older checkpoints and more varied opponents."
         )
 
     def no_outsider(self) -> str:
-        return self._blind(
-            "it has no outsider (its owner's checkpoints, and opponents that it trained against, do not count)"
-        )
+        return self._blind("it has no outsider (its owner's checkpoints and training opponents do not count)")
 
     def outsiders_unmet(self) -> str:
         games = f"only {self.found.after:.0f} games" if self.found.after else "no games"
@@ -151,7 +156,7 @@ class _Writer:
         found = self.found
         return self._blind(
             f"no outsider is near its strength. Against the closest, {self._who(found.opponents)}, it scores "
-            f"{found.after:.0%} ± {100 * Z_95 * found.error:.0f}"
+            f"{_percent(found.after, found.error)}"
         )
 
     def _blind(self, cause: str) -> str:
@@ -161,6 +166,12 @@ class _Writer:
             search = f"matchyard exploit {shlex.quote(newest.name)} --league {self.league}"
             remedy = f"Enter somebody else's bot with --held-out, or search for an opponent with `{search}`"
         return f"Overfitting in {self.run} could not be seen since {self.since}: {cause}. {remedy}."
+
+    def _go_back(self) -> str:
+        return f"Look at what changed in training, and go back to the checkpoint that {self.pick} names."
+
+    def _study(self) -> str:
+        return f"Watch those losses and train against its style; {self.pick} names the safest checkpoint."
 
     def _fall(self) -> str:
         found = self.found
@@ -175,4 +186,4 @@ class _Writer:
 
     def _steps(self, checkpoints: Integers) -> str:
         steps = list(map(self.outlook.step, checkpoints))
-        return f"step {steps[0]}" if len(steps) == 1 else f"steps {min(steps)} to {max(steps)}"
+        return f"step {steps[0]}" if len(steps) == 1 else f"steps {min(steps)}-{max(steps)}"

@@ -10,6 +10,7 @@ from matchyard.stats.guard.findings import (
     CLEAR_Z,
     CONFIRMED,
     FEWEST_GAMES,
+    SUSPICION_Z,
     Finding,
     Kind,
     Sign,
@@ -17,11 +18,15 @@ from matchyard.stats.guard.findings import (
     strongest_first,
     verdict,
 )
+from matchyard.stats.guard.smoothing import roughness
 from matchyard.stats.guard.timeline import Timeline, gain
 from matchyard.stats.pairs import Floats, Integers
 
-NARROWED_TO: Final = 0.6
+ACTIONS_LOST: Final = 0.22  # Of the action spread above 1, which is what always doing the same scores
+FACT_SPREAD_LOST: Final = 0.4
 LEARNING_SHARE: Final = 0.25  # Of a run. Play always narrows at first, from random to purposeful
+
+_LEAST_CHOICE: Final = 0.1  # With less action spread than this to lose, a share of it means nothing
 
 
 @dataclass(frozen=True)
@@ -38,38 +43,42 @@ class Behaviour:
 def find_collapse(timeline: Timeline, behaviour: Behaviour, standing: Standing) -> list[Finding]:
     if not len(timeline.early) or not np.isin(timeline.ids, behaviour.ids).any():
         return []
+    key = f"{Kind.COLLAPSE}:{timeline.run.name}"
     before, early_error = _spreads(timeline, behaviour, timeline.early)
     after, late_error = _spreads(timeline, behaviour, timeline.late)
-    loss = 1 - ratio(after, before, 1.0)
     error = np.hypot(early_error, late_error)
-    z = ratio(before - after, error)
+    z = (before - after) / error
     z[timeline.cuts[timeline.early[:, 0]] < int(LEARNING_SHARE * len(timeline.ids))] = 0
-    key = f"{Kind.COLLAPSE}:{timeline.run.name}"
+    progress = ratio(before - after, before) / FACT_SPREAD_LOST
+    progress[:, 0] = (before - after)[:, 0] / np.maximum(before[:, 0] - 1, _LEAST_CHOICE) / ACTIONS_LOST
     stands = timeline.standing(standing, key)[:, None]
-    verdicts = verdict(loss, z, 1 - NARROWED_TO, timeline.tests * len(behaviour.names), stands)
-    for best, fact in zip(
-        *np.unravel_index(strongest_first(verdicts.ravel(), z.ravel())[:1], z.shape), strict=True
-    ):
-        if verdicts[best, fact] == CONFIRMED and not _has_improved(timeline, int(best)):
-            late = timeline.checkpoints(timeline.late[best])
-            return [
-                Finding(
-                    Kind.COLLAPSE,
-                    Sign.NARROWED,
-                    key,
-                    timeline.run.name,
-                    late=late,
-                    early=timeline.checkpoints(timeline.early[best]),
-                    since=int(timeline.ids[timeline.cuts[timeline.early[best, 1]]]),
-                    before=float(before[best, fact]),
-                    after=float(after[best, fact]),
-                    error=float(error[best, fact]),
-                    z=float(z[best, fact]),
-                    fact=behaviour.names[fact],
-                    witness=timeline.witness(int(best)),
-                )
-            ]
-    return []
+    narrowed = verdict(progress, z, 1.0, timeline.tests * len(behaviour.names), stands) == CONFIRMED
+    # One fact settles down whenever a tactic is dropped. Play itself has narrowed if most of them do.
+    narrowed[:, 1:] &= 2 * narrowed[:, 1:].sum(axis=1, keepdims=True) > len(behaviour.names) - 1
+
+    fact = narrowed.argmax(axis=1)
+    comparisons = np.arange(len(fact))
+    best = _without_gain(timeline, strongest_first(narrowed.any(axis=1) * CONFIRMED, z[comparisons, fact]))
+    if best is None:
+        return []
+    where = (best, fact[best])
+    return [
+        Finding(
+            Kind.COLLAPSE,
+            Sign.NARROWED,
+            key,
+            timeline.run.name,
+            late=timeline.checkpoints(timeline.late[best]),
+            early=timeline.checkpoints(timeline.early[best]),
+            since=int(timeline.ids[timeline.cuts[timeline.early[best, 1]]]),
+            before=float(before[where]),
+            after=float(after[where]),
+            error=float(error[where]),
+            z=float(z[where]),
+            fact=behaviour.names[fact[best]],
+            witness=timeline.witness(best),
+        )
+    ]
 
 
 def _spreads(timeline: Timeline, behaviour: Behaviour, windows: Integers) -> tuple[Floats, Floats]:
@@ -85,15 +94,30 @@ def _spreads(timeline: Timeline, behaviour: Behaviour, windows: Integers) -> tup
     deviation = np.sqrt(np.maximum(ratio(scattered, freedom), 0))
     spread, error = deviation.copy(), ratio(deviation, np.sqrt(freedom))
     spread[:, 0] = ratio(total, count)[:, 0]
+    # Checkpoints differ in style from one to the next, however many matches each plays.
+    quirk = roughness(ratio(sums, matches)[known[:, 0], 0], np.full(known.sum(), 1e-6))
+    error[:, 0] = np.sqrt(error[:, 0] ** 2 + quirk / np.diff(timeline.cuts[windows])[:, 0])
     return spread, np.where(count >= FEWEST_GAMES, np.maximum(error, 1e-6), np.inf)
 
 
-def _has_improved(timeline: Timeline, comparison: int) -> bool:
-    """Learning narrows play too. Outsiders judge that where they can, and otherwise the ratings do."""
-    shifts = timeline.shifts
+def _without_gain(timeline: Timeline, comparisons: Integers) -> int | None:
+    """Learning narrows play too, so the strongest comparison counts only if the run got no better over it.
+
+    Outsiders judge that where they can, and otherwise the ratings do. Any other comparison needs a real fall:
+    among so many, some would miss a gain by chance.
+    """
+    if not len(comparisons):
+        return None
+    shifts, strongest = timeline.shifts, int(comparisons[0])
     pooled = shifts.pooled(shifts.telling & timeline.outsider_columns)
-    if np.isfinite(pooled.error[comparison, 0]):
-        return bool(pooled.z[comparison, 0] <= -CLEAR_Z)
-    late, early = (timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early))
-    gained, gain_error = gain(timeline.table.ratings, late, early)
-    return gained >= CLEAR_Z * gain_error
+    if np.isfinite(pooled.error[strongest, 0]):
+        has_gained = pooled.z[strongest, 0] <= -CLEAR_Z
+    else:
+        late, early = (
+            timeline.checkpoints(windows[strongest]) for windows in (timeline.late, timeline.early)
+        )
+        gained, error = gain(timeline.table.ratings, late, early)
+        has_gained = gained >= CLEAR_Z * error
+    if not has_gained:
+        return strongest
+    return next((int(one) for one in comparisons if pooled.z[one, 0] >= SUSPICION_Z), None)

@@ -49,7 +49,7 @@ class Evidence:
         for outsider in outsiders[outsiders > run.checkpoints[active].min()].tolist():
             earlier = run.checkpoints[run.checkpoints < outsider]
             self._meet_blocks(debts, outsider, earlier, block_cuts(len(earlier)))
-        # The panel stays the same all along, so a rival who came too late for it follows the run's last block.
+        # The panel stays the same all along, so a rival who came too late for it follows the last block.
         beyond_panel = np.sort(outsiders[PANEL:])
         for outsider in np.union1d(beyond_panel[-_FOLLOWED:], np.intersect1d(beyond_panel, list(followed))):
             self._meet_blocks(debts, int(outsider), run.checkpoints, block_cuts(len(run.checkpoints))[-2:])

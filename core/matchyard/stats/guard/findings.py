@@ -48,6 +48,7 @@ class Sign(Enum):
     CYCLE = auto()  # See `ring`
     NARROWED = auto()  # The early and the late spread of `fact`
     STALLED = auto()  # The early and the late Elo
+    STALLED_AGAINST_OUTSIDERS = auto()  # The early and the late score
     NO_OUTSIDER = auto()
     OUTSIDERS_UNMET = auto()  # `after` counts the late games against them
     OUTSIDERS_OUT_OF_REACH = auto()  # `after` is the score against the closest

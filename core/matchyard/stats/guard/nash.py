@@ -7,13 +7,14 @@ import numpy as np
 from scipy.optimize import linprog
 
 from matchyard.stats.guard.crosstable import Crosstable
-from matchyard.stats.matchmaking import spread
 from matchyard.stats.pairs import Floats, Integers
 
 MOST_SOLVED: Final = 100
 
 _IMAGINED_GAMES: Final = 10
 _MIXES: Final = 10
+_ADDED_AT_A_TIME: Final = 10
+_HARMLESS_SCORE: Final = 0.47  # Against the mix: too low for noise to bring it in
 
 
 @dataclass(frozen=True)
@@ -51,18 +52,30 @@ def shrunk_scores(table: Crosstable, one: int | Integers, other: Integers) -> tu
 
 
 def _shortlist(table: Crosstable, entrants: Integers) -> Integers:
-    """All, if they are few. Otherwise the best lone entrants, a spread of each run, and the best of all."""
+    """All, if they are few. Otherwise start from the best rated, and keep adding whoever beats their mix.
+
+    Taking just the best rated would let copies crowd out the very entrants that beat them.
+    """
     if len(entrants) <= MOST_SOLVED:
         return entrants
-    ratings, places = table.ratings, table.ratings.index(entrants)
-    places = places[np.argsort(3 * ratings.sigma[places] - ratings.mu[places], kind="stable")]
-    is_lone = np.bincount(table.party)[table.party[places]] == 1
-    best_of_blocks = places[~is_lone][np.unique(table.block[places[~is_lone]], return_index=True)[1]]
-    third = MOST_SOLVED // 3
-    wanted = np.concatenate(
-        [places[is_lone][:third], best_of_blocks[spread(len(best_of_blocks), third)], places]
-    )
-    return np.array(list(dict.fromkeys(ratings.ids[wanted].tolist()))[:MOST_SOLVED])
+    places = table.ratings.index(entrants)
+    merit = table.ratings.mu[places] - 3 * table.ratings.sigma[places]
+    chosen = np.argsort(-merit, kind="stable")[:_ADDED_AT_A_TIME]
+    while len(chosen) < MOST_SOLVED:
+        ids = entrants[chosen]
+        weights = _equilibrium(shrunk_scores(table, ids[:, None], ids)[0] - 0.5)
+        scores = Mix(ids[weights > 0], weights[weights > 0]).table(table, entrants) @ weights[weights > 0]
+        scores[chosen] = -1
+        best_first = np.argsort(-scores, kind="stable")
+        # Copies would all come together, so each block sends only its best.
+        best_of_blocks = np.sort(np.unique(table.block[places[best_first]], return_index=True)[1])
+        added = np.union1d(
+            best_first[best_of_blocks[: _ADDED_AT_A_TIME // 2]], best_first[: _ADDED_AT_A_TIME // 2]
+        )
+        chosen = np.union1d(chosen, added)
+        if scores.max() < _HARMLESS_SCORE:
+            break
+    return entrants[chosen]
 
 
 def _equilibrium(payoffs: Floats) -> Floats:

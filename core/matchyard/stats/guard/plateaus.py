@@ -1,48 +1,81 @@
 """Tells when a run has stopped improving."""
 
 import math
+from dataclasses import replace
 from typing import Final
 
 import numpy as np
 
+from matchyard.stats.guard.crosstable import BLOCKS
 from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing
 from matchyard.stats.guard.timeline import Timeline, gain
+from matchyard.stats.ratings import score_to_elo
 
 FEWEST_CHECKPOINTS: Final = 20
 SMALL_GAIN_ELO: Final = 35.0
 
+_STANDING_Z: Final = 1.0
+_SENSITIVE: Final = 0.3  # Either side of an even score. Beyond it, luck alone may hold a score down
+
 
 def find_plateau(timeline: Timeline, standing: Standing) -> list[Finding]:
+    if len(timeline.ids) < FEWEST_CHECKPOINTS:
+        return []
+    key = f"{Kind.PLATEAU}:{timeline.run.name}"
+    found = Finding(Kind.PLATEAU, Sign.STALLED, key, timeline.run.name)
+    caution = _STANDING_Z if key in standing else CLEAR_Z
+    return _in_ratings(timeline, found, caution) or _against_outsiders(timeline, found, caution)
+
+
+def _in_ratings(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
     """Set the last fifth against the fifth before, and where that is too noisy, two fifths against two."""
     ids, ratings = timeline.ids, timeline.table.ratings
-    if len(ids) < FEWEST_CHECKPOINTS:
-        return []
-    key, fifth = f"{Kind.PLATEAU}:{timeline.run.name}", len(ids) // 5
-    elo = ratings.elo[timeline.places]
+    elo, fifth = ratings.elo[timeline.places], len(ids) // 5
     pace = (elo[-fifth:].mean() - elo[:fifth].mean()) / 4
     for width in (fifth, 2 * fifth):
         late, early = ids[-width:], ids[-2 * width : -width]
-        gained, error = gain(ratings, late, early)
-        gained, error = gained * ratings.elo_per_mu, error * ratings.elo_per_mu
-        # A slow run that keeps its own pace has not stopped.
+        gained, error = (value * ratings.elo_per_mu for value in gain(ratings, late, early))
         if math.isinf(error) or gained > max(CLEAR_Z * error, min(pace / 2, SMALL_GAIN_ELO)):
             return []
-        is_steady = pace * 4 > 2 * SMALL_GAIN_ELO and gained + CLEAR_Z * error >= pace
-        if gained + (1.0 if key in standing else CLEAR_Z) * error < SMALL_GAIN_ELO and not is_steady:
+        # A slow run that may well be keeping its own pace has not stopped.
+        is_steady = pace > SMALL_GAIN_ELO / 2 and gained + CLEAR_Z * error >= pace
+        if gained + caution * error < SMALL_GAIN_ELO and not is_steady:
             level = float(elo[-width:].mean())
-            shortfall = np.cumsum((elo - level + SMALL_GAIN_ELO / 2)[::-1])[::-1]
+            nearly_level_from_here = np.cumsum((elo - level + SMALL_GAIN_ELO / 2)[::-1])[::-1]
+            since = int(ids[np.argmax(nearly_level_from_here[: len(ids) - width])])
             return [
-                Finding(
-                    Kind.PLATEAU,
-                    Sign.STALLED,
-                    key,
-                    timeline.run.name,
+                replace(
+                    found,
                     late=late,
                     early=early,
-                    since=int(ids[np.argmax(shortfall[: len(ids) - width])]),
+                    since=since,
                     before=level - gained,
                     after=level,
                     error=error,
                 )
             ]
     return []
+
+
+def _against_outsiders(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
+    """A ladder can climb for ever while its run goes round in circles. Set the last quarter against the third."""
+    half, quarter = BLOCKS // 2, BLOCKS // 4
+    is_wanted = (timeline.early == (half, half + quarter)).all(axis=1) & (
+        timeline.late[:, 0] == half + quarter
+    )
+    comparison, shifts = int(np.argmax(is_wanted)), timeline.shifts
+    in_reach = shifts.enough & (np.abs(shifts.after - 0.5) < _SENSITIVE) & timeline.outsider_columns
+    pooled = shifts.pooled(in_reach)
+    before, after, error = (
+        float(table[comparison, 0]) for table in (pooled.before, pooled.after, pooled.error)
+    )
+    if score_to_elo(after + caution * error) - score_to_elo(before) >= SMALL_GAIN_ELO:
+        return []
+    late, early = (timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early))
+    own = timeline.own_ratings
+    gained, gain_error = (value * own.elo_per_mu for value in gain(own, late, early))
+    if gained - (caution + 1) * gain_error < 2 * SMALL_GAIN_ELO:
+        return []
+    found = replace(found, sign=Sign.STALLED_AGAINST_OUTSIDERS, late=late, early=early, since=int(early[0]))
+    opponents = timeline.members(in_reach[comparison])
+    return [replace(found, opponents=opponents, before=before, after=after, error=error, own_gain_elo=gained)]

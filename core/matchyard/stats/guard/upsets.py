@@ -31,6 +31,7 @@ UPSET_BY_ANOTHER: Final = 0.20
 
 _LATE_BLOCKS: Final = 4
 _CLEAR_RISE_Z: Final = 3.0
+_LESS_OVERLAP: Final = 4  # Games between two windows are shared by fewer comparisons than a window's are
 _MOST_TRIED: Final = 4
 _MOST_LEVERAGE: Final = 0.9
 
@@ -65,7 +66,9 @@ def find_losses_to_own_past(timeline: Timeline, standing: Standing) -> list[Find
     z = np.where(games >= FEWEST_GAMES, deficit / error, 0.0)
     keys = {Kind.EXPLOITED: f"{Kind.EXPLOITED}:{timeline.run.name}:past"}
     keys[Kind.REGRESSED] = f"{Kind.REGRESSED}:{timeline.run.name}"
-    verdicts = verdict(deficit, z, LOSING_MARGIN, timeline.tests, timeline.standing(standing, *keys.values()))
+    verdicts = verdict(
+        deficit, z, LOSING_MARGIN, _LESS_OVERLAP * timeline.tests, timeline.standing(standing, *keys.values())
+    )
 
     findings: dict[Kind, Finding] = {}
     for best in strongest_first(verdicts, z)[:_MOST_TRIED]:
