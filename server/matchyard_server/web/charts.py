@@ -48,7 +48,7 @@ class Chart:
 
 @cache
 def unwanted_style_ids() -> list[str]:
-    """plotly.js adds inline styles for maps unless an element has their id, and our policy would refuse them."""
+    """plotly.js adds inline styles for maps, which our policy refuses, unless an element has their id."""
     script = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
     return re.findall(r'document\.getElementById\("([0-9a-f]{64})"\)', script)
 

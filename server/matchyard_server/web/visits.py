@@ -82,7 +82,7 @@ class PageRoute(APIRoute):
                     _require_own_form(request)
                 response = await handle(request)
             except EXPECTED_ERRORS as error:
-                response = error_page(request, error)
+                response = await error_page(request, error)
             for name, value in HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
@@ -99,8 +99,8 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **va
     return HTMLResponse(TEMPLATES.get_template(template).render(request=request, user=user, **values), status)
 
 
-def error_page(request: Request, error: Exception) -> HTMLResponse:
-    answer = refusal(request, error)
+async def error_page(request: Request, error: Exception) -> HTMLResponse:
+    answer = await refusal(request, error)
     status = HTTPStatus(answer.status_code)
     return render(
         request, "error.html", status, phrase=status.phrase, message=orjson.loads(answer.body)["detail"]

@@ -1,0 +1,149 @@
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.wire.histories import ExportFormat, ImportOptions
+
+from tests.support import outside_data, run_matchyard
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+def lines(count, seed=0):
+    rng = random.Random(seed)
+    matches = [
+        {
+            "players": rng.sample(["ppo@1", "ppo@2", "=rival", "weak v2"], seats),
+            "ranks": rng.choices([1, 2], k=seats),
+        }
+        for seats in (rng.choice([2, 3]) for _ in range(count))
+    ]
+    return [json.dumps(match) + "\n" for match in matches]
+
+
+def write(path, texts):
+    path.write_text("".join(texts))
+    return path
+
+
+def table(site, league):
+    rows = site.http.get(f"/leagues/{league}/leaderboard").json()
+    return [
+        (row["name"], row["games"], row["faults"], round(row["mu"], 4), round(row["sigma"], 4))
+        for row in rows
+    ]
+
+
+def test_a_file_that_is_imported_again_or_has_grown_counts_nothing_twice(site, tmp_path):
+    path = tmp_path / "results.jsonl"
+
+    reports = [
+        site.admin.import_history("old", write(path, lines(count))) for count in (1000, 1000, 1500, 700)
+    ]
+    site.admin.import_history("fresh", write(path, lines(1500)))
+
+    assert [(report.imported, report.known) for report in reports] == [
+        (1000, 0),
+        (0, 1000),
+        (500, 1000),
+        (0, 700),
+    ]
+    assert [report.created for report in reports] == [True, False, False, False]
+    assert table(site, "old") == table(site, "fresh")
+    assert (site.admin.entrant("old", "ppo@2").run, site.admin.entrant("old", "ppo@2").step) == ("ppo", 2)
+
+
+@on_sqlite
+def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(site, tmp_path):
+    monday, tuesday = (write(tmp_path / str(day), lines(300, seed=day)) for day in (1, 2))
+
+    site.admin.import_history("week", monday)
+    site.admin.import_history("week", tuesday)
+    site.admin.import_history("week", monday, ImportOptions(separate=True))
+
+    assert site.http.get("/leagues/week").json()["matches"] == 900
+
+
+@on_sqlite
+def test_two_imports_of_one_file_at_once_count_it_once(site, tmp_path):
+    path = write(tmp_path / "results.jsonl", lines(2000))
+
+    with ThreadPoolExecutor() as pool:
+        reports = list(pool.map(lambda _: site.admin.import_history("race", path), range(3)))
+
+    assert sorted(report.imported for report in reports) == [0, 0, 2000]
+
+
+@on_sqlite
+def test_a_bad_line_leaves_no_trace(site, tmp_path):
+    path = write(tmp_path / "results.jsonl", [*lines(2500), '{"players": ["a", "b"], "ranks": [1]}\n'])
+
+    with pytest.raises(InvalidInputError, match="line 2501"):
+        site.admin.import_history("spoilt", path)
+    with pytest.raises(InvalidInputError, match="no matches"):
+        site.admin.import_history("spoilt", write(path, ["\n"]))
+
+    with pytest.raises(NotFoundError):
+        site.admin.entrants("spoilt")
+
+
+@on_sqlite
+def test_only_a_leagues_owner_or_an_admin_imports_into_it(site, tmp_path):
+    path = write(tmp_path / "results.jsonl", lines(5))
+    site.user("ann").import_history("anns", path)
+
+    with pytest.raises(ForbiddenError):
+        site.user("bob").import_history("anns", path)
+    assert site.admin.import_history("anns", path).known == 5
+
+
+@pytest.mark.parametrize("form", list(ExportFormat))
+def test_an_export_of_played_matches_imports_back_whole(site, tmp_path, form):
+    league = site.league(settings={"placed_elo": 80})
+    for name in ("=ann", "bob, jr", "ppo@5"):
+        site.enter(league, name)
+    worker = site.worker({"=ann": 150})
+
+    def add_details(names, result):
+        result.facts, result.seat_facts = {"size": result.seed % 3, "map": "-x"}, [{"depth": 2.5}, {}]
+        result.faults[0] = "timeout: 51 ms" if result.seed % 9 == 0 else None
+
+    worker.on_result = add_details
+    worker.place(league)
+    path = site.admin.export_history(league, tmp_path / "export", form)
+
+    copied, repeated = (site.admin.import_history(name, path) for name in ("copy", league))
+
+    assert copied.imported == repeated.known == site.http.get(f"/leagues/{league}").json()["matches"] > 100
+    assert repeated.imported == 0
+    assert table(site, "copy") == table(site, league)
+    assert site.admin.export_history("copy", tmp_path / "again", form).read_bytes() == path.read_bytes()
+
+
+@on_sqlite
+def test_the_commands_bring_in_a_real_psyleague_league_and_write_it_out(site, tmp_path):
+    folder = outside_data("samples/psyleague/real-2p")
+
+    said = run_matchyard("import", folder, "--league", "chess", env=site.env).stdout
+    exported = run_matchyard("export", "--league", "chess", env=site.env).stdout.splitlines()
+    run_matchyard("export", tmp_path / "chess.CSV", "--league", "chess", env=site.env)
+
+    assert "3,602 matches of 9 entrants" in said
+    assert table(site, "chess")[0][0] == "BbMmabPv-3.1.5"
+    assert len(exported) == 3602
+    assert sum("faults" in json.loads(line) for line in exported) == 516
+    assert (tmp_path / "chess.CSV").read_text(encoding="utf-8-sig").startswith("player1,player2,rank1")
+
+
+@on_sqlite
+def test_the_command_takes_a_table_only_with_its_number_of_games(site):
+    arguments = ("import", outside_data("samples/crosstables/soccer10.csv"), "--league", "soccer", "--json")
+
+    refusal = run_matchyard(*arguments, env=site.env, expect=2)
+    report = json.loads(run_matchyard(*arguments, "--games-per-pair", 200, env=site.env).stdout)
+
+    assert "--games-per-pair" in refusal.stderr
+    assert (report["imported"], report["entrants"]) == (45 * 200, 10)
