@@ -23,7 +23,7 @@ def initial_policy(game: Game[Any], seed: int = 0) -> onnx.ModelProto:
 
 
 def _plain_policy(game: str, contract: Contract, seed: int) -> onnx.ModelProto:
-    """One hidden layer over all the inputs. A map goes in as its planes' means, and drives per-cell outputs."""
+    """One hidden layer over the inputs. A map enters as its planes' means, and drives per-cell outputs."""
     maps: dict[tuple[int, ...], str] = {
         shape[1:]: name for name, shape in contract.inputs.items() if len(shape) == MAP_AXES
     }

@@ -89,7 +89,7 @@ class BatchedEnv:
         return self._opening_step()
 
     def step(self, choices: Tensors) -> Step:
-        """`choices` has an integer array for each of the contract's outputs, shaped as it less the last axis."""
+        """`choices` has integers for each of the contract's outputs, shaped as it less the last axis."""
         for name, shape in self.contract.outputs.items():
             if np.shape(choices.get(name, ())) != (expected := (len(self.lanes), *shape[:-1])):
                 raise InvalidInputError(f"The choices need {name!r}, with the shape {expected}.")
@@ -128,7 +128,7 @@ class BatchedEnv:
         }
 
     def restore(self, snapshot: Mapping[str, Any]) -> Step:
-        """In place of `reset`. It plays the matches again, since their opponents' memories cannot be saved."""
+        """In place of `reset`. It plays the matches again, since opponents' memories cannot be saved."""
         self._random.bit_generator.state, self.opponents = snapshot["random"], dict(snapshot["opponents"])
         self._seeds[:], self._ages[:], self._rivals = (
             snapshot["seeds"],

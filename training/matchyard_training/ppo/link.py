@@ -18,7 +18,7 @@ ALARMING: Final = ("overfit", "regressed", "exploited", "collapse")
 
 
 class LeagueLink:
-    """Uploads each checkpoint of the folder, and keeps the league's latest answers for the trainer to read."""
+    """Uploads the folder's checkpoints, and keeps the league's latest answers for the trainer to read."""
 
     def __init__(
         self,
@@ -51,7 +51,8 @@ class LeagueLink:
         self.wake()
         self._thread.join(CLOSING_PATIENCE_S)
         if unsent := self._unsent():
-            watch = f"matchyard watch {self._folder.checkpoint(0).parent} --league {self._league} --run {self._run}"
+            checkpoints = self._folder.checkpoint(0).parent
+            watch = f"matchyard watch {checkpoints} --league {self._league} --run {self._run}"
             self._note(f"Checkpoints not uploaded: {len(unsent)}. --resume sends them, and so does: {watch}")
 
     def wake(self) -> None:

@@ -24,12 +24,13 @@ from matchyard.games.seabed.layout import (
     LIT_RADIUS,
     MAX_MONSTERS,
     MAX_TURNS,
+    SEATS,
 )
 from matchyard.games.seabed.motion import has, nearest
-from matchyard.games.seabed.scoring import MAX_SCORE, ceiling
+from matchyard.games.seabed.scoring import GROUPS, MAX_SCORE, ceiling
 from matchyard.games.seabed.tensors import INPUT_ROWS, INPUT_SHAPES
 from matchyard.games.seabed.tracking import track
-from matchyard.games.seabed.values import drone_value, fish_value, held_fish, turns_to_surface, wanted_fish
+from matchyard.games.seabed.values import bonus_shares, drone_value, fish_value, turns_to_surface, wanted_fish
 from matchyard.jit import kernel
 
 PER_MAP: Final = 1 / EDGE
@@ -59,22 +60,26 @@ def _encode(
     own_team: Records,
     enemy_team: Records,
 ) -> None:
+    shares = np.zeros(len(GROUPS), np.float32)
     for n in range(len(views)):
         view, tracks = views[n], memory[lanes[n]]
         track(tracks, view)
         seat = int(view["seat"])
         _encode_team(own_team[n], view, 0)
         _encode_team(enemy_team[n], view, 1)
-        held, wanted = (held_fish(view, 0), held_fish(view, 1)), (wanted_fish(view, 0), wanted_fish(view, 1))
         for i in range(DRONES_EACH):
             row, drone = own_drones[n, i], view["drones"][i]
             _encode_drone(row["drone"], own_team[n], view, tracks, i)
             _encode_drone(enemy_drones[n, i], enemy_team[n], view, tracks, DRONES_EACH + i)
-            _encode_bearing(row["fish"], drone, tracks["creatures"], wanted[0], seat)
+            _encode_bearing(row["fish"], drone, tracks["creatures"], wanted_fish(view, 0), seat)
             _encode_bearing(row["monster"], drone, tracks["creatures"], int(tracks["monsters"]), seat)
         for i in range(FISH):
             if has(int(view["present"]), i):
-                _encode_fish(fish[n, i ^ seat], view, tracks, i, held, wanted)
+                _encode_fish(fish[n, i ^ seat], view, tracks, i)
+        for side in range(SEATS):
+            bonus_shares(view, side, shares)
+            for i in range(FISH):
+                fish[n, i ^ seat]["values"][side] = fish_value(view, side, i, shares) * PER_FISH_VALUE
         for i in range(FISH, int(view["creature_count"])):
             row, tracked = monsters[n, (i - FISH) ^ seat], has(int(tracks["monsters"]), i)
             _encode_radar(row["creature"], view, i, tracked)
@@ -114,16 +119,11 @@ def _encode_bearing(row: np.void, drone: np.void, creatures: Records, members: i
 
 
 @kernel
-def _encode_fish(
-    row: np.void, view: np.void, tracks: np.void, index: int, held: tuple[int, int], wanted: tuple[int, int]
-) -> None:
+def _encode_fish(row: np.void, view: np.void, tracks: np.void, index: int) -> None:
     seat, across = int(view["seat"]), tracks["across"][index]
     _encode_radar(row["creature"], view, index, has(int(view["visible"]), index))
     _encode_motion(row["creature"], tracks["creatures"][index], seat)
     row["type"][FISH_TYPE[index]] = row["colour"][FISH_COLOUR[index ^ seat]] = 1
-    for side in range(2):
-        rival_saved = int(view["saved"][1 - side]["bits"])
-        row["values"][side] = fish_value(index, held[side], wanted[side], rival_saved) * PER_FISH_VALUE
     row["doubt"] = int(across["high"] - across["low"]) * PER_MAP
 
 

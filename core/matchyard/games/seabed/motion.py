@@ -81,12 +81,11 @@ def away_from_nearest(body: np.void, others: Records, members: int, radius: int)
     """
     least, count, x, y = radius * radius, 0, 0, 0
     for i in range(len(others)):
-        if has(members, i):
-            distance = squared_distance(body, others[i])
+        distance = squared_distance(body, others[i])
+        if distance <= least and has(members, i):
             if distance < least:
                 least, count, x, y = distance, 0, 0, 0
-            if distance == least:
-                count, x, y = count + 1, x + int(others[i]["x"]), y + int(others[i]["y"])
+            count, x, y = count + 1, x + int(others[i]["x"]), y + int(others[i]["y"])
     if count == 0:
         return False, 0.0, 0.0
     return True, int(body["x"]) - x / count, int(body["y"]) - y / count

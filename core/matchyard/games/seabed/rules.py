@@ -39,7 +39,7 @@ from matchyard.games.seabed.motion import (
     squared_distance,
     steer_monster,
 )
-from matchyard.games.seabed.scoring import ceiling, gain
+from matchyard.games.seabed.scoring import SIZE, ceiling, gain
 from matchyard.games.seabed.tallies import tally_lost_fish, tally_turn
 from matchyard.jit import kernel
 
@@ -167,12 +167,16 @@ def _scan(match: np.void, working: int) -> None:
         if not has(working, i):
             continue
         drone, seat, radius = match["drones"][i], i // DRONES_EACH, light_radius(match["lit"], i)
+        lit_up = 0
         for fish in range(FISH):
-            near = squared_distance(drone, match["creatures"][fish]) <= radius * radius
-            if near and has(match["present"], fish):
-                add_fish(match["seen"][seat], fish)
-                if not has(match["saved"][seat]["bits"], fish):
-                    add_fish(drone["scans"], fish)
+            lit_up |= (squared_distance(drone, match["creatures"][fish]) <= radius * radius) << fish
+        lit_up &= match["present"]
+        while lit_up:
+            fish = int(SIZE[(lit_up & -lit_up) - 1])  # The lowest bit's place
+            lit_up &= lit_up - 1
+            add_fish(match["seen"][seat], fish)
+            if not has(match["saved"][seat]["bits"], fish):
+                add_fish(drone["scans"], fish)
 
 
 @kernel
@@ -210,7 +214,7 @@ def _steer_fish(match: np.void, index: int, moving: int) -> None:
         x, y = scale(x, y, float(FLEE_SPEED))
     else:
         others = match["present"] & ALL_FISH & ~(1 << index)
-        crowded, x, y = away_from_nearest(fish, match["creatures"], others, AVOID_RADIUS)
+        crowded, x, y = away_from_nearest(fish, match["creatures"][:FISH], others, AVOID_RADIUS)
         if not crowded:
             x, y = float(fish["vx"]), float(fish["vy"])
         x, y = scale(x, y, float(CALM_SPEED))

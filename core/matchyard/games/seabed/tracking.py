@@ -69,15 +69,15 @@ def _track_fish(tracks: np.void, view: np.void) -> None:
         (int(view["below"][0]), int(view["below"][1])),
     )
     for i in range(FISH):
-        fish, across, down = tracks["creatures"][i], tracks["across"][i], tracks["down"][i]
-        if has(int(view["visible"]), i):
-            tracks["creatures"][i] = view["creatures"][i]
-            across["low"] = across["high"] = fish["x"]
-            down["low"] = down["high"] = fish["y"]
-        else:
-            fish["x"] = _narrow(across, 0, EDGE, xs, right, i)
-            fish["y"] = _narrow(down, int(BAND_TOP[i]), int(BAND_BOTTOM[i]), ys, below, i)
-            fish["vx"] = fish["vy"] = 0
+        fish = tracks["creatures"][i]
+        fish["x"] = _narrow(tracks["across"][i], 0, EDGE, xs, right, i)
+        fish["y"] = _narrow(tracks["down"][i], int(BAND_TOP[i]), int(BAND_BOTTOM[i]), ys, below, i)
+        fish["vx"] = fish["vy"] = 0
+    for place in range(view["seen"]["count"]):
+        i = int(view["seen"]["order"][place])
+        tracks["creatures"][i] = fish = view["creatures"][i]
+        tracks["across"][i]["low"] = tracks["across"][i]["high"] = fish["x"]
+        tracks["down"][i]["low"] = tracks["down"][i]["high"] = fish["y"]
 
 
 @kernel

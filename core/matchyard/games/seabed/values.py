@@ -1,6 +1,7 @@
 """What drones and fish are worth, which a network does not learn from the scoring rules by itself."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matchyard.games.seabed.layout import (
     ALL_FISH,
@@ -60,14 +61,20 @@ def wanted_fish(view: np.void, side: int) -> int:
 
 
 @kernel
-def fish_value(fish: int, held: int, wanted: int, rival_saved: int) -> float:
-    """A wanted fish's own points, and its share of each bonus that can still be completed."""
-    if not (wanted >> fish) & 1:
-        return 0.0
-    value = float(FISH_POINTS[fish]) * (2 - ((rival_saved >> fish) & 1))
-    for group in (int(FISH_COLOUR[fish]), COLOURS + int(FISH_TYPE[fish])):
+def bonus_shares(view: np.void, side: int, shares: NDArray[np.float32]) -> None:
+    """Divide each bonus that a side can still complete among the fish that it still needs."""
+    held, wanted, rival = held_fish(view, side), wanted_fish(view, side), int(view["saved"][1 - side]["bits"])
+    for group in range(len(GROUPS)):
         members = int(GROUPS[group])
-        if not members & ~(held | wanted):
-            first_bonus = 2 if members & ~rival_saved else 1
-            value += float(GROUP_POINTS[group]) * first_bonus / int(SIZE[members & wanted])
-    return value
+        points = (
+            int(GROUP_POINTS[group]) * (1 + int(members & ~rival != 0)) * int(members & ~(held | wanted) == 0)
+        )
+        shares[group] = points / max(int(SIZE[members & wanted]), 1)
+
+
+@kernel
+def fish_value(view: np.void, side: int, fish: int, shares: NDArray[np.float32]) -> float:
+    """A fish's own points and its `bonus_shares`, or 0 unless the side wants it."""
+    points = int(FISH_POINTS[fish]) * (2 - ((int(view["saved"][1 - side]["bits"]) >> fish) & 1))
+    value = points + float(shares[FISH_COLOUR[fish]]) + float(shares[COLOURS + FISH_TYPE[fish]])
+    return value * ((wanted_fish(view, side) >> fish) & 1)
