@@ -6,7 +6,7 @@ import structlog
 from structlog.typing import Processor
 
 
-def configure_logs(as_json: bool) -> None:
+def configure_logs(as_json: bool, level: int = logging.INFO) -> None:
     """Libraries' logs take the same form, but only their warnings are shown."""
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
@@ -21,6 +21,6 @@ def configure_logs(as_json: bool) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     structlog.configure(
         processors=[*shared, renderer],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.PrintLoggerFactory(handler.stream),
     )

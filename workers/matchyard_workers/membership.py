@@ -137,6 +137,8 @@ class Membership(threading.Thread):
         except NotFoundError:
             self.register()
             return
+        if self._settings.health_file:
+            self._settings.health_file.touch()
         if lease and reply.abandon:
             lease.abandoned = True
         if lease and not lease.advanced_since(time.monotonic() - STUCK_AFTER_S):

@@ -17,4 +17,5 @@ class WorkerSettings(BaseSettings):
     data: Path | None = None  # The data folder of a server on this machine, to hide from bots
     trust_bots: bool = False
     warm_games: list[str] = Field(default_factory=list)  # Whose kernels are loaded before the first job
+    health_file: Path | None = None  # Touched after each heartbeat, for a container's health check
     log_json: bool = False

@@ -27,7 +27,7 @@ def _temporary(*names: str, **details: Any) -> Any:
 
 @app.command(rich_help_panel="Judge")
 def gate(
-    bot: Annotated[str, typer.Argument(help="A file, a folder, an archive, or builtin:NAME.")],
+    bot: Annotated[str, typer.Argument(help="A file, a folder, an archive, builtin:NAME or git:REF:PATH.")],
     league: Annotated[str | None, typer.Option()] = None,
     name: Annotated[str | None, typer.Option(help="Its name on the leaderboard, if it passes.")] = None,
     run: Annotated[str | None, typer.Option(help="The training run that it is a checkpoint of.")] = None,

@@ -14,7 +14,7 @@ from matchyard.wire.gates import GateState
 from matchyard_cli.gating.outputs import Outputs
 from matchyard_cli.gating.running import Candidate, Outcome, run_gate
 from matchyard_cli.gating.settings import read_gate_settings
-from matchyard_cli.gating.uploads import read_bot
+from matchyard_cli.gating.uploads import path_of, read_bot
 from matchyard_cli.gating.venue import Venue, open_venue
 from matchyard_cli.supervisor.children import signals_as_interrupts
 from matchyard_cli.terminal import remark
@@ -50,7 +50,7 @@ def gate_and_report(request: Request, outputs: Outputs) -> int:
 
 
 def _gate(request: Request) -> Outcome:
-    settings = read_gate_settings(request.bot, request.config, request.flags)
+    settings = read_gate_settings(path_of(request.bot), request.config, request.flags)
     draft = validate(EntrantDraft, {**request.entrant, "candidate": True}, "The candidate")
     upload = read_bot(request.bot, request.build)
     try:

@@ -52,10 +52,7 @@ def as_markdown(outcome: Outcome) -> str:
     lines += [f"Rule: {_escape(gate.rule)}", ""]
     if gate.checks:
         lines += ["| Check | Result | Found | W-L-D |", "| --- | --- | --- | --- |"]
-        lines += [
-            f"| {_escape(one.rule)} | {_label(one)} | {_escape(one.summary)} | {one.wins}-{one.losses}-{one.draws} |"
-            for one in gate.checks
-        ]
+        lines += map(_table_row, gate.checks)
     if gate.checks and (block := sprt_block(gate.checks[0])):
         lines += ["", "```", *block, "```", "", BIAS_NOTE]
     if outcome.losses:
@@ -94,6 +91,11 @@ def _label(check: CheckView) -> str:
     if check.state == CheckState.FAILED and check.kind in ADVISORY:
         return "not proved"
     return "unfinished" if check.state == CheckState.OPEN else check.state
+
+
+def _table_row(check: CheckView) -> str:
+    record = f"{check.wins}-{check.losses}-{check.draws}"
+    return f"| {_escape(check.rule)} | {_label(check)} | {_escape(check.summary)} | {record} |"
 
 
 def _loss_line(match: MatchView, site: str | None) -> str:

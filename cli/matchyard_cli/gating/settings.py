@@ -22,9 +22,9 @@ class GateSettings(GateRules, GateBudget):
         return GateRules.model_validate(self.model_dump(include=set(GateRules.model_fields)))
 
 
-def read_gate_settings(bot: str, config: Path | None, flags: Mapping[str, object]) -> GateSettings:
+def read_gate_settings(bot: Path, config: Path | None, flags: Mapping[str, object]) -> GateSettings:
     """Without `config`, the first manifest with gate rules counts: the bot's, then the current folder's."""
-    own_folder = Path(bot) if Path(bot).is_dir() else Path(bot).parent
+    own_folder = bot if bot.is_dir() else bot.parent
     if config and not config.is_file():
         raise InvalidInputError(f"There is no file at {config}.")
     written: dict[str, object] = {}

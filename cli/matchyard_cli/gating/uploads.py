@@ -16,23 +16,34 @@ BUILTIN_PREFIX: Final = "builtin:"
 
 
 def read_bot(text: str, build: str | None) -> Upload | str:
+    """From a path, `builtin:NAME`, or `git:REF:PATH`."""
     if text.startswith(BUILTIN_PREFIX):
         return text
-    packed = bundle(Path(text).expanduser(), build)
+    with tempfile.TemporaryDirectory(prefix="matchyard-commit-") as folder:
+        path = path_of(text)
+        if text.startswith(GIT_PREFIX):
+            path = _check_out(text.split(":")[1], path, Path(folder))
+        packed = bundle(path, build)
     return Upload(packed.filename, packed.content)
 
 
 def read_baseline(against: str, bot: str, build: str | None) -> Upload | str:
-    """From a path, `builtin:NAME`, or `git:REF[:PATH]`: the bot's own path, or another, at that commit."""
+    """`git:REF` alone means the candidate's own path at that commit."""
+    if against.startswith(GIT_PREFIX) and against.count(":") == 1:
+        against = f"{against}:{path_of(bot)}"
     try:
-        if not against.startswith(GIT_PREFIX):
-            return read_bot(against, build if Path(against).is_dir() == Path(bot).is_dir() else None)
-        reference, _, other_path = against.removeprefix(GIT_PREFIX).partition(":")
-        with tempfile.TemporaryDirectory(prefix="matchyard-baseline-") as folder:
-            return read_bot(str(_check_out(reference, Path(other_path or bot), Path(folder))), build)
+        return read_bot(against, build)
     except UnplayableBotError as error:
         # Only the candidate's own build fails a gate.
         raise MachineError(f"The baseline {against} does not build. {error}") from error
+
+
+def path_of(text: str) -> Path:
+    if not text.startswith(GIT_PREFIX):
+        return Path(text).expanduser()
+    if text.count(":") == 1:
+        raise InvalidInputError(f"Name the bot's path in that commit too, as in {text}:bot.")
+    return Path(text.split(":", 2)[2])
 
 
 def baseline_name(against: str, baseline: Upload | str) -> str:

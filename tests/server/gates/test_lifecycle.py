@@ -1,0 +1,206 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from matchyard.errors import ForbiddenError, NotFoundError
+from matchyard.wire.gates import GateDraft
+from matchyard.wire.leagues import LeagueChange
+
+from tests.server.gates.conftest import Gatehouse, only_sqlite
+from tests.server.simulated import name_of
+
+
+def test_rounds_count_in_the_order_of_issue_however_they_arrive(house):
+    house.place(old=0)
+    gate = house.open("new", against="old")
+    (slow, first), *quick = sorted(house.next_round_jobs(4), key=lambda pair: pair[1].rounds[0].first)
+
+    for worker, job in quick:
+        worker.performances = lambda names, seed: [name == "new" for name in names]
+        worker.run(job)
+    before = house.admin.gate(gate.id)
+    slow.performances = lambda names, seed: [name == "old" for name in names]
+    slow.run(first)
+
+    assert (before.state, before.games) == ("running", 0)
+    assert house.admin.gate(gate.id).checks[0].losses >= 2 * min(len(first.rounds[0].seeds), 20)
+
+
+@only_sqlite
+def test_quick_wins_and_slow_losses_give_the_same_test_with_one_worker_as_with_four(house):
+    house.place(old=0)
+
+    def win_three_rounds_in_ten(names, result):
+        wins = result.round // 8 % 10 < 3
+        result.ranks = [1 if (name != "old") == wins else 2 for name in names]
+
+    house.worker.on_result = win_three_rounds_in_ten
+    alone = house.gate("one", against="old")
+    gate = house.open("four", against="old")
+    crew = [house.worker, *(house.site.worker() for _ in range(3))]
+
+    def wins(report):
+        return sum(result.ranks[result.players.index(0)] == 1 for result in report.results)
+
+    while house.admin.gate(gate.id).state == "running":
+        reports = []
+        for worker in crew:
+            worker.on_result = win_three_rounds_in_ten
+            if job := worker.client.claim_job(worker.id):
+                reports.append((job.id, worker.report(job)))
+        for job_id, report in sorted(reports, key=lambda pair: -wins(pair[1])):
+            house.admin.report_job(job_id, report)
+
+    together = house.admin.gate(gate.id)
+    assert (together.state, together.games) == (alone.state, alone.games)
+    assert together.checks[0].sprt.path == alone.checks[0].sprt.path
+
+
+def test_a_retry_gets_the_same_verdict_even_under_another_name(house):
+    house.place(old=0)
+    first = house.gate("new", -300)
+
+    again, renamed = house.open("new"), house.open("renamed", content=b"new")
+    other_rules = house.open("new", against="old")
+
+    assert again == renamed == first
+    assert other_rules.id != first.id
+
+
+@only_sqlite
+def test_a_retry_of_a_passed_gate_stands_until_there_is_someone_new_to_beat(house):
+    house.place(old=0)
+    first = house.gate("good", 400, promote=True)
+    house.worker.place(house.league)
+    assert house.open("good", promote=True).id == first.id
+
+    assert house.gate("best", 800, promote=True).promoted
+
+    assert house.gate("good", promote=True).state == "failed"
+
+
+@only_sqlite
+def test_a_new_version_gated_against_its_own_name_is_retried_as_the_same_gate(house):
+    house.place(bot=0)
+    house.fix_winners(set())
+    first = house.gate("bot", content=b"second version", against="bot")
+
+    assert (first.state, first.checks[0].opponent, first.name) == ("passed", "bot:v1", "bot")
+    assert house.open("bot", content=b"second version", against="bot").id == first.id
+
+
+def test_a_spent_budget_is_undecided_and_a_larger_one_goes_on_from_there(house):
+    house.place(old=0)
+    house.fix_winners(set())
+
+    spent = house.gate("new", budget={"max_games": 50})
+    resumed = house.gate("new")
+
+    assert (spent.state, spent.games) == ("undecided", 50)
+    assert "50 games did not decide" in spent.reason
+    assert (resumed.id, resumed.state, resumed.games) == (spent.id, "passed", 120)
+
+
+@only_sqlite
+def test_a_gate_is_undecided_when_its_time_is_spent_or_its_league_is_paused(house):
+    house.place(old=0)
+
+    late = house.admin.wait_for_gate(house.open("late", budget={"timeout_s": 0.01}).id)
+    house.admin.change_league(house.league, LeagueChange(paused=True))
+    paused = house.admin.wait_for_gate(house.open("paused").id)
+
+    assert (late.state, paused.state) == ("undecided", "undecided")
+    assert "time is spent" in late.reason
+    assert "paused" in paused.reason
+
+
+@only_sqlite
+def test_a_gate_with_no_worker_does_not_wait_for_ever(start_site):
+    site = start_site(heartbeat_s=0.05)
+    league = site.league()
+    entrant = site.enter(league, "new", candidate=True)
+
+    gate = site.admin.wait_for_gate(site.admin.open_gate(league, GateDraft(entrant_id=entrant.id)).id)
+
+    assert gate.state == "undecided"
+    assert "No worker" in gate.reason
+
+
+def test_a_cancelled_gate_refuses_late_results_and_can_be_resumed(house):
+    house.place(old=0)
+    house.fix_winners(set())
+    gate = house.open("new")
+    ((worker, job),) = house.next_round_jobs(1)
+
+    assert house.admin.cancel_gate(gate.id).state == "cancelled"
+
+    assert not worker.run(job).accepted
+    resumed = house.gate("new")
+    assert (resumed.id, resumed.state, resumed.games) == (gate.id, "passed", 120)
+
+
+def test_a_gate_survives_a_restart(house):
+    house.place(old=0)
+    house.fix_winners(set())
+    gate = house.open("new")
+    house.worker.work_until(lambda: house.admin.gate(gate.id).games)
+
+    house.site.restart()
+
+    house.admin, house.worker.client = house.site.admin, house.site.admin
+    finished = house.finish(gate)
+    assert (finished.state, finished.games) == ("passed", 120)
+
+
+@only_sqlite
+def test_a_gate_goes_ahead_of_a_backlog_of_checkpoints(house):
+    house.place(old=0)
+    for step in range(30):
+        house.site.enter(house.league, f"run@{step}")
+    house.worker.jobs.clear()
+    gate = house.open("new", 500)
+
+    house.worker.run(house.worker.next_job())
+    while not house.admin.gate(gate.id, wait_s=0.2).games:
+        assert len(house.worker.jobs) < 5
+        house.worker.run(house.worker.next_job())
+
+    assert name_of(house.worker.jobs[-1].bots[0]) == "new"
+
+
+def test_only_its_owner_gates_an_entrant_or_cancels_its_gate(house):
+    ada, bob = house.site.user("ada"), house.site.user("bob")
+    gate = house.open("new", client=ada)
+
+    with pytest.raises(ForbiddenError):
+        bob.open_gate(house.league, GateDraft(entrant_id=gate.entrant_id))
+    with pytest.raises(ForbiddenError):
+        bob.cancel_gate(gate.id)
+    assert ada.cancel_gate(gate.id).reason == "Cancelled by ada."
+    assert [one.id for one in bob.gates(house.league)] == [gate.id]
+
+
+@only_sqlite
+def test_a_private_league_hides_its_gates_and_badge(site):
+    house = Gatehouse(site, private=True)
+    gate, stranger = house.open("new"), site.user("stranger")
+
+    for look in (stranger.gate, stranger.worst_losses, stranger.cancel_gate):
+        with pytest.raises(NotFoundError):
+            look(gate.id)
+    assert site.http_as().get(f"/leagues/{house.league}/badge.svg").status_code == 404
+
+
+@only_sqlite
+def test_the_badge_shows_rank_and_elo_and_keeps_a_name_as_text(house):
+    path = f"/leagues/{house.league}/badge.svg"
+    assert "unrated" in house.site.http.get(path).text
+    house.place(**{"<a&b>": 300, "weak": 0})
+
+    best, named = (house.site.http_as().get(path, params=params) for params in ({}, {"name": "weak"}))
+
+    label, value = list(ElementTree.fromstring(best.text).itertext())[1:]
+    assert best.headers["content-type"] == "image/svg+xml"
+    assert label == "<a&b>"
+    assert value.startswith(f"#1 · {round(house.listed()['<a&b>'].elo):+d} ± ")
+    assert "#2 · -" in named.text
