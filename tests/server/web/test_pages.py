@@ -162,7 +162,7 @@ def test_a_private_league_and_other_peoples_files_stay_hidden(site, visitor):
     secret = site.league("secret", private=True, settings={"placed_elo": 300})
     one, other = site.enter(secret, "ppo@1"), site.enter(secret, "b")
     public = site.enter(site.league(), "mine")
-    site.worker().place(secret)
+    site.worker().work_until(lambda: site.admin.league(secret).matches and site.admin.entrant_log(public.id))
     match = site.http.get(f"/leagues/{secret}/matches").json()["items"][0]["id"]
     paths = [
         f"/leagues/secret{rest}"

@@ -1,0 +1,302 @@
+"""The pages in Chromium, on a real server with a real worker."""
+
+import json
+import re
+import shlex
+from importlib.resources import files
+
+import httpx
+import pytest
+
+from matchyard.client.entrants import Upload
+from matchyard.wire.entrants import EntrantDraft
+from matchyard.wire.gates import GateDraft, GateRules
+from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
+from matchyard_server.doorkeeper import TOKEN_COOKIE
+
+from tests.browser import chromium
+from tests.server.web.scenes import MARKUP, import_scene, map_specialists, overfitting_run
+from tests.support import run_matchyard, wait_until
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+PATIENCE_MS = 200_000
+BRIEFLY = LeagueSettings(placed_elo=1000, placing_games=2)
+STDERR = "<img src=x onerror=alert(1)>"
+TALKER = f"import sys\nprint({STDERR!r}, file=sys.stderr, flush=True)\n".encode()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, yard):
+    """Fails the test on a console error, a dialog, or a request to another host."""
+    problems = []
+    with browser.new_context(base_url=yard.url, viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
+        own = (f"{yard.url}/", "data:", "file:")
+        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        yield page
+    assert problems == []
+
+
+@pytest.fixture(scope="module")
+def training(yard, tmp_path_factory):
+    return import_scene(yard.client, "training", overfitting_run(), tmp_path_factory.mktemp("scene"))
+
+
+@pytest.fixture(scope="module")
+def maps(yard, tmp_path_factory):
+    return import_scene(yard.client, "maps", map_specialists(), tmp_path_factory.mktemp("scene"))
+
+
+def sign_in(page, yard):
+    page.context.add_cookies([{"name": TOKEN_COOKIE, "value": yard.token, "url": yard.url}])
+
+
+def play_league(yard, name, game, bots, settings=BRIEFLY, **draft):
+    """Returns its matches, newest first."""
+    yard.client.create_league(LeagueDraft(name=name, game=game, sparring=False, settings=settings, **draft))
+    for bot_name, bot in bots.items():
+        yard.client.submit(name, bot, EntrantDraft(name=bot_name))
+    return wait_until(
+        lambda: httpx.get(f"{yard.url}/api/v1/leagues/{name}/matches").json()["items"], 280, 0.3
+    )
+
+
+def starter(game):
+    return (files(f"matchyard_bots.{game}") / "starters" / "main.py").read_bytes()
+
+
+def drawing(page):
+    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=20_000)
+    return True
+
+
+def test_a_dropped_bot_appears_on_a_leaderboard_that_is_already_open(page, yard):
+    yard.client.create_league(
+        LeagueDraft(name="live", game="flappy", seats=2, sparring=False, settings=BRIEFLY)
+    )
+    yard.client.submit("live", "builtin:random")
+    page.goto("/leagues/live")
+    expect(page.locator("#connection")).to_have_text("live")
+    page.evaluate("window.neverReloaded = true")
+    uploader = page.context.new_page()
+    uploader.goto("/leagues/live")
+    uploader.get_by_role("link", name="Sign in").first.click()
+    uploader.get_by_label("Token").fill(yard.token)
+    uploader.keyboard.press("Enter")
+    expect(uploader.locator("#upload")).to_be_visible()
+    uploader.wait_for_load_state()
+
+    carried = uploader.evaluate_handle(
+        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'main.py')); return data; }",
+        starter("flappy").decode(),
+    )
+    uploader.dispatch_event("h1", "drop", {"dataTransfer": carried})
+    uploader.keyboard.type(MARKUP)
+    uploader.keyboard.press("Enter")
+
+    expect(uploader.locator("h1")).to_contain_text(MARKUP)
+    uploader.close()
+    expect(page.locator("tr", has=page.get_by_role("rowheader", name=MARKUP))).to_contain_text("±")
+    assert page.evaluate("window.neverReloaded")
+
+
+def test_an_empty_league_says_what_to_do_and_a_failed_build_shows_its_log(page, yard):
+    sign_in(page, yard)
+    page.goto("/")
+    page.locator("details").evaluate("details => details.open = true")
+    page.get_by_label("Name").fill("fresh")
+    page.get_by_label("Game").select_option("flappy")
+    page.get_by_role("button", name="Create").click()
+    expect(page.locator("#findings")).to_contain_text("matchyard submit BOT --league fresh")
+    yard.client.change_league("fresh", LeagueChange(settings=BRIEFLY.model_dump()))
+
+    page.locator("#upload summary").click()
+    page.locator("[type=file]").set_input_files(
+        {"name": "bad.py", "mimeType": "", "buffer": f"{STDERR} (".encode()}
+    )
+    page.get_by_role("button", name="Upload").click()
+
+    expect(page.locator("#log pre")).to_contain_text(STDERR)
+    assert fits_a_phone(page)
+
+
+def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, training):
+    page.goto("/")
+    page.get_by_role("link", name=training, exact=True).click()
+    rows = page.locator(".leaderboard tbody tr")
+    expect(page.locator("#findings")).to_contain_text("overfitting")
+    expect(rows).to_have_count(3)
+
+    page.get_by_role("link", name="20 checkpoints").press("Enter")
+    expect(page.locator(".inner").first).to_contain_text("ppo@2000")
+    expect(page.locator("[aria-expanded=true]")).to_be_focused()
+    page.keyboard.press("/")
+    page.keyboard.type("@15")
+
+    expect(rows).to_have_text([re.compile("ppo@1500")])
+    page.reload()
+    expect(rows).to_have_text([re.compile("ppo@1500")])
+    assert fits_a_phone(page)
+
+
+def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
+    page.goto(f"/leagues/{training}/run?name=ppo")
+    parting, _, outsiders = (page.locator(".plot").nth(number) for number in range(3))
+
+    expect(outsiders.locator(".legendtext")).to_have_text(["rival", MARKUP])
+    expect(parting.locator(".annotation-text")).to_contain_text(["overfit", "pick"])
+    own, outside = parting.evaluate("plot => plot.data.map(line => line.y)")
+    assert own[-1] > own[9] + 100
+    assert outside[-1] < outside[9] - 100
+    expect(page.locator(".pick")).to_have_text(re.compile(r"ppo@(9|10|11)00"))
+    outsiders.locator(".nsewdrag").hover(force=True)
+    expect(outsiders.locator(".hoverlayer")).to_contain_text(MARKUP)
+    assert fits_a_phone(page)
+
+
+def test_a_cell_of_the_heat_map_leads_to_its_matches_and_on_to_a_comparison(page, maps):
+    page.goto(f"/leagues/{maps}/head-to-head")
+    cell = page.get_by_title("weak against large")
+    expect(cell).to_have_text("10")
+
+    cell.click()
+    page.get_by_role("link", name="Faulted").click()
+    expect(page.locator("#matches tbody tr")).to_have_count(10)
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Compare the two").click()
+
+    expect(page.locator("#comparison")).to_contain_text("large is rated higher")
+    assert fits_a_phone(page)
+
+
+def test_an_owner_tags_challenges_holds_out_and_retires_an_entrant(page, yard):
+    play_league(yard, "owned", "flappy", {"a": "builtin:random", "b": "builtin:hover"}, seats=2)
+    entrant = yard.client.wait_until_placed("owned", yard.client.entrant("owned", "a").id).entrant
+    sign_in(page, yard)
+    page.goto(f"/entrants/{entrant.id}")
+
+    page.get_by_label("Tags, with").fill("wide, deep")
+    page.get_by_role("button", name="Save tags").click()
+    expect(page.locator("#summary .badge")).to_contain_text(["wide", "deep"])
+    page.get_by_label("Play more against").fill("b")
+    page.get_by_role("button", name="Challenge").click()
+    expect(page.locator(".figures div", has_text="Games")).to_contain_text(re.compile(r"2\d\d"))
+    page.get_by_role("button", name="Hold out").click()
+    expect(page.locator("h1")).to_contain_text("held out")
+    page.get_by_role("button", name="Retire").click()
+    expect(page.locator("h1")).to_contain_text("retired")
+
+    page.get_by_role("link", name="Tags", exact=True).click()
+    expect(page.locator("#tags tbody th")).to_have_text(["deep", "wide"])
+
+
+def test_a_gates_page_draws_its_path_to_the_bound_and_the_champion_is_shown(page, yard):
+    play_league(yard, "gated", "flappy", {"old": "builtin:random", "new": "builtin:hover"}, seats=2)
+    draft = GateDraft(
+        entrant_id=yard.client.entrant("gated", "new").id, rules=GateRules(against="old", promote=True)
+    )
+
+    page.goto(f"/gates/{yard.client.open_gate('gated', draft).id}")
+
+    expect(page.locator(".notice strong")).to_have_text("Passed")
+    plot = page.locator(".plot").first
+    expect(plot.locator(".annotation-text")).to_have_text(["passes here", "fails here"])
+    assert plot.evaluate("plot => plot.data[0].y.at(-1) >= plot.layout.shapes[0].y0")
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Gates").click()
+    expect(page.locator("#gates")).to_contain_text("★ champion")
+    page.get_by_role("link", name="Leaderboard").click()
+    expect(page.locator("#summary")).to_contain_text("Champion: new")
+
+
+def test_the_status_page_shows_the_worker_the_queue_and_the_disk(page):
+    page.goto("/status")
+
+    expect(page.locator("h2")).to_have_text(["Queue", "Disk", "Workers: 1 alive"])
+    assert fits_a_phone(page)
+
+
+@pytest.mark.parametrize(("game", "options"), [("seabed", {}), ("halite", {"size": 8}), ("flappy", {})])
+def test_each_games_viewer_steps_scrubs_plays_and_links_to_a_turn(page, yard, game, options):
+    bot = Upload("main.py", TALKER + starter(game)) if game == "seabed" else "builtin:random"
+    match = play_league(yard, game, game, {MARKUP: bot, "b": "builtin:random"}, seats=2, options=options)[-1]
+    page.goto(f"/matches/{match['id']}#turn=2")
+    turn, last = page.locator("[data-part=turn]"), match["turns"]
+    expect(turn).to_have_text(f"Turn 2 of {last}")
+    expect(page.locator(".viewer-seats .seat-name")).to_have_text(match["players"])
+    expect(page.locator("[data-stream=input]").first).to_have_text(re.compile(r"^-?\d"))
+    second = drawing(page)
+
+    page.keyboard.press("End")
+    expect(page.locator(".seat-score")).to_have_text([f"{score:,.0f}" for score in match["scores"]])
+    assert drawing(page) != second
+    page.get_by_label("Turn", exact=True).fill("3")
+    page.get_by_label("Previous turn").click()
+    expect(page).to_have_url(re.compile("#turn=2$"))
+    assert drawing(page) == second
+    page.get_by_label("Speed").select_option("16")
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(turn).to_have_text(f"Turn {last} of {last}")
+    expect(page.locator(".viewer-chart polyline")).to_have_count(2)
+    assert fits_a_phone(page)
+
+
+def test_a_replay_shows_one_seats_sight_and_its_stderr_to_its_owner_and_its_command_reruns_it(
+    page, yard, tmp_path
+):
+    bots = {"talker": Upload("main.py", TALKER + starter("seabed")), "b": "builtin:banker"}
+    match = play_league(yard, "owners", "seabed", bots)[-1]
+    card = page.locator(".viewer-exchanges .card", has_text="talker")
+    page.goto(f"/matches/{match['id']}#turn=1")
+    expect(card.locator("[data-stream=stderr]")).to_contain_text("owner and admins")
+    sign_in(page, yard)
+    page.reload()
+    expect(card.locator("[data-stream=stderr]")).to_contain_text(STDERR)
+    expect(card.locator("[data-stream=output]")).to_contain_text("MOVE")
+
+    everything = drawing(page)
+    page.keyboard.press("2")
+    expect(page).to_have_url(re.compile("#turn=1&seat=1$"))
+    assert drawing(page) != everything
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="main.py").click()
+    download.value.save_as(tmp_path / download.value.suggested_filename)
+    _, *arguments = shlex.split(page.locator("pre.command").inner_text())
+    assert json.loads(run_matchyard(*arguments, "--json", cwd=tmp_path).stdout)["scores"] == match["scores"]
+    page.goto(f"{(tmp_path / arguments[-1]).as_uri()}#turn=1")
+    expect(page.locator("[data-stream=stderr]", has_text=STDERR)).to_have_count(1)
+    page.keyboard.press("End")
+    expect(page.locator(".seat-score")).to_have_text([f"{score:,.0f}" for score in match["scores"]])
+    assert fits_a_phone(page)
+
+
+def test_a_match_without_a_replay_is_played_again_from_its_page(page, yard):
+    matches = play_league(
+        yard, "again", "flappy", {"a": "builtin:hover", "b": "builtin:hover:margin=20"}, seats=2
+    )
+    match = next(match for match in matches if not match["has_replay"])
+    sign_in(page, yard)
+    page.goto(f"/matches/{match['id']}")
+
+    page.get_by_role("button", name="Play it again").click()
+
+    expect(page.locator("[data-part=turn]")).to_have_text(f"Turn 0 of {match['turns']}")
