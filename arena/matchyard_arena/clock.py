@@ -4,6 +4,7 @@ A reply within the limit by the wall is always in time. Past that, the bot is wa
 less CPU than the limit and is either runnable or has only lost time queueing for a core.
 """
 
+import math
 import time
 from typing import Final
 
@@ -12,7 +13,7 @@ from matchyard_arena.sandbox import groups
 MAX_STRETCH: Final = 20
 MIN_CHECK_INTERVAL_S: Final = 0.002
 # Finding a group's processes can cost as much as fifty quick turns, so it is done after slow ones, or seldom.
-SURVEY_INTERVAL_S: Final = 0.1
+LIMITS_BETWEEN_SURVEYS: Final = 2
 SLOW_SHARE: Final = 0.2
 # A bot may be searching until a deadline if it takes these shares of its time, by the wall and by its CPU.
 THINKING_SHARE: Final = 0.3
@@ -27,7 +28,7 @@ class FairClock:
         self._members = [group]
         self._reaped_cpu_s = 0.0
         self._waits_s: dict[str, float] = {}
-        self._next_survey = 0.0
+        self._surveyed_at = -math.inf
         self._turns = 0
         self._limit_s = self._cpu_before_s = self._waited_s = self._asked_at = self._sent_at = 0.0
         self._allowed_s = self._thought_s = self._worked_s = self._first_wait_s = 0.0
@@ -35,7 +36,7 @@ class FairClock:
     def start(self, limit_s: float) -> None:
         """Call before sending the input. The first turn includes starting up."""
         if self._turns:
-            if time.monotonic() >= self._next_survey:
+            if time.monotonic() - self._surveyed_at >= limit_s * LIMITS_BETWEEN_SURVEYS:
                 self._survey()
             if self._turns == 1:
                 self._first_wait_s = self.core_wait_s
@@ -87,7 +88,7 @@ class FairClock:
             self._worked_s += used_s
             self._allowed_s += self._limit_s
         if slow or self._turns == 1:
-            self._next_survey = 0.0
+            self._surveyed_at = -math.inf
         return min(elapsed, used_s) <= self._limit_s
 
     def starvation(self) -> float:
@@ -116,4 +117,4 @@ class FairClock:
             (wait - self._waits_s.get(thread, 0) for thread, wait in waits.items()), default=0
         )
         self._waits_s = waits
-        self._next_survey = time.monotonic() + SURVEY_INTERVAL_S
+        self._surveyed_at = time.monotonic()
