@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from matchyard.client import Client
+from matchyard_cli.supervisor.claims import is_alive
 
 from tests.support import MATCHYARD, free_port, run_matchyard, wait_until
 
@@ -54,6 +55,10 @@ class Supervised:
                 if module in child.cmdline():
                     found.append(child)
         return found
+
+
+def still_running(processes):
+    return [process for process in processes if process.is_running() and is_alive(process.pid)]
 
 
 class Yard(Supervised):

@@ -41,7 +41,7 @@ def run_worker(settings: WorkerSettings) -> None:
         except MachineError as error:
             log.warning("only built-in bots can play here", cause=str(error))
         for game in settings.warm_games:
-            warm_up(game)
+            warm_up(game, settings.warm_backwards)
 
         registration = membership.registration()
         app = celery_app(reachable_broker(registration.broker_url, settings.url))

@@ -63,7 +63,7 @@ def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bo
         server = read_settings(data=Path(folder), host="127.0.0.1", port=0, announce=False).model_copy(
             update=own
         )
-        crew = Crew(workers, trust_bots, warm_games=[game.name] if needs_company else [])
+        crew = Crew(workers, trust_bots, warm_games=[])
         with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
             client.create_league(draft)
             yield Venue(client, draft.name, lasting=False)

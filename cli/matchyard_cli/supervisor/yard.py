@@ -29,7 +29,7 @@ class Crew:
     trust_bots: bool = False
     niceness: int = 0
     machine: str | None = None
-    warm_games: Sequence[str] = ("seabed",)
+    warm_games: Sequence[str] | None = None  # In place of the workers' own setting
 
     @property
     def size(self) -> int:
@@ -37,14 +37,16 @@ class Crew:
             return self.count
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-    def member(self, name: str, environment: dict[str, str]) -> Child:
+    def member(self, number: int, name: str, environment: dict[str, str]) -> Child:
         machine = self.machine or socket.gethostname()
         own = {
             "MATCHYARD_MACHINE": machine,
             "MATCHYARD_WORKER_NAME": name,
             "MATCHYARD_TRUST_BOTS": str(self.trust_bots),
-            "MATCHYARD_WARM_GAMES": json.dumps(list(self.warm_games)),
+            "MATCHYARD_WARM_BACKWARDS": str(number % 2 == 0),
         }
+        if self.warm_games is not None:
+            own["MATCHYARD_WARM_GAMES"] = json.dumps(self.warm_games)
         on_death = partial(_report_death, environment, machine, name)
         return Child(
             f"worker {name}", "matchyard_workers", environment | own, self.niceness, on_death=on_death
@@ -79,7 +81,7 @@ def running_yard(settings: ServerSettings, crew: Crew) -> Iterator[Yard]:
         )
         supervisor.start(server)
         for number in range(1, crew.size + 1):
-            supervisor.start(crew.member(f"local-{number}", _local_worker_environment(settings)))
+            supervisor.start(crew.member(number, f"local-{number}", _local_worker_environment(settings)))
         while not _answers(settings.url):
             supervisor.wait(READY_POLL_S)
         server.proven = True
@@ -94,8 +96,8 @@ def running_workers(url: str, credentials: dict[str, str], crew: Crew) -> Iterat
     with ExitStack() as stack:
         names = [stack.enter_context(claim_worker_name()) for _ in range(crew.size)]
         supervisor = stack.enter_context(Supervisor())
-        for name in names:
-            supervisor.start(crew.member(name, {"MATCHYARD_URL": url, **credentials}))
+        for number, name in enumerate(names, 1):
+            supervisor.start(crew.member(number, name, {"MATCHYARD_URL": url, **credentials}))
         yield supervisor
 
 

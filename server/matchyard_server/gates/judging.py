@@ -20,7 +20,7 @@ from matchyard_server.gates.models import Check, Gate
 from matchyard_server.gates.planning import needs_ratings, plan_gate
 from matchyard_server.gates.rules import hypotheses_of
 from matchyard_server.gates.verdicts import Ending, conclude
-from matchyard_server.ratings.board import current_snapshot
+from matchyard_server.ratings.board import current_snapshot, latest_snapshot
 from matchyard_server.ratings.ladder import LadderState
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.fleet import Fleet
@@ -28,7 +28,9 @@ from matchyard_server.scheduling.scheduler import wake_scheduler
 
 LOOK_AGAIN_S: Final = 0.5
 HEARTBEATS_WITHOUT_A_WORKER: Final = 6
-RUNNING: Final = select(Gate.id, Gate.league_id).filter_by(state=GateState.RUNNING).order_by(Gate.id)
+RUNNING: Final = (
+    select(Gate.id, Gate.league_id, Gate.planned).filter_by(state=GateState.RUNNING).order_by(Gate.id)
+)
 
 log = structlog.get_logger()
 
@@ -36,9 +38,11 @@ log = structlog.get_logger()
 def advance_gates(server: Server) -> float | None:
     with server.reading() as db:
         running = db.execute(RUNNING).all()
-    for gate_id, league_id in running:
+    for gate_id, league_id, planned in running:
+        # Only the choice of opponents is worth waiting for a fit.
+        snapshot_of = latest_snapshot if planned else current_snapshot
         try:
-            server.part(Judge).advance(gate_id, current_snapshot(server, league_id))
+            server.part(Judge).advance(gate_id, snapshot_of(server, league_id))
         except Exception:
             log.exception("gate not advanced", gate=gate_id)  # The others must still get their turn.
     return LOOK_AGAIN_S if running else None

@@ -72,7 +72,7 @@ def test_the_default_gate_keeps_its_error_rates(seats):
     table = Table(seats, np.random.default_rng(0))
 
     def rate(elo):
-        return pass_rate([table.default_gate(elo) for _ in range(1000)])
+        return pass_rate([table.default_gate(elo) for _ in range(3000)])
 
     assert rate(0) >= 0.98
     assert rate(-20) <= 0.06

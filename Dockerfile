@@ -1,0 +1,21 @@
+# One image for the server and for workers, with the compilers of every language that Matchyard knows.
+FROM python:3.12-slim
+
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        cargo cmake default-jdk-headless g++ libseccomp2 make nodejs \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY . /source
+RUN pip install --no-cache-dir /source && rm -rf /source
+
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --uid 10001 --create-home matchyard \
+    && install --directory --owner matchyard --mode 0700 /data \
+    && install --directory --owner matchyard /cache /secrets/postgres /secrets/redis /secrets/worker
+USER matchyard
+WORKDIR /home/matchyard
+ENV MATCHYARD_CACHE=/cache
+
+EXPOSE 8000
+CMD ["matchyard", "up", "--host", "0.0.0.0", "--data", "/data"]

@@ -1,0 +1,79 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from matchyard.broker import celery_app, check_broker, embedded_broker_url, send_task
+from matchyard.errors import InvalidInputError, MachineError
+from matchyard.folder_transport import FolderQueue
+from matchyard_workers.broker_address import broker_addresses, reachable_broker
+
+from tests.support import free_port
+
+
+def test_of_several_consumers_exactly_one_gets_each_message_whole(tmp_path):
+    texts = [f"{number:04}" + "x" * 5000 for number in range(300)]
+    sent = threading.Event()
+
+    def consume():
+        queue, taken = FolderQueue(tmp_path), []
+        while not sent.wait(0.001):
+            taken += iter(queue.take, None)
+        return [*taken, *iter(queue.take, None)]
+
+    with ThreadPoolExecutor(4) as threads:
+        consumers = [threads.submit(consume) for _ in range(4)]
+        producer = FolderQueue(tmp_path)
+        for text in texts:
+            producer.put(text)
+        sent.set()
+
+    assert sorted(text for consumer in consumers for text in consumer.result()) == texts
+    assert [path.name for path in tmp_path.iterdir()] == ["bell"]
+
+
+def test_a_sleeping_consumer_is_woken_by_a_task_and_does_not_poll(tmp_path, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}")  # Another project's
+    (tmp_path / "odd; name #1").mkdir()
+    url, looks = embedded_broker_url(tmp_path / "odd; name #1"), []
+    take = FolderQueue.take
+    monkeypatch.setattr(FolderQueue, "take", lambda queue: looks.append(1) or take(queue))
+    threading.Timer(0.5, send_task, (celery_app(url), "ring", "a/queue")).start()
+
+    with celery_app(url).connection_for_read() as connection, connection.SimpleQueue("a/queue") as queue:
+        started = time.monotonic()
+        message = queue.get(timeout=200)
+
+    assert message.headers["task"] == "ring"
+    assert time.monotonic() - started < 100
+    assert len(looks) <= 3
+
+
+def test_a_broker_that_is_down_or_unknown_is_named():
+    url = f"redis://127.0.0.1:{free_port()}"
+
+    with pytest.raises(MachineError, match="does not answer"):
+        check_broker(url)
+    with pytest.raises(MachineError, match="did not take"):
+        send_task(celery_app(url), "ring", "queue")
+    with pytest.raises(InvalidInputError, match="redis://"):
+        celery_app("amqp://127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("broker", "server", "expected"),
+    [
+        ("redis://:pw@localhost:7/1", "http://127.0.0.1:8000", ["redis://:pw@localhost:7/1"]),
+        ("redis://:pw@localhost:7/1", "http://yard.test:8000", ["redis://:pw@yard.test:7/1"]),
+        ("redis://redis", "http://[fd00::1]", ["redis://redis", "redis://[fd00::1]"]),
+        ("rediss://queue.test:7", "https://yard.test", ["rediss://queue.test:7"]),
+    ],
+)
+def test_a_broker_beside_the_server_is_looked_for_at_the_servers_address(broker, server, expected):
+    assert broker_addresses(broker, server) == expected
+
+
+def test_another_machine_is_told_that_it_needs_redis(tmp_path):
+    with pytest.raises(InvalidInputError, match="--broker redis"):
+        reachable_broker(embedded_broker_url(tmp_path / "elsewhere"), "http://127.0.0.1")
