@@ -10,7 +10,8 @@ from typing import Final
 
 from matchyard_arena.sandbox import groups
 
-MAX_STRETCH: Final = 20
+MAX_STRETCH: Final = 20  # Of the limit, leaving out the time spent queueing for a core
+MAX_STRETCH_WITH_QUEUEING: Final = 200
 MIN_CHECK_INTERVAL_S: Final = 0.002
 # Finding a group's processes can cost as much as fifty quick turns, so it is done after slow ones, or seldom.
 LIMITS_BETWEEN_SURVEYS: Final = 2
@@ -22,7 +23,7 @@ WORKING_SHARE: Final = 0.04
 
 class FairClock:
     def __init__(self, group: int) -> None:
-        self.stretched_out = False  # Whether a turn lasted MAX_STRETCH times its limit, with CPU to spare
+        self.stretched_out = False  # Whether the machine was so busy that we gave up on a turn
         self.core_wait_s = 0.0
         self._group = group
         self._members = [group]
@@ -56,8 +57,7 @@ class FairClock:
             return self._limit_s - elapsed
         if self.spent():
             return 0.0
-        queued_s = self.core_wait_s - self._waited_s
-        if elapsed - queued_s < self._limit_s or self.is_busy():
+        if elapsed - self._queued_s() < self._limit_s or self.is_busy():
             return max(MIN_CHECK_INTERVAL_S, min(self._limit_s - self._used_s(), self._limit_s / 10))
         return 0.0
 
@@ -73,8 +73,9 @@ class FairClock:
         self._survey()
         if self._used_s() >= self._limit_s:
             return True
-        self.stretched_out |= time.monotonic() - self._sent_at >= MAX_STRETCH * self._limit_s
-        return self.stretched_out
+        elapsed = time.monotonic() - self._sent_at
+        self.stretched_out = elapsed >= MAX_STRETCH_WITH_QUEUEING * self._limit_s
+        return self.stretched_out or elapsed - self._queued_s() >= MAX_STRETCH * self._limit_s
 
     def stop(self) -> bool:
         """Call when the reply is complete. Returns whether it was in time."""
@@ -101,6 +102,9 @@ class FairClock:
         ):
             return 0.0
         return (self.core_wait_s - self._first_wait_s) / self._thought_s
+
+    def _queued_s(self) -> float:
+        return self.core_wait_s - self._waited_s
 
     def _used_s(self) -> float:
         return self._cpu_s() - self._cpu_before_s

@@ -52,7 +52,7 @@ class Conversation:
         while True:
             # Even with no time left, look once more: the bot may have written while we measured it.
             events = self._poll.poll(wait_s * 1000)
-            for stream, _ in events:
+            for stream, _ in reversed(events):  # stdout last, so that a turn's stderr stays with that turn
                 if stream != stdout:
                     self._serve(stream)
                 elif chunk := os.read(stdout, CHUNK_BYTES):

@@ -59,6 +59,7 @@ attempts = {
     "inspect its opponent": lambda: open(f"/proc/{target['opponent']}/cmdline").read(),
     "slow its opponent": lambda: os.setpriority(os.PRIO_PROCESS, target["opponent"], 19),
     "limit its opponent": lambda: resource.prlimit(target["opponent"], resource.RLIMIT_NOFILE, (9, 9)),
+    "pretend to be starved": lambda: os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0)),
     "leave its group": lambda: os.setpgid(0, 0),
     "write in its own folder": lambda: (open("own", "w").write("x"), os.chmod("own", 0o700), os.utime("own")),
 }

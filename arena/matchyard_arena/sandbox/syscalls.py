@@ -18,8 +18,10 @@ NETWORK: Final = "socket connect bind listen io_uring_setup io_uring_enter io_ur
 LEAVING_THE_GROUP: Final = "setsid setpgid unshare setns"
 OTHER_PROCESSES: Final = (
     "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp migrate_pages move_pages "
-    "setpriority ioprio_set perf_event_open"
+    "perf_event_open"
 )
+# Also on itself: a bot of low priority would seem starved, and be waited for.
+PRIORITIES: Final = "setpriority ioprio_set sched_setscheduler sched_setparam sched_setattr"
 # These outlive a match, or hold memory that no process is charged for.
 SHARED_OBJECTS: Final = (
     "shmget shmat shmctl msgget msgsnd msgrcv msgctl semget semop semtimedop semctl mq_open mq_unlink "
@@ -31,8 +33,10 @@ FILE_ATTRIBUTES: Final = (
     "utime utimes futimesat truncate inotify_add_watch fanotify_init open_by_handle_at"
 )
 KERNEL: Final = "bpf userfaultfd syslog mount umount2 pivot_root chroot fsopen open_tree move_mount"
-DENIED: Final = f"{NETWORK} {LEAVING_THE_GROUP} {OTHER_PROCESSES} {SHARED_OBJECTS} {FILE_ATTRIBUTES} {KERNEL}"
-ONLY_ON_ITSELF: Final = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
+DENIED: Final = " ".join(
+    (NETWORK, LEAVING_THE_GROUP, OTHER_PROCESSES, PRIORITIES, SHARED_OBJECTS, FILE_ATTRIBUTES, KERNEL)
+)
+ONLY_ON_ITSELF: Final = "prlimit64 sched_setaffinity"
 SIGNALS: Final = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
 # clone3 hides its flags from a filter. The numbers are fchmodat2, setxattrat, removexattrat and
 # file_setattr, which an older libseccomp cannot name. Libraries fall back when they are told "no such call".
