@@ -87,9 +87,11 @@ class Site:
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
     """An empty database of each kind. A test can take just one with `@sqlite_only`."""
-    if request.param == "sqlite":
-        return None
-    cluster, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
+    return None if request.param == "sqlite" else create_database(request.getfixturevalue("postgresql"))
+
+
+def create_database(cluster):
+    name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(cluster.url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{cluster.url.rpartition('/')[0]}/{name}"

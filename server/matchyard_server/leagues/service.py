@@ -20,6 +20,7 @@ from matchyard_server.events import LeagueCreated
 from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.referees import notices
+from matchyard_server.scheduling.shares import Shares
 
 DEFAULT_SEATS: Final = 2
 
@@ -64,6 +65,8 @@ def change_league(server: Server, db: Session, league: League, change: LeagueCha
     if change.private is not None:
         league.private = change.private
     settings = validate(LeagueSettings, league.settings | change.settings, "The league's settings")
+    if settings.cpu_cores != league.settings["cpu_cores"]:
+        server.part(Shares).forget_budget(league.id)
     league.settings = settings.model_dump()
     advance_revision(server, db, league)
 

@@ -13,6 +13,7 @@ from matchyard_server.ratings.snapshot import Entry, Snapshot
 # A checkpoint that has had this much play is finished before a newer one is begun. Otherwise a run
 # that saves faster than the league places would never have one placed.
 WORTH_FINISHING_S: Final = 10.0
+SPREAD_APART: Final = 8  # Of the next to be placed, this many also keep away from each other
 
 _ORDERS: Final = WeakKeyDictionary[Snapshot, dict[int | None, list[int]]]()
 
@@ -42,6 +43,13 @@ def _run_order(snapshot: Snapshot, waiting: Sequence[Entry]) -> list[Entry]:
     steps = np.array([entry.step or 0 for entry in waiting])
     after = np.searchsorted(placed, steps)
     gaps = np.minimum(steps - placed[after - 1], placed[after] - steps)
-    is_newest = (steps == steps.max()) & (steps >= placed[-2])
-    begun = np.array([entry.play_s >= WORTH_FINISHING_S for entry in waiting])
-    return [waiting[index] for index in np.lexsort((steps, -gaps, ~is_newest, ~begun))]
+    chosen = [index for index, entry in enumerate(waiting) if entry.play_s >= WORTH_FINISHING_S]
+    if steps.max() >= placed[-2] and (newest := int(steps.argmax())) not in chosen:
+        chosen.append(newest)
+    for turn in range(min(len(waiting), len(chosen) + SPREAD_APART)):
+        if turn == len(chosen):
+            chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.abs(steps - steps[chosen[turn]]))
+        gaps[chosen] = -1
+    rest = np.argsort(-gaps, kind="stable")[: len(waiting) - len(chosen)]
+    return [waiting[index] for index in (*chosen, *rest)]

@@ -123,6 +123,11 @@ def _check_results(job: Job, seats: int, results: Sequence[MatchResult]) -> None
         raise InvalidInputError(
             f"Each result of job {job.id} must seat {seats} of its {len(job.players)} bots."
         )
+    if not {rank for result in results for rank in result.ranks} <= set(range(1, seats + 1)):
+        raise InvalidInputError(f"Ranks run from 1 to {seats}.")
+    shapes = {tuple(map(len, result.behaviour)) for result in results if result.behaviour}
+    if len(shapes) > 1 or any(shape != shape[:1] * seats for shape in shapes):
+        raise InvalidInputError("Each seat of each result must have as many figures of behaviour.")
 
 
 def _whole_rounds(job: Job, results: Sequence[MatchResult]) -> list[MatchResult]:

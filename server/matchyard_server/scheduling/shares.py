@@ -30,6 +30,9 @@ class Shares:
             max(self._spent_until.get(league_id, earliest), earliest) + seconds / cores
         )
 
+    def forget_budget(self, league_id: int) -> None:
+        self._spent_until.pop(league_id, None)
+
     def budget_waits_s(self) -> list[float]:
         """Of each league that is waiting."""
         return list(filter(None, map(self.budget_wait_s, list(self._spent_until))))

@@ -1,0 +1,185 @@
+"""Who may do what, and the limits on how much."""
+
+import re
+import socket
+import stat
+
+import httpx
+import pytest
+
+from matchyard.client.entrants import Upload
+from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError, UnauthorizedError
+from matchyard.wire.accounts import Quotas
+from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.leagues import LeagueChange
+
+from tests.server.conftest import sqlite_only
+
+EVERYONE = {"nobody", "worker", "user", "admin"}
+PEOPLE = {"user", "admin"}
+# The first pattern that fits decides.
+ACCESS = [
+    (r"\w+ /(webhooks|users|backup)|POST /artifacts|.*/(void|referee-log)$", {"admin"}),
+    (r"\w+ /(workers|jobs|departures|artifacts|metrics)", {"worker", "admin"}),
+    (r"GET /(me|tokens|runtimes|status)$|GET .*/(log|file)$", PEOPLE),
+    (r"GET ", EVERYONE),
+    (r"\w+ ", PEOPLE),
+]
+
+
+def operations(site, **values):
+    """Each route's method, its template, and a URL for it. Ids that are not given name nothing."""
+    for path, methods in site.app.openapi()["paths"].items():
+        url = site.url + re.sub(r"{(\w+)}", lambda found: str(values.get(found[1], 999_999)), path)
+        for method in methods:
+            yield method.upper(), path.removeprefix("/api/v1"), url
+
+
+def test_each_route_admits_just_its_roles(site):
+    secrets = {role: site.admin.create_token(f"a-{role}", role).secret for role in EVERYONE - {"nobody"}}
+    league = site.league(client=site.client(secrets["user"]))
+    callers = {role: site.http_as(secrets.get(role)) for role in EVERYONE}
+    wrong = {}
+
+    for method, path, url in operations(site, league=league):
+        allowed = next(roles for pattern, roles in ACCESS if re.match(pattern, f"{method} {path}"))
+        for role, http in callers.items():
+            status = http.request(method, url).status_code
+            refusal = 401 if role == "nobody" else 403
+            if status >= 500 or (status in (401, 403) if role in allowed else status != refusal):
+                wrong[method, path, role] = status
+
+    assert wrong == {}
+
+
+def test_a_private_league_is_hidden_from_all_but_its_owner_its_members_and_admins(site):
+    ann, bob_token = site.user("ann"), site.admin.create_token("bob").secret
+    league, bob = site.league(client=ann, private=True), site.client(bob_token)
+    entrant, _ = site.enter(league, "ppo@1", ann), site.enter(league, "other", ann)
+    match = site.worker().work_until(lambda: next(ann.matches(league), None))
+    known = {"league": league, "entrant_id": entrant.id, "match_id": match.id, "name": "other", "run": "ppo"}
+
+    for http in (site.http_as(), site.http_as(bob_token)):
+        for method, path, url in operations(site, **known):
+            if re.search("{(league|entrant_id|match_id)}", path):
+                assert http.request(method, url).status_code in (401, 403, 404, 422), (method, path)
+    assert bob.leagues() == site.client().leagues() == []
+    with pytest.raises(NotFoundError):
+        site.enter(league, "intruder", bob)
+
+    ann.set_member(league, "bob")
+    assert len(bob.leaderboard(league)) == len(site.admin.leaderboard(league)) == 2
+    ann.set_member(league, "bob", member=False)
+    assert bob.leagues() == []
+
+
+def test_files_logs_and_changes_are_for_the_owner(site, tmp_path):
+    league, ann, bob = site.league(), site.user("ann"), site.user("bob")
+    entrant = site.enter(league, "bot", ann)
+    attempts = [
+        lambda client: client.download_entrant(entrant.id, tmp_path / "copy"),
+        lambda client: client.entrant_log(entrant.id),
+        lambda client: client.change_entrant(entrant.id, EntrantChange(retired=True)),
+    ]
+
+    for attempt in attempts:
+        with pytest.raises(ForbiddenError):
+            attempt(bob)
+        attempt(ann), attempt(site.admin)
+    with pytest.raises(ForbiddenError):
+        ann.change_league(league, LeagueChange(paused=True))
+    with pytest.raises(ForbiddenError):
+        ann.create_token("admin")
+
+
+def test_a_revoked_token_stops_working_at_once(site):
+    token = site.admin.create_token("ann")
+    ann = site.client(token.secret)
+    assert [listed.id for listed in ann.tokens()] == [token.id]
+    with pytest.raises(NotFoundError):
+        site.user("bob").revoke_token(token.id)
+
+    ann.revoke_token(token.id)
+
+    with pytest.raises(UnauthorizedError, match="revoked"):
+        ann.leagues()
+
+
+@sqlite_only
+def test_the_admin_token_is_private_stored_hashed_and_replaced_if_revoked(site):
+    first = site.token
+    site.restart()
+    assert site.token == first
+    assert stat.S_IMODE((site.settings.data / "admin.token").stat().st_mode) == 0o600
+    assert not any(first.encode() in path.read_bytes() for path in site.settings.data.glob("matchyard.db*"))
+
+    site.admin.revoke_token(next(token.id for token in site.admin.tokens() if token.user == "admin"))
+    site.restart()
+
+    assert site.token != first
+    assert site.admin.me().role == "admin"
+
+
+def test_quotas_limit_uploads_and_disk_until_an_admin_raises_them(start_site):
+    site = start_site(uploads_per_day=2, disk_mb_per_user=1)
+    league, ann = site.league(), site.user("ann")
+    site.enter(league, "a", ann, content=bytes(700_000))
+
+    with pytest.raises(TooLargeError, match="quota of 1 MB"):
+        ann.add_runtime("big", Upload("big.py", b"#" * 700_000))
+    site.enter(league, "b", ann)
+    with pytest.raises(TooLargeError, match="quota of 2 uploads"):
+        site.enter(league, "c", ann)
+
+    assert site.enter(league, "b", ann).version == 1
+    site.admin.set_quotas("ann", Quotas(uploads_per_day=3))
+    assert site.enter(league, "c", ann).name == "c"
+
+
+@sqlite_only
+def test_an_oversized_request_is_refused_before_its_body_is_sent(start_site):
+    site = start_site(max_upload_mb=2)
+    league, address = site.league(), httpx.URL(site.url)
+
+    for authorization, status in ((f"Authorization: Bearer {site.token}\r\n", b"413"), ("", b"401")):
+        with socket.create_connection((address.host, address.port), timeout=60) as connection:
+            head = f"POST /api/v1/leagues/{league}/entrants HTTP/1.1\r\nHost: localhost\r\n{authorization}"
+            connection.sendall(f"{head}Content-Length: {10**10}\r\n\r\n".encode())
+            assert connection.recv(1000).split()[1] == status
+
+    unsized = site.http.post(
+        "/leagues", content=iter([b" " * 2**20] * 3), headers={"Content-Type": "application/json"}
+    )
+    assert (unsized.status_code, "limit of 2 MB" in unsized.text) == (413, True)
+    nested = site.http.post("/leagues", content=b"[" * 100_000, headers={"Content-Type": "application/json"})
+    assert nested.is_client_error
+
+
+@sqlite_only
+def test_too_many_requests_are_refused_for_that_caller_only(start_site):
+    site = start_site(requests_per_minute=5)
+    ann, bob = (site.http_as(site.admin.create_token(name).secret) for name in ("ann", "bob"))
+
+    answers = [ann.get("/leagues") for _ in range(12)]
+
+    assert [answer.status_code for answer in answers[:5]] == [200] * 5
+    assert any(answer.status_code == 429 and int(answer.headers["Retry-After"]) > 0 for answer in answers)
+    assert bob.get("/leagues").is_success
+    assert all(site.http.get("/leagues").is_success for _ in range(12))
+
+
+@sqlite_only
+def test_on_loopback_a_foreign_host_or_origin_is_refused(start_site):
+    site = start_site(public_url="https://yard.example")
+    statuses = {
+        "localhost:8000": 200,
+        "[::1]": 200,
+        "yard.example": 200,
+        "other.example": 403,
+        "127.0.0.1.example": 403,
+    }
+
+    for host, status in statuses.items():
+        assert site.http.get("/leagues", headers={"Host": host}).status_code == status
+        assert site.http.get("/leagues", headers={"Origin": f"http://{host}"}).status_code == status
+    assert site.http.get("/leagues", headers={"Origin": "null"}).status_code == 403
