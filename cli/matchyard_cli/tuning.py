@@ -82,8 +82,7 @@ def run_tuning(
 
         verdict = tune(session.court, subject, pool, judges, session.budget, progress, after_heat)
         _show_verdict(session, verdict, progress)
-        if verdict.values != reporter.announced:
-            reporter.upload(verdict.values, progress.matches)
+        reporter.upload(verdict.values, progress.matches)  # A run's last checkpoint is its winner.
 
 
 def run_ablation(session: Session, against: Sequence[str], off: Mapping[str, str]) -> None:

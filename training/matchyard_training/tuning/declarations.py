@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,7 +11,8 @@ from matchyard.formats.manifest import read_toml
 from matchyard.validation import parse_assignments, validate
 from matchyard_bots.search.spaces import Choice, Number, Parameter, Space, Value
 
-NAME: Final = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
+LONGEST_NAME: Final = 64
+NAME: Final = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 RANGE: Final = re.compile(r"(?:(?P<start>[^:]+):)?(?P<low>[^:]+?)\.\.(?P<high>[^:]+)(?P<log>:log)?", re.I)
 MOST_PARAMETERS: Final = 200
 FORMS: Final = "START:LOW..HIGH[:log], true, false, or choices as A|B|C"
@@ -19,7 +20,9 @@ FORMS: Final = "START:LOW..HIGH[:log], true, false, or choices as A|B|C"
 
 def read_space(file: Path | None, declarations: Iterable[str]) -> Space:
     """Each is NAME=START:LOW..HIGH or the like. The file holds the same, with the right side as a string."""
-    declared: dict[str, Any] = (read_toml(file) if file else {}) | parse_assignments(declarations)
+    declared: dict[str, Any] = dict(_flattened(read_toml(file) if file else {})) | parse_assignments(
+        declarations
+    )
     if len(declared) > MOST_PARAMETERS:
         raise TooLargeError(f"There are {len(declared)} parameters. The limit is {MOST_PARAMETERS}.")
     return {name: _parameter(name, text) for name, text in declared.items()}
@@ -39,10 +42,19 @@ def read_value(text: str) -> Value:
     return text
 
 
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `ship.cargo = ...` as a table, where the name of a nested key is meant."""
+    for name, value in table.items():
+        if isinstance(value, dict) and len(prefix) < LONGEST_NAME:
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
 def _parameter(name: str, declared: object) -> Parameter:
     subject = f"The parameter {name!r}"
-    if not NAME.fullmatch(name):
-        raise InvalidInputError(f"{subject} needs a name of up to 64 letters, digits, and _ . or -.")
+    if len(name) > LONGEST_NAME or not NAME.fullmatch(name):
+        raise InvalidInputError(f"{subject} needs a name of up to {LONGEST_NAME} letters, digits, _, . or -.")
     value = read_value(declared) if isinstance(declared, str) else declared
     if isinstance(value, bool):
         return Choice(start=value, choices=(False, True))

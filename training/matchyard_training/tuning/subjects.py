@@ -18,7 +18,7 @@ from matchyard_arena.archives import unpack
 from matchyard_arena.bots import Bot
 from matchyard_bots.registry import parse_builtin
 from matchyard_bots.search.builtins import varied_builtin
-from matchyard_bots.search.spaces import Space, Values, space_of, start_of
+from matchyard_bots.search.spaces import Choice, Space, Values, space_of, start_of
 from matchyard_training.tuning.configs import as_text, configured
 
 PLACEHOLDER: Final = re.compile(r"\{([\w.-]+)\}")
@@ -72,6 +72,14 @@ class BuiltinSubject:
     bot: Bot
     space: Space
     game: str
+
+    def __post_init__(self) -> None:
+        """A declared range that the built-in would refuse fails now, not in the middle of the search."""
+        for name, parameter in self.space.items():
+            for value in (
+                parameter.choices if isinstance(parameter, Choice) else (parameter.low, parameter.high)
+            ):
+                self.describe({name: value})
 
     def variant(self, values: Values) -> Bot:
         text = self.describe(values)

@@ -1,0 +1,51 @@
+import json
+
+from tests.server.conftest import database_url, site, sqlite_only, start_site  # noqa: F401
+from tests.support import run_matchyard
+
+POOR = "builtin:hover:braking=0,margin=0"
+TUNE = ["tune", "flappy", POOR, "--against", "builtin:random", "--held-out", "builtin:hover", "--jobs", 1]
+
+
+@sqlite_only
+def test_it_gains_from_poor_parameters_uploads_its_leaders_and_repeats_its_verdict(site, tmp_path):  # noqa: F811
+    league = site.league()
+    command = [*TUNE, "--games", 1500, "--seed", 1, "--league", league]
+
+    result = json.loads(run_matchyard(*command, "--json", cwd=tmp_path, env=site.env).stdout)
+    checkpoints = site.admin.entrants(league, run="tune-hover")
+    again = run_matchyard(*command, cwd=tmp_path, env=site.env)
+
+    assert result["confirmed"]
+    assert result["elo_on_held_out"]["value"] > 100
+    assert (checkpoints[0].name, checkpoints[-1].builtin) == ("tune-hover@0", result["bot"])
+    assert "Resuming from tune-hover.json" in again.stderr
+    assert again.stdout.endswith(f"Confirmed: {result['bot']}\n")
+    assert len(site.admin.entrants(league)) == len(checkpoints)
+
+
+def test_ablation_prints_a_row_for_what_is_switched_off(tmp_path):
+    done = run_matchyard(
+        "tune",
+        "flappy",
+        "builtin:hover",
+        "--ablate",
+        "--off",
+        "braking=0",
+        "--games",
+        60,
+        "--jobs",
+        1,
+        cwd=tmp_path,
+    )
+
+    header, (feature, elo, *_) = map(str.split, done.stdout.splitlines())
+    assert (header[:2], feature) == (["Feature", "Elo"], "braking")
+    assert int(elo) > 100
+
+
+def test_a_bot_cannot_be_both_tuned_on_and_held_out(tmp_path):
+    done = run_matchyard(*TUNE, "--held-out", "builtin:RANDOM", cwd=tmp_path, expect=2)
+
+    assert "cannot also be tuned against" in done.stderr
+    assert list(tmp_path.iterdir()) == []
