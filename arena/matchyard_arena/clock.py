@@ -16,6 +16,7 @@ MIN_CHECK_INTERVAL_S: Final = 0.002
 # Finding a group's processes can cost as much as fifty quick turns, so it is done after slow ones, or seldom.
 LIMITS_BETWEEN_SURVEYS: Final = 2
 SLOW_SHARE: Final = 0.2
+STALE_SHARE: Final = 0.01  # Within this share of the limit, quick turns go by one reading of the CPU time.
 # A bot may be searching until a deadline if it takes these shares of its time, by the wall and by its CPU.
 THINKING_SHARE: Final = 0.3
 WORKING_SHARE: Final = 0.04
@@ -29,22 +30,23 @@ class FairClock:
         self._members = [group]
         self._reaped_cpu_s = 0.0
         self._waits_s: dict[str, float] = {}
-        self._surveyed_at = -math.inf
+        self._surveyed_at = self._read_at = -math.inf
         self._turns = 0
         self._limit_s = self._cpu_before_s = self._waited_s = self._asked_at = self._sent_at = 0.0
         self._allowed_s = self._thought_s = self._worked_s = self._first_wait_s = 0.0
 
     def start(self, limit_s: float) -> None:
         """Call before sending the input. The first turn includes starting up."""
-        if self._turns:
-            if time.monotonic() - self._surveyed_at >= limit_s * LIMITS_BETWEEN_SURVEYS:
+        self._limit_s, now = limit_s, time.monotonic()
+        if self._turns and now - self._read_at > limit_s * STALE_SHARE:
+            if now - self._surveyed_at >= limit_s * LIMITS_BETWEEN_SURVEYS:
                 self._survey()
             if self._turns == 1:
                 self._first_wait_s = self.core_wait_s
-            self._cpu_before_s = self._cpu_s()
+            self._cpu_before_s, self._waited_s = self._cpu_s(), self.core_wait_s
+            self._read_at = now = time.monotonic()
         self._turns += 1
-        self._limit_s, self._waited_s = limit_s, self.core_wait_s
-        self._asked_at = time.monotonic()
+        self._asked_at = now
 
     def sent(self) -> None:
         """We may lose the core ourselves while sending, so the deadline counts from here."""
@@ -80,16 +82,16 @@ class FairClock:
     def stop(self) -> bool:
         """Call when the reply is complete. Returns whether it was in time."""
         elapsed = time.monotonic() - self._asked_at
-        if elapsed > self._limit_s:
-            self._survey()
-        slow = elapsed > self._limit_s * SLOW_SHARE
-        used_s = self._used_s() if slow else 0.0
         if self._turns > 1:
             self._thought_s += elapsed
-            self._worked_s += used_s
             self._allowed_s += self._limit_s
-        if slow or self._turns == 1:
-            self._surveyed_at = -math.inf
+            if elapsed <= self._limit_s * SLOW_SHARE:
+                return True
+        if elapsed > self._limit_s:
+            self._survey()
+        used_s = self._used_s()
+        self._worked_s += used_s if self._turns > 1 else 0.0
+        self._surveyed_at = -math.inf
         return min(elapsed, used_s) <= self._limit_s
 
     def starvation(self) -> float:

@@ -114,6 +114,22 @@ def test_a_chatty_bot_is_not_slowed_and_its_last_words_are_kept(arena, tmp_path)
     assert max(map(len, transcript(result).stderr)) < 20_000
 
 
+def test_a_match_keeps_a_bounded_part_of_a_bots_stderr(arena, tmp_path):
+    source = """
+        import os
+        for turn in range(200):
+            os.read(0, 1 << 16)
+            os.write(2, b"%6000d" % turn)
+            print("WAIT 0\\nWAIT 0")
+    """
+    bot = make_bot(arena, tmp_path, {"verbose.py": source}, SEABED)
+
+    stderr = "".join(transcript(play_one(arena, bot, bot, setup=SEABED)).stderr)
+
+    assert 500_000 < len(stderr) < 550_000
+    assert stderr.endswith(" 199")
+
+
 def test_an_own_command_runs_unconfined_in_the_current_folder(arena, tmp_path, monkeypatch):
     (tmp_path / "fly").write_text(SHELL)
     monkeypatch.chdir(tmp_path)

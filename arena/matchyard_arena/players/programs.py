@@ -59,7 +59,6 @@ class Program:
         self._record, self._transcript = record, record.seats[seat]
         self._stderr = StderrLog(record, seat)
         self._output_bytes = 0
-        self._reply = Reply.INCOMPLETE
         self._cleanup = ExitStack()
         process = self._cleanup.enter_context(sandboxes.running(bot))
         self._conversation = Conversation(process, self._stderr.add)
@@ -68,32 +67,33 @@ class Program:
     def play(self, view: Records, action: Records) -> Failure | None:
         """Ask for one reply, and parse it into `action`."""
         conversation = self._conversation
-        self._transcript.outputs.append("")
         if not self._running:
             return Failure(Fault.CRASH, "has already failed")
+        reply = Reply.INCOMPLETE
 
         def is_complete() -> bool:
-            self._reply = self._dialogue.parse(view, conversation.pending, action)
-            return self._reply != Reply.INCOMPLETE
+            nonlocal reply
+            reply = self._dialogue.parse(view, conversation.pending, action)
+            return reply != Reply.INCOMPLETE
 
-        self._reply = Reply.INCOMPLETE
         failure = conversation.ask(self._dialogue.prompt(view), self._limit_s, is_complete)
         self._limit_s = self._later_limit_s
         self._output_bytes += len(conversation.received)
         if self._output_bytes > MAX_MATCH_OUTPUT_BYTES:
             failure = Failure(Fault.INVALID, f"wrote over {MAX_MATCH_OUTPUT_BYTES >> 20} MiB in one match")
-        if failure and self._reply != Reply.INCOMPLETE:
-            action[:] = np.zeros_like(action)  # The reply does not count, so the replay must not hold it.
-        else:
-            self._transcript.outputs[-1] = conversation.received.decode(RAW_BYTES)
+        self._transcript.outputs.append(conversation.received.decode(RAW_BYTES))
         self._stderr.end_turn()
-        if failure is None and self._reply == Reply.INVALID:
+        if failure:
+            if reply != Reply.INCOMPLETE:  # The reply does not count, so the replay must not hold it.
+                action[:] = np.zeros_like(action)
+                self._transcript.outputs[-1] = ""
+            self.close(at_once=True)
+        elif reply == Reply.INVALID:
             quoted = conversation.received[:QUOTED_CHARACTERS].decode(errors="replace")
             failure = Failure(
                 Fault.INVALID, f"replied {quoted!r}" if quoted else "a surplus line was no reply"
             )
-        if failure:
-            self.close(at_once=self._reply != Reply.INVALID)
+            self.close()
         return failure
 
     def close(self, *, at_once: bool = False) -> None:
@@ -117,7 +117,7 @@ class StderrLog:
         self._tags, self._seat, self._turns = record.tags, seat, record.seats[seat].stderr
         self._current = bytearray()
         self._unfinished_line = b""
-        self._seen_bytes = self._kept_bytes = 0
+        self._seen_bytes = self._kept_bytes = self._last_spoken = 0
 
     def add(self, chunk: bytes) -> None:
         self._current += chunk
@@ -131,8 +131,12 @@ class StderrLog:
                 self._tags.read(self._seat, lines.decode(errors="replace"))
 
     def end_turn(self) -> None:
-        if self._turns and self._kept_bytes > MAX_MATCH_STDERR_BYTES:
-            self._turns[-1] = ""
+        if not self._current:
+            self._turns.append("")
+            return
+        if self._kept_bytes > MAX_MATCH_STDERR_BYTES:
+            self._turns[self._last_spoken] = ""
+        self._last_spoken = len(self._turns)
         self._kept_bytes += len(self._current)
         self._turns.append(self._current.decode(errors="replace"))
         self._current.clear()
