@@ -19,6 +19,7 @@ from matchyard_cli.supervisor.claims import is_alive
 from matchyard_cli.terminal import remark
 
 HEALTHY_AFTER_S: Final = 5.0
+CLEANING_S: Final = 10.0  # For a worker's sandbox to end its bots and remove their files
 FIRST_PAUSE_S: Final = 0.1
 LONGEST_PAUSE_S: Final = 5.0
 # Each child is one process for one core, and numerical libraries would start a thread for every core.
@@ -125,23 +126,30 @@ def signals_as_interrupts() -> Iterator[None]:
 
 
 def _stop(children: Sequence[Child]) -> None:
-    """Ask the children to stop, and wait for them and all that they started. Kill whatever stays."""
-    family: list[psutil.Process] = []
+    """Ask the children to stop, and wait for them and all that they started."""
+    own: list[psutil.Process] = []
+    descendants: list[psutil.Process] = []
     for child in children:
         if child.process and child.process.returncode is None:
             with suppress(psutil.NoSuchProcess):
-                process = psutil.Process(child.process.pid)
-                family += [process, *process.children(recursive=True)]
+                own.append(psutil.Process(child.process.pid))
+                descendants += own[-1].children(recursive=True)
         _cut_lifeline(child)
-    deadline = time.monotonic() + bootstrap.GRACE_S + 2
-    while (family := [one for one in family if is_alive(one.pid)]) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    for process in family:
-        with suppress(psutil.Error):
-            process.kill()
+    _wait_for(own, bootstrap.GRACE_S)
+    _wait_for(descendants, CLEANING_S)
     for child in children:
         if child.process:
             child.process.wait()
+
+
+def _wait_for(processes: list[psutil.Process], patience_s: float) -> None:
+    """Kill those that have not ended in time."""
+    deadline = time.monotonic() + patience_s
+    while (processes := [one for one in processes if is_alive(one.pid)]) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _cut_lifeline(child: Child) -> None:
