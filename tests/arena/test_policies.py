@@ -1,5 +1,7 @@
 """ONNX and Python policies, which play many matches in one call."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from matchyard.games.registry import find_game
 from matchyard.replays import decode_replay, simulate
 from matchyard.results import Fixture, rotations
 from matchyard.wire.bots import BotKind
-from matchyard_arena.players import onnx_sessions
+from matchyard_arena.players import onnx_sessions, python_policies
 
 from tests.arena.bots import (
     DUEL,
@@ -285,6 +287,21 @@ def test_when_a_batch_fails_only_the_match_that_fails_alone_is_lost(arena, tmp_p
     assert results[3].faults[1].startswith(reason)
     assert ("private" in transcript(results[3], 1).stderr[-1]) == ("private" in failure)
     assert simulate(decode_replay(results[3].replay)).frames[-1]["scores"] == results[3].scores
+
+
+@pytest.mark.parametrize(("idle_bytes", "restarts"), [(1 << 30, 0), (0, 3)])
+def test_python_policies_stay_warm_between_jobs_within_a_memory_budget(
+    arena, tmp_path, monkeypatch, idle_bytes, restarts
+):
+    monkeypatch.setattr(python_policies, "MIN_IDLE_PROCESSES", 1)
+    monkeypatch.setattr(python_policies, "MAX_IDLE_BYTES", idle_bytes)
+    bots = [make_bot(arena, tmp_path, {f"warm{number}.py": POLICY}) for number in range(3)]
+    monkeypatch.setattr(arena.sandbox, "start", start := Mock(wraps=arena.sandbox.start))
+
+    for bot in bots:
+        assert_flies_as_written(play_one(arena, bot))
+
+    assert start.call_count == restarts
 
 
 def test_a_python_policy_that_cannot_load_is_refused_with_its_traceback(arena, tmp_path):

@@ -16,6 +16,7 @@ from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Conversation, Failure
 from matchyard_arena.hosts.channel import SHARED_BYTES
 from matchyard_arena.players.launching import Sandboxes
+from matchyard_arena.sandbox import groups
 from matchyard_arena.sandbox.messages import Limits
 
 HOST_LIMITS: Final = Limits(memory_mb=2048, disk_mb=1024)
@@ -61,6 +62,9 @@ class Host:
             return self._conversation.process.wait(0) is None
         except MachineError:
             return False
+
+    def resident_bytes(self) -> int:
+        return groups.usage(self._conversation.process.pid).resident_bytes
 
     def pause(self) -> None:
         self._paused = True

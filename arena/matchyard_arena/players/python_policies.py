@@ -19,7 +19,10 @@ from matchyard_arena.players.interface import Ledger, Player, batch_limit_s
 from matchyard_arena.players.launching import Sandboxes
 
 LOAD_LIMIT_S: Final = 60.0
-MAX_IDLE_PROCESSES: Final = 4
+# Starting one can cost more than a job. This many stay warm whatever their size, and more if they are small.
+MIN_IDLE_PROCESSES: Final = 4
+MAX_IDLE_PROCESSES: Final = 24
+MAX_IDLE_BYTES: Final = 480 * 1024 * 1024
 MAX_SEEDS_PER_PROCESS: Final = 200_000
 MAX_DETAIL_CHARACTERS: Final = 400
 
@@ -72,7 +75,7 @@ class PolicyProcess:
 
 
 class PolicyProcesses:
-    """Keeps a few processes warm between jobs, since every round has a fresh seed."""
+    """Keeps processes warm between jobs, since every round has a fresh seed."""
 
     def __init__(self, sandboxes: Sandboxes) -> None:
         self._sandboxes = sandboxes
@@ -96,9 +99,12 @@ class PolicyProcesses:
         if process.failure is None:
             process.host.pause()
             self._processes.append(process)
-        for oldest in [other for other in self._processes if not other.lanes][:-MAX_IDLE_PROCESSES]:
-            self._processes.remove(oldest)
-            oldest.host.close()
+        held_bytes = 0
+        for newer, idle in enumerate([other for other in reversed(self._processes) if not other.lanes]):
+            held_bytes += idle.host.resident_bytes()
+            if newer >= (MIN_IDLE_PROCESSES if held_bytes > MAX_IDLE_BYTES else MAX_IDLE_PROCESSES):
+                self._processes.remove(idle)
+                idle.host.close()
 
     def close(self) -> None:
         while self._processes:
