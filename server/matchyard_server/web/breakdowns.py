@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from matchyard.results import Fact
-from matchyard.stats.pairs import EMPTY_SEAT, Floats
+from matchyard.stats.pairs import EMPTY_SEAT, Floats, Integers, PairCounts
 from matchyard.stats.ratings import Z_95
 from matchyard.wire.matches import MatchQuery
 from matchyard_server.leagues.models import League
@@ -22,7 +22,7 @@ from matchyard_server.web.leaderboard import Standing
 
 # Unless all are asked for, reading stops after this many matches, or after batches of about this cost.
 RECENT_MATCHES: Final = 5000
-RECENT_COST: Final = 25_000
+RECENT_COST: Final = 20_000
 BATCH_COST: Final = 250  # In matches of other entrants, which are unpacked too
 MOST_VALUES: Final = 8  # A number with more values than this is split into quarters.
 MOST_FACTS: Final = 8
@@ -66,13 +66,20 @@ class TagRow(NamedTuple):
     elo_without: float | None
 
 
-def records_of(snapshot: Snapshot, entrant: int) -> list[Record]:
-    """Against each opponent that it has met, worst first."""
-    pairs, ratings = snapshot.pairs, snapshot.ratings
-    met = pairs.select((pairs.first == entrant) | (pairs.second == entrant))
-    met = met.select(met.comparisons > 0)
+def opponents_of(snapshot: Snapshot, entrant: int) -> Integers:
+    pairs = snapshot.pairs
+    met = ((pairs.first == entrant) | (pairs.second == entrant)) & (pairs.comparisons > 0)
+    return pairs.first[met] + pairs.second[met] - entrant
+
+
+def records_of(
+    snapshot: Snapshot, entrant: int, opponents: Integers, limit: int | None = None
+) -> list[Record]:
+    """Against these of the opponents that it has met, worst first."""
+    ratings = snapshot.ratings
+    rows = snapshot.pairs.find(entrant, opponents)
+    met = PairCounts(*(column[rows] for column in snapshot.pairs.columns()))
     is_first = met.first == entrant
-    opponents = np.where(is_first, met.second, met.first)
     wins, losses = np.where(is_first, (met.wins, met.losses), (met.losses, met.wins))
     scores = np.where(is_first, met.score, 1 - met.score)
     rated = np.isin(opponents, ratings.ids) & (entrant in ratings.ids)
@@ -80,7 +87,7 @@ def records_of(snapshot: Snapshot, entrant: int) -> list[Record]:
     if rated.any():
         expected[rated] = ratings.expected_score(entrant, opponents[rated])
     columns = (opponents, met.games, scores, wins, met.draws, losses, expected)
-    order = np.argsort(scores, kind="stable")
+    order = np.argsort(scores, kind="stable")[:limit]
     return [
         Record(opponent, Tally(snapshot.entrants[opponent].name, games, score), *rest)
         for opponent, games, score, *rest in zip(*(column[order].tolist() for column in columns), strict=True)

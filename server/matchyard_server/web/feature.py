@@ -7,6 +7,7 @@ from fastapi.staticfiles import StaticFiles
 
 from matchyard.viewer import page as viewer
 from matchyard_server.features import Feature
+from matchyard_server.web.digests import renew_digests
 from matchyard_server.web.pages import (
     accounts,
     comparisons,
@@ -30,4 +31,4 @@ def install(app: FastAPI) -> None:
     app.mount("/static", StaticFiles(packages=[("matchyard_server.web", "static")]))
 
 
-FEATURE = Feature(install=install)
+FEATURE = Feature(install=install, loops=[renew_digests])

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -11,8 +11,9 @@ from typing import Any, Final, NamedTuple, TypeAlias
 
 from matchyard_server.context import Server
 from matchyard_server.entrants.service import VERSIONED_NAME
-from matchyard_server.ratings.leaderboard import standing_rows
+from matchyard_server.ratings.leaderboard import filtered_snapshot, standing_rows
 from matchyard_server.ratings.snapshot import Snapshot
+from matchyard_server.web.digests import digest
 
 Standing: TypeAlias = dict[str, Any]  # The fields of `wire.leagues.Standing`
 
@@ -48,37 +49,21 @@ class Row:
 
 
 class Leaderboard:
-    """One snapshot's standings. What is worked out from them is kept for the next visitor."""
-
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.standings = standing_rows(snapshot)
-
-    @cached_property
-    def by_id(self) -> dict[int, Standing]:
-        return {standing["id"]: standing for standing in self.standings}
-
-    @cached_property
-    def runs(self) -> dict[str, list[Standing]]:
-        """Each run's checkpoints, best first."""
-        runs = defaultdict(list)
+        self.by_id = {standing["id"]: standing for standing in self.standings}
+        self.runs: dict[str, list[Standing]] = {}  # Each run's checkpoints, best first
+        folded = []
         for standing in self.standings:
-            if standing["run"] is not None:
-                runs[standing["run"]].append(standing)
-        return dict(runs)
-
-    @cached_property
-    def folded(self) -> list[Row]:
-        rows = []
-        for standing in self.standings:
-            checkpoints = self.runs.get(standing["run"], [])
-            if not checkpoints or checkpoints[0] is standing:
-                rows.append(Row(standing, checkpoints))
-        return ranked(rows)
-
-    @cached_property
-    def unfolded(self) -> list[Row]:
-        return ranked([Row(standing, []) for standing in self.standings])
+            if standing["run"] is None:
+                folded.append(Row(standing, []))
+            elif standing["run"] in self.runs:
+                self.runs[standing["run"]].append(standing)
+            else:
+                folded.append(Row(standing, self.runs.setdefault(standing["run"], [standing])))
+        self.folded = _ranked(folded)
+        self.unfolded = _ranked([Row(one, []) for one in self.standings]) if self.runs else self.folded
 
     def trend(self, row: Row) -> Trend | None:
         """Along a run's steps, or along the versions of a name up to this one."""
@@ -105,15 +90,16 @@ class Leaderboard:
         return {family: sorted(line, key=itemgetter("id")) for family, line in versions.items() if line[1:]}
 
 
-def leaderboard_of(server: Server, snapshot: Snapshot) -> Leaderboard:
-    kept = server.part(_Leaderboards).by_league
-    board = kept.get(snapshot.league_id)
-    if board is None or board.snapshot is not snapshot:
-        board = kept[snapshot.league_id] = Leaderboard(snapshot)
-    return board
+def leaderboard_of(server: Server, league_id: int, conditions: tuple[str, ...] = ()) -> Leaderboard:
+    """With conditions on facts, it rates only the matches for which they hold."""
+    return digest(server, league_id, _leaderboard, conditions)
 
 
-def ranked(rows: list[Row]) -> list[Row]:
+def _leaderboard(server: Server, snapshot: Snapshot, conditions: tuple[str, ...]) -> Leaderboard:
+    return Leaderboard(filtered_snapshot(server, snapshot, conditions))
+
+
+def _ranked(rows: list[Row]) -> list[Row]:
     """Number rows that are in order. Those that cannot be told from the first of a tie share its rank."""
     leader = None
     for place, row in enumerate(rows, 1):
@@ -124,11 +110,13 @@ def ranked(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def sorted_rows(rows: Sequence[Row], values: Iterable[Any], descending: bool) -> list[Row]:
+def sorted_rows(rows: Sequence[Row], values: Sequence[Any], descending: bool) -> list[Row]:
     """By the value that goes with each row. Rows without one come last, either way."""
-    pairs = list(zip(values, rows, strict=True))
-    known = sorted((pair for pair in pairs if pair[0] is not None), key=itemgetter(0), reverse=descending)
-    return [row for _, row in known] + [row for value, row in pairs if value is None]
+    known = [place for place, value in enumerate(values) if value is not None]
+    known.sort(key=values.__getitem__, reverse=descending)
+    return [rows[place] for place in known] + [
+        rows[place] for place, value in enumerate(values) if value is None
+    ]
 
 
 def elo_axis(standings: Sequence[Standing]) -> Callable[[float], float]:
@@ -149,8 +137,3 @@ def _cannot_be_told_apart(one: Standing, other: Standing) -> bool:
 def _family(standing: Standing) -> str:
     versioned = VERSIONED_NAME.fullmatch(standing["name"])
     return str(versioned[1] if versioned else standing["name"])
-
-
-class _Leaderboards:
-    def __init__(self, _server: Server) -> None:
-        self.by_league: dict[int, Leaderboard] = {}

@@ -105,7 +105,7 @@ def test_a_dropped_bot_appears_on_a_leaderboard_that_is_already_open(page, yard)
     uploader.wait_for_load_state()
 
     carried = uploader.evaluate_handle(
-        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'main.py')); return data; }",
+        "text => { const all = new DataTransfer(); all.items.add(new File([text], 'main.py')); return all }",
         starter("flappy").decode(),
     )
     uploader.dispatch_event("h1", "drop", {"dataTransfer": carried})
@@ -227,10 +227,12 @@ def test_a_gates_page_draws_its_path_to_the_bound_and_the_champion_is_shown(page
     expect(page.locator("#summary")).to_contain_text("Champion: new")
 
 
-def test_the_status_page_shows_the_worker_the_queue_and_the_disk(page):
+def test_the_status_page_shows_the_worker_the_queue_and_the_disk(page, yard):
+    sign_in(page, yard)
     page.goto("/status")
 
     expect(page.locator("h2")).to_have_text(["Queue", "Disk", "Workers: 1 alive"])
+    expect(page.locator("tbody tr")).to_contain_text(["python"])
     assert fits_a_phone(page)
 
 

@@ -3,9 +3,11 @@
 import math
 from typing import Annotated, Final, NamedTuple
 
+import numpy as np
 from fastapi import Query, Response
 
 from matchyard.errors import InvalidInputError, NotFoundError
+from matchyard.stats.matchmaking import spread
 from matchyard.stats.ratings import Z_95
 from matchyard.wire.common import MAX_ID
 from matchyard.wire.guard import HeadToHead
@@ -14,7 +16,7 @@ from matchyard_server.entrants.service import find_entrant, get_entrant
 from matchyard_server.guard.tables import head_to_head
 from matchyard_server.ratings.board import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
-from matchyard_server.web.breakdowns import Record, Tally, records_of, splits_of
+from matchyard_server.web.breakdowns import Record, Tally, opponents_of, records_of, splits_of
 from matchyard_server.web.leaderboard import leaderboard_of
 from matchyard_server.web.templating import url
 from matchyard_server.web.visits import Visiting, page_router, see_other
@@ -23,6 +25,7 @@ TABLE_SIZE: Final = 24
 SHADES: Final = 4  # On each side of an even score, as in pages.css
 UPSET_POINTS: Final = 0.1
 COMMON_OPPONENTS: Final = 30
+OPPONENTS_WEIGHED: Final = 300
 
 router = page_router()
 
@@ -44,15 +47,14 @@ class Cell(NamedTuple):
 @router.get("/leagues/{name}/head-to-head")
 def head_to_head_page(name: str, visit: Visiting, run: str | None = None) -> Response:
     league = visit.league(name)
-    snapshot = latest_snapshot(visit.server, league.id)
-    board = leaderboard_of(visit.server, snapshot)
+    board = leaderboard_of(visit.server, league.id)
     ids = None
     if run is not None:
         if run not in board.runs:
             raise NotFoundError(f"The league {league.name} has no rated run named {run!r}.")
         steps = sorted(board.runs[run], key=lambda standing: standing["step"], reverse=True)
         ids = [standing["id"] for standing in steps[:: math.ceil(len(steps) / TABLE_SIZE)]]
-    table = head_to_head(snapshot, ids, TABLE_SIZE)
+    table = head_to_head(board.snapshot, ids, TABLE_SIZE)
     return visit.render(
         "head_to_head.html", league=league, table=table, cells=_cells(table), run=run, board=board
     )
@@ -77,19 +79,22 @@ def compare_page(
     if one is other or one.league_id != other.league_id:
         raise InvalidInputError("Choose two different entrants of one league.")
     snapshot = latest_snapshot(visit.server, one.league_id)
-    ours, theirs = ({record.opponent: record for record in records_of(snapshot, side)} for side in (a, b))
-    common = [(ours[opponent], theirs[opponent]) for opponent in ours.keys() & theirs.keys()]
-    surest = sorted(common, key=_sureness, reverse=True)[:COMMON_OPPONENTS]
+    met = opponents_of(snapshot, a)
+    shared = np.intersect1d(met, opponents_of(snapshot, b))
+    # Two outsiders of a long run share thousands of opponents: a spread of them stands for all.
+    sample = shared[spread(len(shared), OPPONENTS_WEIGHED)]
+    ours, theirs = (sorted(records_of(snapshot, side, sample)) for side in (a, b))
+    surest = sorted(zip(ours, theirs, strict=True), key=_sureness, reverse=True)[:COMMON_OPPONENTS]
     return visit.render(
         "compare.html",
         league=one.league,
         one=one,
         other=other,
-        board=leaderboard_of(visit.server, snapshot),
+        board=leaderboard_of(visit.server, one.league_id),
         lead=_lead(snapshot, a, b),
-        direct=ours.get(b),
+        direct=next(iter(records_of(snapshot, a, met[met == b])), None),
         common=sorted(surest, key=lambda pair: pair[0].tally.score - pair[1].tally.score),
-        common_count=len(common),
+        common_count=len(shared),
         is_sure=lambda pair: _sureness(pair) > 1,
         splits=splits_of(visit.db, one.league, MatchQuery(entrant=a, opponent=b), everything),
     )

@@ -22,7 +22,7 @@ from matchyard_server.matches.queries import list_matches
 from matchyard_server.ratings.board import latest_snapshot
 from matchyard_server.ratings.challenges import challenge
 from matchyard_server.ratings.progress import progress_of
-from matchyard_server.web.breakdowns import records_of, splits_of, tag_rows
+from matchyard_server.web.breakdowns import opponents_of, records_of, splits_of, tag_rows
 from matchyard_server.web.leaderboard import leaderboard_of
 from matchyard_server.web.visits import Visiting, page_router, see_other
 
@@ -42,11 +42,11 @@ def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, 
     entrant = service.get_entrant(db, entrant_id, visit.user)
     league = entrant.league
     snapshot = latest_snapshot(server, league.id)
-    board = leaderboard_of(server, snapshot)
+    board = leaderboard_of(server, league.id)
     standing = board.by_id.get(entrant.id)
     family = select(Entrant).filter_by(league_id=league.id, family=entrant.family)
     versions = db.scalars(family.order_by(Entrant.version.desc()).limit(VERSIONS_SHOWN)).all()
-    records = records_of(snapshot, entrant.id)
+    opponents = opponents_of(snapshot, entrant.id)
     played, faulted = MatchQuery(entrant=entrant.id), MatchQuery(entrant=entrant.id, outcome=Outcome.FAULTED)
     return visit.render(
         "entrant.html",
@@ -63,8 +63,8 @@ def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, 
         ],
         versions=versions,
         tags=tag_rows(((version.id, version.tags) for version in versions), board.by_id),
-        records=records if everything else records[:OPPONENTS_SHOWN],
-        opponents=len(records),
+        records=records_of(snapshot, entrant.id, opponents, None if everything else OPPONENTS_SHOWN),
+        opponents=len(opponents),
         splits=splits_of(db, league, played, everything),
         matches=list_matches(db, league, played, limit=MATCHES_SHOWN).items,
         faults=list_matches(db, league, faulted, limit=MATCHES_SHOWN).items,

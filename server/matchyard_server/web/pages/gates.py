@@ -34,6 +34,6 @@ def gate_page(gate_id: PathId, visit: Visiting) -> Response:
         "gate.html",
         league=visit.league(view.league),
         gate=view,
-        charts=[check.sprt and sprt_chart(check.sprt) for check in view.checks],
+        charts=[sprt_chart(check.sprt) if check.sprt and check.games else None for check in view.checks],
         losses=worst_losses(visit.db, gate) if view.ended_at else [],
     )

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated, Any, Final
 
+import numpy as np
 from fastapi import Form, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Text, cast, select
@@ -17,19 +18,21 @@ from matchyard.validation import validate
 from matchyard.wire.entrants import Status
 from matchyard.wire.leagues import LeagueDraft
 from matchyard.wire.matches import MatchQuery
+from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.guard.strengths import strengths
+from matchyard_server.guard.watch import watch_on
 from matchyard_server.leagues import service
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.referees import notices
 from matchyard_server.matches.columns import unpack_json
 from matchyard_server.matches.queries import scan
 from matchyard_server.ratings.board import latest_snapshot
-from matchyard_server.ratings.leaderboard import filtered_snapshot
-from matchyard_server.ratings.snapshot import Entry
-from matchyard_server.web.breakdowns import tag_rows
+from matchyard_server.ratings.snapshot import Entry, Snapshot
+from matchyard_server.web.breakdowns import TagRow, tag_rows
+from matchyard_server.web.digests import digest
 from matchyard_server.web.leaderboard import Leaderboard, Row, elo_axis, leaderboard_of, sorted_rows
 from matchyard_server.web.visits import Visit, Visiting, page_router, see_other
 
@@ -70,9 +73,8 @@ class LeaderboardQuery(BaseModel):
 def leagues_page(visit: Visiting) -> Response:
     cards = []
     for league in service.visible_leagues(visit.db, visit.user):
-        snapshot = latest_snapshot(visit.server, league.id)
-        board = leaderboard_of(visit.server, snapshot)
-        findings = guard_report(visit.server, snapshot, wait=False).findings
+        board = leaderboard_of(visit.server, league.id)
+        findings = guard_report(visit.server, board.snapshot, wait=False).findings
         cards.append((league, len(board.standings), board.folded[:LEADERS], findings))
     return visit.render("leagues.html", cards=cards, games=game_names())
 
@@ -89,13 +91,13 @@ def create_league(visit: Visiting, name: Annotated[str, Form()], game: Annotated
 def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], visit: Visiting) -> Response:
     league = visit.league(name)
     snapshot = latest_snapshot(visit.server, league.id)
-    whole = leaderboard_of(visit.server, snapshot)
+    whole = leaderboard_of(visit.server, league.id)
     try:
-        board, problem = _filtered(visit, whole, query.where), None
+        board, problem = leaderboard_of(visit.server, league.id, _conditions(query.where)), None
     except InvalidInputError as error:
         board, problem = whole, str(error)
     rows = _chosen_rows(board, query)
-    rows = sorted_rows(rows, _sort_values(visit, board, whole, rows, query.sort), query.descending)
+    rows = sorted_rows(rows, _sort_values(visit, snapshot, board, rows, query.sort), query.descending)
     pages = max(1, math.ceil(len(rows) / ROWS_A_PAGE))
     page = min(query.page, pages)
     rows = rows[(page - 1) * ROWS_A_PAGE :][:ROWS_A_PAGE]
@@ -109,7 +111,7 @@ def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], vis
         entrants=len(whole.standings),
         query=query,
         problem=problem,
-        filtered=board is not whole,
+        filtered=bool(query.where.strip()) and not problem,
         examples=_example_conditions(visit.db, league),
         rows=rows,
         inner=inner,
@@ -127,22 +129,21 @@ def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], vis
 @router.get("/leagues/{name}/tags")
 def tags_page(name: str, visit: Visiting) -> Response:
     league = visit.league(name)
-    board = leaderboard_of(visit.server, latest_snapshot(visit.server, league.id))
-    tagged = (
-        select(Entrant.id, Entrant.tags)
-        .filter_by(league_id=league.id)
-        .where(cast(Entrant.tags, Text) != "[]")
-    )
-    rows = tag_rows(visit.db.connection().execute(tagged), board.by_id)
-    return visit.render("tags.html", league=league, tags=rows)
+    return visit.render("tags.html", league=league, tags=digest(visit.server, league.id, _league_tags))
 
 
-def _filtered(visit: Visit, whole: Leaderboard, where: str) -> Leaderboard:
-    conditions = re.split(r",|\s+and\s+", where, flags=re.IGNORECASE)
+def _league_tags(server: Server, snapshot: Snapshot) -> list[TagRow]:
+    entrants = select(Entrant.id, Entrant.tags).filter_by(league_id=snapshot.league_id)
+    with server.reading() as db:
+        tagged = db.connection().execute(entrants.where(cast(Entrant.tags, Text) != "[]"))
+        return tag_rows(tagged, Leaderboard(snapshot).by_id)
+
+
+def _conditions(where: str) -> tuple[str, ...]:
+    conditions = tuple(filter(str.strip, re.split(r",|\s+and\s+", where, flags=re.IGNORECASE)))
     if len(conditions) > MOST_CONDITIONS:
         raise InvalidInputError(f"Give up to {MOST_CONDITIONS} conditions.")
-    snapshot = filtered_snapshot(visit.server, whole.snapshot, conditions)
-    return whole if snapshot is whole.snapshot else Leaderboard(snapshot)
+    return conditions
 
 
 def _chosen_rows(board: Leaderboard, query: LeaderboardQuery) -> list[Row]:
@@ -160,11 +161,19 @@ def _chosen_rows(board: Leaderboard, query: LeaderboardQuery) -> list[Row]:
 
 
 def _sort_values(
-    visit: Visit, board: Leaderboard, whole: Leaderboard, rows: Sequence[Row], column: Column
-) -> Iterable[Any]:
+    visit: Visit, snapshot: Snapshot, board: Leaderboard, rows: Sequence[Row], column: Column
+) -> list[Any]:
     if column in (Column.OUTSIDERS, Column.WORST):
-        found = strengths(visit.server, whole.snapshot, [row.standing["id"] for row in rows], wait=False)
-        return (one.outsider_score if column == Column.OUTSIDERS else one.worst_score for one in found)
+        # A `Strength` for each of thousands of rows would take longer than the rest of the page.
+        measured = watch_on(visit.server, snapshot).strengths(snapshot, wait=False)
+        figures = (
+            measured.strengths.outsider_score
+            if column == Column.OUTSIDERS
+            else measured.strengths.worst_score
+        )
+        known = ~np.isnan(figures)
+        by_id = dict(zip(measured.snapshot.ratings.ids[known].tolist(), figures[known].tolist(), strict=True))
+        return [by_id.get(row.standing["id"]) for row in rows]
     value = {
         Column.RATING: lambda row: -row.standing["rank"],
         Column.NAME: lambda row: row.name.casefold(),
@@ -172,7 +181,7 @@ def _sort_values(
         Column.FAULTS: lambda row: row.fault_rate,
         Column.TREND: lambda row: (trend := board.trend(row)) and trend.change,
     }[column]
-    return map(value, rows)
+    return list(map(value, rows))
 
 
 def _waiting(board: Leaderboard) -> list[Entry]:

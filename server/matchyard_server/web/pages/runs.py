@@ -3,14 +3,18 @@
 from fastapi import Response
 from sqlalchemy import select
 
-from matchyard.errors import ConflictError, NotFoundError
+from matchyard.errors import NotFoundError
+from matchyard.wire.guard import PickView, RunCurves
 from matchyard_server.accounts.service import may_read_source
+from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.guard.curves import run_curves
 from matchyard_server.guard.picks import pick
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.charts import run_charts
+from matchyard_server.web.digests import digest
 from matchyard_server.web.visits import Visiting, page_router
 
 router = page_router()
@@ -26,11 +30,7 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
     snapshot = latest_snapshot(visit.server, league.id)
     report = guard_report(visit.server, snapshot, wait=False)
     findings = [finding for finding in report.findings if finding.run == name]
-    try:
-        chosen = pick(visit.server, snapshot, name)
-        charts = run_charts(run_curves(visit.server, snapshot, name), findings, chosen)
-    except (ConflictError, NotFoundError):  # None of its checkpoints has played yet.
-        chosen, charts = None, {}
+    curves, chosen = digest(visit.server, league.id, _survey, name)
     picked = [chosen.by_mean.id, chosen.by_worst_case.id] if chosen else []
     entrants = visit.db.scalars(checkpoints.where(Entrant.id.in_(picked)))
     return visit.render(
@@ -44,5 +44,13 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
         downloadable={
             entrant.id for entrant in entrants if entrant.sha256 and may_read_source(visit.user, entrant)
         },
-        charts=charts,
+        charts=run_charts(curves, findings, chosen) if curves else {},
     )
+
+
+def _survey(server: Server, snapshot: Snapshot, run: str) -> tuple[RunCurves, PickView] | tuple[None, None]:
+    try:
+        chosen = pick(server, snapshot, run)
+    except NotFoundError:  # None of its checkpoints has played yet.
+        return None, None
+    return run_curves(server, snapshot, run), chosen
