@@ -18,7 +18,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _rule(*names: str, **details: Any) -> Any:
-    return typer.Option(*names, rich_help_panel="Rules (also under [gate] in matchyard.toml)", **details)
+    return typer.Option(*names, rich_help_panel="Rules, which matchyard.toml can also hold", **details)
 
 
 def _temporary(*names: str, **details: Any) -> Any:
@@ -28,7 +28,7 @@ def _temporary(*names: str, **details: Any) -> Any:
 @app.command(rich_help_panel="Judge")
 def gate(
     bot: Annotated[str, typer.Argument(help="A file, a folder, an archive, builtin:NAME or git:REF:PATH.")],
-    league: Annotated[str | None, typer.Option()] = None,
+    league: Annotated[str | None, typer.Option(help="A league of the running server.")] = None,
     name: Annotated[str | None, typer.Option(help="Its name on the leaderboard, if it passes.")] = None,
     run: Annotated[str | None, typer.Option(help="The training run that it is a checkpoint of.")] = None,
     step: Annotated[int | None, typer.Option(help="The checkpoint's step.")] = None,

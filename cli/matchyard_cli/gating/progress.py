@@ -11,6 +11,7 @@ from matchyard.wire.gates import CheckState, GateView
 from matchyard_cli.terminal import printable, remark
 
 LOG_EVERY_S: Final = 5.0
+SPINNER_WIDTH: Final = 3
 
 
 @contextmanager
@@ -21,8 +22,9 @@ def progress_line() -> Iterator[Callable[[GateView], None]]:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda gate: status.update(Text(printable(describe(gate)), no_wrap=True, overflow="ellipsis"))
+    console = Console(stderr=True)
+    with console.status("Starting.") as status:
+        yield lambda gate: status.update(Text(printable(describe(gate))[: console.width - SPINNER_WIDTH]))
 
 
 class _PlainLines:
@@ -38,9 +40,9 @@ class _PlainLines:
 def describe(gate: GateView) -> str:
     still_open = [check for check in gate.checks if check.state == CheckState.OPEN]
     if gate.reason or not still_open:
-        return gate.reason or "Starting."
+        return gate.reason or ("Finishing." if gate.checks else "Starting.")
     check = still_open[0]
     test = check.sprt
-    llr = f"LLR {test.llr:.2f} ({test.fail_at:.2f}, {test.pass_at:.2f}), " if test else ""
-    done = f"{len(gate.checks) - len(still_open)}/{len(gate.checks)} checks, {gate.games:,} games"
-    return f"{done} | {llr}{check.rule}: {check.summary}"
+    llr = f"LLR {test.llr:.2f} ({test.fail_at:.2f}, {test.pass_at:.2f}) | " if test else ""
+    done = f"{len(gate.checks) - len(still_open)}/{len(gate.checks)} checks"
+    return f"{done} | {llr}{check.summary} | {check.rule}"

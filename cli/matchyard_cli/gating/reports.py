@@ -11,7 +11,7 @@ from matchyard.wire.matches import MatchView
 from matchyard_cli.gating.running import Outcome
 from matchyard_cli.terminal import printable
 
-MARKDOWN_SPECIALS: Final = re.compile(r"[\\`*_\[\]<>|~&#@$!]|:(?=\S)|(?<=www)\.")
+MARKDOWN_SPECIALS: Final = re.compile(r"[\\`*_\[\]<>|~&#@$!]|:(?=//)|(?<=www)\.")
 NOT_IN_XML: Final = re.compile("[\ud800-\udfff\ufffe\uffff]")
 ADVISORY: Final = (CheckKind.PROMOTION,)  # Failing these does not fail a gate
 BIAS_NOTE: Final = "Elo is logistic. A test that has stopped leans toward the side that it stopped on."

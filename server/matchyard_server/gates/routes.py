@@ -1,6 +1,8 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response, status
+from fastapi import APIRouter, Depends, Query, Request, Response, status
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
@@ -32,45 +34,56 @@ from matchyard_server.ratings.board import current_snapshot, latest_snapshot
 router = APIRouter(tags=["gates"])
 
 
+async def _presenter(request: Request, server: App) -> Callable[[Gate], GateView]:
+    return partial(gate_view, server, reached_at=str(request.base_url))
+
+
+Present = Annotated[Callable[[Gate], GateView], Depends(_presenter)]
+
+
 class SvgResponse(Response):
     media_type = "image/svg+xml"
 
 
 @router.post("/leagues/{league}/gates", status_code=status.HTTP_201_CREATED)
-def open_gate(league: VisibleLeague, draft: GateDraft, server: App, user: SignedIn) -> GateView:
+def open_gate(
+    league: VisibleLeague, draft: GateDraft, server: App, user: SignedIn, present: Present
+) -> GateView:
     snapshot = current_snapshot(server, league.id)
     with server.writing() as db:
-        return gate_view(server, service.open_gate(server, db, snapshot, draft, user))
+        return present(service.open_gate(server, db, snapshot, draft, user))
 
 
 @router.get("/leagues/{league}/gates")
 def list_gates(
-    league: VisibleLeague, server: App, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+    league: VisibleLeague, db: Db, present: Present, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[GateView]:
     gates = select(Gate).filter_by(league_id=league.id)
-    return page_of(db, gates, Gate.id, lambda gate: gate_view(server, gate), cursor, limit)
+    return page_of(db, gates, Gate.id, present, cursor, limit)
 
 
 @router.get("/gates/{gate_id}")
-async def get_gate(gate_id: PathId, server: App, user: Caller, wait_s: WaitSeconds = 0) -> GateView:
+async def get_gate(
+    gate_id: PathId, server: App, user: Caller, present: Present, wait_s: WaitSeconds = 0
+) -> GateView:
     def state() -> GateState:
         with server.reading() as db:
             return service.get_gate(db, gate_id, user).state
 
     def view() -> GateView:
         with server.reading() as db:
-            return gate_view(server, service.get_gate(db, gate_id, user))
+            return present(service.get_gate(db, gate_id, user))
 
     await server.signals.until(topic_of(gate_id), state, lambda seen: seen != GateState.RUNNING, wait_s)
     return await run_in_threadpool(view)
 
 
 @router.post("/gates/{gate_id}/cancel")
-def cancel_gate(gate_id: PathId, server: App, user: SignedIn) -> GateView:
+def cancel_gate(gate_id: PathId, server: App, user: SignedIn, present: Present) -> GateView:
     with server.writing() as db:
         gate = service.get_gate(db, gate_id, user)
         service.cancel_gate(server, db, gate, user)
-        return gate_view(server, gate)
+        return present(gate)
 
 
 @router.get("/gates/{gate_id}/losses")

@@ -8,9 +8,10 @@ from matchyard_server.gates.models import Check, Gate
 from matchyard_server.gates.rules import describe_check, describe_rules, hypotheses_of
 
 
-def gate_view(server: Server, gate: Gate) -> GateView:
+def gate_view(server: Server, gate: Gate, reached_at: str | None = None) -> GateView:
+    """`reached_at` is the address that the caller used, for the link to the gate's page."""
     checks = [_check_view(check) for check in gate.checks]
-    site = (server.settings.public_url or server.settings.url).rstrip("/")
+    site = (server.settings.public_url or reached_at or server.settings.url).rstrip("/")
     return GateView(
         id=gate.id,
         league=gate.league.name,
