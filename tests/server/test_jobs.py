@@ -76,13 +76,13 @@ def test_a_job_and_its_seeds_survive_a_restart_of_the_server(site):
 
 
 def test_a_dead_workers_job_goes_to_another_at_once(site):
-    playing_league(site, placing_games=2)
+    site.enter(site.league(), "a")
     worker = site.worker(name="doomed")
     job = worker.next_job()
 
     site.admin.report_departure(Departure(machine="simulator", name="doomed", clean=False))
 
-    assert site.worker(machine="elsewhere").next_job().id in (job.id, job.id + 1)
+    assert site.worker(machine="elsewhere").next_job() == job
     with pytest.raises(NotFoundError, match="Register again"):
         site.admin.heartbeat(worker.id, Heartbeat())
 
@@ -91,7 +91,8 @@ def test_a_dead_workers_job_goes_to_another_at_once(site):
 def test_a_lease_lasts_only_while_it_is_renewed(site, monkeypatch):
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr("matchyard_server.scheduling.fleet.time", clock)
-    playing_league(site)
+    league = site.league()
+    site.enter(league, "a"), site.enter(league, "b")
     diligent, stuck = site.worker(), site.worker()
     kept, lost = diligent.next_job(), stuck.next_job()
 
@@ -167,7 +168,7 @@ def test_a_missing_compiler_is_the_machines_problem_and_the_next_machine_gets_th
     for _ in range(3):
         fail(bare, bare.next_job(), "machine", "rustc must be installed.")
 
-    with pytest.raises(MachineError, match="machine's problem.*rustc must be installed"):
+    with pytest.raises(MachineError, match=r"machine's problem.*rustc must be installed"):
         site.admin.wait_until_placed(league, entrant.id)
 
     equipped = site.worker(machine="equipped")

@@ -95,7 +95,7 @@ def test_a_bot_that_always_faults_is_benched_with_its_last_words(site):
     worker.on_result = fault
     worker.place(league)
 
-    with pytest.raises(UnplayableBotError, match="faulted in all .* crash: exit code 1") as raised:
+    with pytest.raises(UnplayableBotError, match=r"faulted in all .* crash: exit code 1") as raised:
         site.admin.wait_until_placed(league, broken.id)
     assert raised.value.log == "broken says goodbye"
     rows = {row.name: row for row in site.admin.leaderboard(league)}
@@ -117,6 +117,19 @@ def test_a_slow_bot_is_placed_within_its_cpu_budget_with_a_wider_interval(site):
 
 
 @sqlite_only
+def test_jobs_grow_for_a_policy_whose_time_is_nearly_all_start_up(site):
+    league = site.league()
+    site.enter(league, "a"), site.enter(league, "b")
+    worker = site.worker()
+    worker.built_as, timed_per_match = {"kind": "python_policy"}, worker.report
+    worker.report = lambda job: timed_per_match(job).model_copy(update={"seconds": 5.0})
+
+    worker.place(league)
+
+    assert len(worker.jobs) < 20
+
+
+@sqlite_only
 def test_a_league_that_has_spent_its_cpu_budget_waits_until_it_is_raised(site):
     league = site.league(settings={"cpu_cores": 0.001, **ROUGH})
     entrant, _ = site.enter(league, "a"), site.enter(league, "b")
@@ -128,7 +141,7 @@ def test_a_league_that_has_spent_its_cpu_budget_waits_until_it_is_raised(site):
     )
 
     assert site.admin.progress(league, entrant.id).waiting_for == "the league's CPU budget"
-    assert site.admin.league(league).matches < 50
+    assert site.admin.league(league).matches < 150
     site.admin.change_league(league, LeagueChange(settings={"cpu_cores": 1000}))
     worker.match_s = 0.002
     worker.place(league)
@@ -145,32 +158,31 @@ def test_a_league_that_is_behind_places_the_newest_checkpoint_and_then_samples_t
     worker.jobs.clear()
 
     site.admin.change_league(league, LeagueChange(paused=False))
-    worker.work_until(lambda: sum(one.status == "placed" for one in site.admin.entrants(league, "ppo")) >= 4)
 
-    placed = {one.step for one in site.admin.entrants(league, "ppo") if one.status == "placed"}
-    subjects = [name_of(job.bots[0]) for job in worker.jobs if job.type == "play"]
-    assert next(name for name in subjects if name.startswith("ppo")) == "ppo@16"
-    assert {0, 16} <= placed
-    assert placed & set(range(4, 13))
+    def first_three():
+        subjects = (name_of(job.bots[0]) for job in worker.jobs if job.type == "play")
+        checkpoints = list(dict.fromkeys(name for name in subjects if name.startswith("ppo")))
+        return checkpoints[:3] if len(checkpoints) >= 3 else None
+
+    assert worker.work_until(first_three) == ["ppo@16", "ppo@0", "ppo@8"]
 
 
 @sqlite_only
-def test_one_users_flood_of_checkpoints_does_not_hold_up_anothers_bot(site):
-    league, trainer, visitor = (
-        site.league(sparring=True, settings=ROUGH),
-        site.user("trainer"),
-        site.user("visitor"),
-    )
-    worker = site.worker()
-    worker.place(league)
-    for step in range(24):
+def test_a_user_with_one_bot_gets_as_much_play_as_one_with_many_checkpoints(site):
+    league = site.league(settings={"placed_elo": 0.1, "placing_games": 10**8, "exploit_cpu_s": 0})
+    trainer = site.user("trainer")
+    for step in range(12):
         site.enter(league, f"ppo@{step}", trainer)
-    worker.work_until(lambda: sum(job.type == "build" for job in worker.jobs) == 24)
+    site.enter(league, "lone", site.user("visitor"))
+    worker = site.worker()
+    worker.match_s = 0.02
 
-    site.enter(league, "lone", visitor)
-    worker.work_until(lambda: visitor.entrant(league, "lone").status == "placed")
+    worker.work_until(lambda: len(worker.jobs) >= 80)
 
-    assert sum(one.status == "placed" for one in site.admin.entrants(league, "ppo")) < 12
+    matches = Counter()
+    for job in worker.jobs[40:]:
+        matches[name_of(job.bots[0]).partition("@")[0]] += len(job.fixtures())
+    assert 0.3 < matches["lone"] / matches.total() < 0.7
 
 
 @sqlite_only

@@ -2,16 +2,17 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Final, Self, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from matchyard.client.discovery import find_server
 from matchyard.errors import InvalidInputError, MachineError, MatchyardError
@@ -19,8 +20,10 @@ from matchyard.wire.common import API_PREFIX, MAX_PAGE_SIZE, Page
 from matchyard.wire.errors import error_for
 
 TIMEOUT: Final = httpx.Timeout(300, connect=10)
+LOOPBACK: Final = ("127.0.0.1", "localhost", "::1")
 FIRST_PAUSE_S: Final = 0.05
 LONGEST_PAUSE_S: Final = 2.0
+RATE_WINDOW_S: Final = 60.0  # A server that has had too many requests takes more after this long
 UNAVAILABLE: Final = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
 Answer = TypeVar("Answer")
@@ -45,8 +48,7 @@ class Connection:
         url, token = find_server(url, token)
         self.url = url.rstrip("/")
         self.patience_s = patience_s
-        if not self.url.startswith(("http://", "https://")):
-            raise InvalidInputError(f"The server's URL must start with http:// or https://, not {url!r}.")
+        host = _host_of(self.url)
         if token and not (token.isascii() and token.isprintable()):
             raise InvalidInputError("The token holds characters that no token has. Copy it again.")
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -54,7 +56,7 @@ class Connection:
         self._http = http or httpx.Client(
             timeout=TIMEOUT,
             verify=self.url.startswith("https"),
-            trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "localhost", "::1"),  # No proxy for these
+            trust_env=host not in LOOPBACK,  # No proxy for these
         )
 
     def __enter__(self) -> Self:
@@ -68,8 +70,13 @@ class Connection:
 
     def call(self, answer: type[Answer], method: str, path: str, **request: Any) -> Answer:
         """Send a request, and read its JSON as `answer`."""
-        parsed: Answer = _adapter(answer).validate_json(self.send(method, path, **request).content)  # type: ignore[arg-type]
-        return parsed
+        response, adapter = self.send(method, path, **request), _adapter(cast(Hashable, answer))
+        try:
+            return cast(Answer, adapter.validate_json(response.content))
+        except ValidationError as error:
+            raise MachineError(
+                f"The answer from {response.url} is not as expected. Is it a Matchyard server of this version?"
+            ) from error
 
     def each(self, item: type[Answer], path: str, **params: Any) -> Iterator[Answer]:
         """Every item of a paged list."""
@@ -120,7 +127,8 @@ class Connection:
             headers = headers | {"Content-Type": "application/json"}
         given = {name: value for name, value in (params or {}).items() if value is not None}
         repeatable = repeatable or method != "POST"
-        deadline, pause = time.monotonic() + self.patience_s, FIRST_PAUSE_S
+        started, pause = time.monotonic(), FIRST_PAUSE_S
+        deadline = started + self.patience_s
         while True:
             request = self._http.build_request(
                 method, self.url + API_PREFIX + path, params=given, headers=headers, **content
@@ -138,7 +146,8 @@ class Connection:
                 failure = _failure(response)
                 asked_to_wait = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
                 try_again = asked_to_wait or (repeatable and response.status_code in UNAVAILABLE)
-                deadline += pause * asked_to_wait * 0.9
+                if asked_to_wait and self.patience_s:
+                    deadline = max(deadline, started + RATE_WINDOW_S + LONGEST_PAUSE_S)
             if not try_again or time.monotonic() + pause > deadline:
                 raise failure
             time.sleep(pause)
@@ -152,6 +161,14 @@ def league_path(league: str, rest: str = "") -> str:
 def segment(name: str) -> str:
     """A name as one part of a path."""
     return quote(name, safe="").replace(".", "%2E")
+
+
+def _host_of(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        parts = httpx.URL(url)
+        if parts.scheme in ("http", "https") and parts.host and "%" not in parts.host:
+            return parts.host
+    raise InvalidInputError(f"A server's URL looks like http://127.0.0.1:8000, not {url!r}.")
 
 
 def _failure(response: httpx.Response) -> MatchyardError:

@@ -8,8 +8,10 @@ from typing import Final
 
 from sqlalchemy.orm import Session
 
+from matchyard.games.registry import find_game
 from matchyard.wire.bots import BotKind
 from matchyard_server.context import Server
+from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.orders import Lineup, Order
 from matchyard_server.scheduling.traits import Traits
 
@@ -17,6 +19,10 @@ MOST_MATCHES: Final = 20_000
 FIRST_BATCH_SEATS: Final = 128  # What a job is taken to hold of batched bots that nobody has timed
 LEAST_SEAT_S: Final = 1e-6
 SMALLEST_SHARE: Final = 0.1  # Of a job's time. A shorter one costs more to start than splitting saves.
+# A small batch takes nearly as long as a large one. Timed per match, it would make the next smaller still.
+SMALLEST_BATCH_SHARE: Final = 0.25
+# A Python policy may take seconds to start, so its jobs may be this many times as long as its shortest.
+START_UPS_PER_JOB: Final = 3
 
 
 class Costs:
@@ -24,24 +30,32 @@ class Costs:
 
     def __init__(self, server: Server) -> None:
         self._job_s = server.settings.job_s
-        self._seat_s: dict[tuple[int, int | str], float] = {}  # By league and player
         self._traits = server.part(Traits)
+        self._seat_s: dict[tuple[int, int | str], float] = {}  # By league and player
+        self._shortest_job_s: dict[int | str, float] = {}  # By Python policy
 
-    def cut(self, db: Session, order: Order, idle_workers: int) -> tuple[Order, Order | None, float]:
+    def cut(
+        self, db: Session, league: League, order: Order, idle_workers: int
+    ) -> tuple[Order, Order | None, float]:
         """The next job's part of an order, what is left, and the seconds that the part should take."""
         if not any(lineup.rounds for lineup in order.lineups):
             return order, None, self._job_s
         self._traits.read(db, order.players)
-        round_s = [self._round_s(order.league_id, lineup.players) for lineup in order.lineups]
+        round_s = [self._round_s(league.id, lineup.players) for lineup in order.lineups]
         total_s = sum(lineup.rounds * seconds for lineup, seconds in zip(order.lineups, round_s, strict=True))
+        start_up_s = max(self._shortest_job_s.get(player, 0.0) for player in order.lineups[0].players)
+        smallest_s = self._fewest_rounds(league, order) * round_s[0]
+        jobs = total_s / max(self._job_s, START_UPS_PER_JOB * start_up_s, smallest_s)
         # Equal parts, and one for each idle worker, so that they all finish together.
-        jobs = total_s / self._job_s
         parts = max(math.ceil(jobs), min(idle_workers, int(jobs / SMALLEST_SHARE)), 1)
         taken = _take(order, round_s, total_s / parts)
-        pairs = list(zip(order.lineups, taken, strict=True))
-        part = [replace(lineup, rounds=count) for lineup, count in pairs if count]
+
+        counted = list(zip(order.lineups, taken, strict=True))
+        part = [replace(lineup, rounds=count) for lineup, count in counted if count]
         rest = [
-            replace(lineup, rounds=lineup.rounds - count) for lineup, count in pairs if count < lineup.rounds
+            replace(lineup, rounds=lineup.rounds - count)
+            for lineup, count in counted
+            if count < lineup.rounds
         ]
         seconds = sum(count * seconds for count, seconds in zip(taken, round_s, strict=True))
         return replace(order, lineups=part), replace(order, lineups=rest) if rest else None, seconds
@@ -57,8 +71,17 @@ class Costs:
         for player, weight in expected.items():
             cost = max(weight / seats[player] * ratio ** (weight / heaviest), LEAST_SEAT_S)
             self._seat_s[league_id, player] = cost
-            if self._traits.kind(player) == BotKind.ONNX_POLICY:
-                self._seat_s[league_id, BotKind.ONNX_POLICY] = cost  # The next checkpoint is much the same.
+            kind = self._traits.kind(player)
+            if kind == BotKind.ONNX_POLICY and weight == heaviest:
+                self._seat_s[league_id, kind] = cost  # The next checkpoint will be much the same.
+            if kind == BotKind.PYTHON_POLICY:
+                self._shortest_job_s[player] = min(self._shortest_job_s.get(player, seconds), seconds)
+
+    def _fewest_rounds(self, league: League, order: Order) -> float:
+        players = order.lineups[0].players
+        if league.game is None or not all(self._traits.kind(player).batched for player in players):
+            return 1
+        return SMALLEST_BATCH_SHARE * find_game(league.game).batch_size / len(players)
 
     def _round_s(self, league_id: int, players: tuple[int | str, ...]) -> float:
         return len(players) * sum(self._guess(league_id, _timed_as(player)) for player in players)
@@ -84,7 +107,6 @@ def _take(order: Order, round_s: list[float], budget_s: float) -> list[int]:
     for lineup, seconds in zip(order.lineups, round_s, strict=True):
         count = min(max(round(budget_s / seconds), int(not any(taken))), lineup.rounds, room)
         taken.append(count)
-        budget_s, room = budget_s - count * seconds, room - count
-        if count < lineup.rounds:
-            budget_s = 0.0  # Rounds are numbered in the order of the lineups.
+        # Rounds are numbered in the order of the lineups, so none may be passed over.
+        budget_s, room = (budget_s - count * seconds) * (count == lineup.rounds), room - count
     return taken

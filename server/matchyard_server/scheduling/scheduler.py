@@ -89,7 +89,7 @@ class Scheduler:
         return min([pause_s, *server.part(Shares).budget_waits_s()])
 
 
-@dataclass
+@dataclass(eq=False)
 class _Want:
     source: JobSource
     league: League
@@ -134,7 +134,8 @@ class _Dealer:
                 for want in islice(self._wants(source), room if source.fair else None)
             ]
             while wants:
-                want = min(wants, key=lambda want: self._shares.used(want.order.owner_id))
+                owner_id = min(dict.fromkeys(want.order.owner_id for want in wants), key=self._shares.used)
+                want = next(want for want in wants if want.order.owner_id == owner_id)
                 wants.remove(want)
                 if self._issue(want):
                     wants.append(want)
@@ -174,7 +175,7 @@ class _Dealer:
         if not roomy or not may_run(self._server, want.source, want.league):
             return False
         idle = sum(max(machine.workers - self._load(machine), 0) for machine in roomy)
-        part, rest, seconds = self._server.part(Costs).cut(self._db, want.order, idle)
+        part, rest, seconds = self._server.part(Costs).cut(self._db, want.league, want.order, idle)
         machine = self._least_busy(roomy).name
         charge(
             self._server,
