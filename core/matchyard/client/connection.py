@@ -75,7 +75,7 @@ class Connection:
             return cast(Answer, adapter.validate_json(response.content))
         except ValidationError as error:
             raise MachineError(
-                f"The answer from {response.url} is not as expected. Is it a Matchyard server of this version?"
+                f"The answer from {response.url} is not as expected. Is it a Matchyard server?"
             ) from error
 
     def each(self, item: type[Answer], path: str, **params: Any) -> Iterator[Answer]:

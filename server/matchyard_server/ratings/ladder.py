@@ -122,12 +122,13 @@ def _owed(state: LadderState, snapshot: Snapshot) -> Iterator[Order]:
         state.owed[snapshot.league_id] = snapshot, list(chain.from_iterable(debts))
     for entrant_id, games in state.owed[snapshot.league_id][1]:
         if snapshot.entrants[entrant_id].status != Status.PLACED:
-            continue  # Its verdict comes first.
+            continue  # Its verdict comes first, and so does an opponent's.
         under_way = state.pending.games_of(entrant_id)
         lacking = {
             opponent: count - under_way.get(opponent, 0)
             for opponent, count in games.items()
-            if (min(entrant_id, opponent), max(entrant_id, opponent)) not in snapshot.resting
+            if snapshot.entrants[opponent].status == Status.PLACED
+            and (min(entrant_id, opponent), max(entrant_id, opponent)) not in snapshot.resting
         }
         if pairings := seat_opponents(entrant_id, lacking, snapshot.seats):
             yield _order(state, snapshot, None, pairings)

@@ -7,6 +7,7 @@ from typing import Final
 from matchyard_server.context import Server
 
 HALF_LIFE_S: Final = 20.0
+OWNERLESS_WEIGHT: Final = 4  # Nobody is waiting for the leagues' own work, so it gets a smaller share
 BURST_S: Final = 60.0  # A league may save up this long's worth of its budget
 
 
@@ -22,7 +23,8 @@ class Shares:
         return float(seconds * 0.5 ** ((self._clock() - as_of) / HALF_LIFE_S))
 
     def charge(self, owner_id: int | None, seconds: float) -> None:
-        self._used[owner_id] = max(self.used(owner_id) + seconds, 0.0), self._clock()
+        weight = OWNERLESS_WEIGHT if owner_id is None else 1
+        self._used[owner_id] = max(self.used(owner_id) + weight * seconds, 0.0), self._clock()
 
     def charge_budget(self, league_id: int, cores: float, seconds: float) -> None:
         earliest = self._clock() - BURST_S
