@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
 from matchyard.wire.histories import ExportFormat, ImportOptions
 
 from tests.support import outside_data, run_matchyard
@@ -88,6 +88,23 @@ def test_a_bad_line_leaves_no_trace(site, tmp_path):
 
     with pytest.raises(NotFoundError):
         site.admin.entrants("spoilt")
+
+
+@on_sqlite
+def test_solo_matches_and_self_play_import_but_endless_facts_do_not(site, tmp_path):
+    odd = [{"players": ["a"], "scores": [3]}, {"players": ["a", "a"], "ranks": [1, 2]}]
+    wordy = [{"players": ["a", "b"], "ranks": [1, 2], "facts": {f"fact{n}": 1}} for n in range(300)]
+    odd_path, wordy_path = (
+        write(tmp_path / str(len(matches)), (json.dumps(match) + "\n" for match in matches))
+        for matches in (odd, wordy)
+    )
+
+    site.admin.import_history("odd", odd_path)
+    with pytest.raises(TooLargeError, match="256 different facts"):
+        site.admin.import_history("odd", wordy_path)
+
+    assert [row[:2] for row in table(site, "odd")] == [("a", 3)]
+    assert "".join(map(bytes.decode, site.admin.stream_history("odd"))).count("\n") == 2
 
 
 @on_sqlite

@@ -29,6 +29,7 @@ from matchyard_server.matches.models import Batch
 from matchyard_server.matches.storage import store_matches
 
 KIND: Final = "import"
+MOST_FACTS: Final = 256
 
 
 def import_history(
@@ -82,6 +83,9 @@ def _read_all(file: IO[bytes], options: ImportOptions) -> list[PastMatch]:
         raise InvalidInputError("The file holds no matches.")
     if len(matches) > MOST_MATCHES:
         raise TooLargeError(f"One import takes up to {MOST_MATCHES:,} matches. Split the file.")
+    # Facts are stored by column, so each name costs a cell in every match.
+    if len({name for match in matches for name in match.facts or ()}) > MOST_FACTS:
+        raise TooLargeError(f"The matches of one import may have up to {MOST_FACTS} different facts.")
     return matches
 
 

@@ -65,7 +65,16 @@ def rerun_command(league: League, match: MatchView, entrants: Sequence[Entrant])
     """None if the league has no game of ours, or the match lacks its seed or its bots."""
     if league.game is None or match.seed is None or not all(entrant.bot for entrant in entrants):
         return None
-    bots, files = [BotSpec.model_validate(entrant.bot) for entrant in entrants], file_names(entrants)
+    files = file_names(entrants)
+    if league.seats == 1:  # Each played the seed alone.
+        return "\n".join(_play_command(league, match, [one], files, f"-{one.id}") for one in entrants)
+    return _play_command(league, match, entrants, files)
+
+
+def _play_command(
+    league: League, match: MatchView, entrants: Sequence[Entrant], files: dict[int, str], suffix: str = ""
+) -> str:
+    bots = [BotSpec.model_validate(entrant.bot) for entrant in entrants]
     # Without "./", a file named "cmd:..." would be run as a command.
     words = [bot.builtin or f"./{files[entrant.id]}" for bot, entrant in zip(bots, entrants, strict=True)]
     words += ["--seed", str(match.seed)]
@@ -73,4 +82,6 @@ def rerun_command(league: League, match: MatchView, entrants: Sequence[Entrant])
         words += [] if value is None else ["--option", f"{name}={value}"]
     if runtime := next((bot.runtime for bot in bots if bot.runtime), None):
         words += ["--runtime", f"./{runtime.filename}"]
-    return shlex.join(["matchyard", "play", league.game, *words, "--replay", f"match-{match.id}.html"])
+    return shlex.join(
+        ["matchyard", "play", str(league.game), *words, "--replay", f"match-{match.id}{suffix}.html"]
+    )

@@ -229,6 +229,20 @@ def test_a_file_name_cannot_become_a_command_in_the_line_that_reruns_a_match(sit
 
 
 @on_sqlite
+def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visitor):
+    league = site.league(seats=1, settings={"placed_elo": 300})
+    for bot in ("builtin:random", "builtin:hover"):
+        site.admin.submit(league, bot)
+    site.worker().place(league)
+    match = site.http.get(f"/leagues/{league}/matches").json()["items"][0]
+
+    page = text_of(visitor(site.token).get(f"/matches/{match['id']}"))
+
+    assert re.findall(r"matchyard play flappy (\S+) --seed", page) == match["players"]
+    assert "Play it again" not in page
+
+
+@on_sqlite
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
