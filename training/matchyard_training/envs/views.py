@@ -1,6 +1,6 @@
 """One match of a `BatchedEnv`, as PettingZoo and Gymnasium expect it.
 
-An observation holds the contract's inputs, and under "action_mask" a flag for each choice of each
+An observation holds the contract's inputs, and under "masks" a flag for each choice of each
 action. An action is one integer for each row of logits, in the order of the contract's outputs.
 """
 
@@ -128,7 +128,7 @@ class _Match:
         self.observations = [
             {
                 **{name: tensor[seat].copy() for name, tensor in step.inputs.items()},
-                "action_mask": masks[seat],
+                "masks": masks[seat],
             }
             for seat in range(seats)
         ]
@@ -137,6 +137,6 @@ class _Match:
 def _spaces(contract: Contract) -> tuple[spaces.Dict, spaces.MultiDiscrete]:
     choices = np.concatenate([np.full(prod(shape[:-1]), shape[-1]) for shape in contract.outputs.values()])
     inputs = {name: spaces.Box(-FLOAT_LIMIT, FLOAT_LIMIT, shape) for name, shape in contract.inputs.items()}
-    return spaces.Dict(
-        {**inputs, "action_mask": spaces.MultiBinary(int(choices.sum()))}
-    ), spaces.MultiDiscrete(choices)
+    return spaces.Dict({**inputs, "masks": spaces.MultiBinary(int(choices.sum()))}), spaces.MultiDiscrete(
+        choices
+    )

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Final, Self
 
 from matchyard.client import Client
-from matchyard.errors import InvalidInputError, MachineError, MatchyardError
+from matchyard.errors import InvalidInputError, MachineError, MatchyardError, NotFoundError
 from matchyard.games.seabed.game import GAME
 from matchyard.wire.bots import BotKind
 from matchyard.wire.entrants import EntrantDraft
@@ -88,7 +89,8 @@ class LeagueLink:
             if self._query and (first or unsent):
                 self._draw_opponents(client, self._query)
             if self._uploaded:
-                self._read_findings(client)
+                with suppress(NotFoundError):  # None of the run's checkpoints is rated yet
+                    self._read_findings(client)
         if self._problem:
             self._problem = ""
             self._note("The server answers again, and has every checkpoint.")

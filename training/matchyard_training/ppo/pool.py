@@ -16,6 +16,7 @@ LEAST_PRIORITY: Final = 0.01  # A beaten opponent still comes back now and then
 @dataclass
 class Pool:
     scores: dict[str, float]  # The learner's recent mean against each member
+    matches: dict[str, int] = field(default_factory=dict)
     past_selves: list[str] = field(default_factory=list)
 
     @classmethod
@@ -28,14 +29,24 @@ class Pool:
             easiest = max(self.past_selves, key=self.scores.__getitem__)
             self.past_selves.remove(easiest)
             del self.scores[easiest]
+            self.matches.pop(easiest, None)
         self.past_selves.append(name)
         self.scores[name] = 0.5
 
     def record(self, results: Mapping[str | None, Sequence[float]]) -> None:
         for name, scores in results.items():
             if name is not None and name in self.scores:
-                weight = 1 - (1 - 1 / MATCHES_REMEMBERED) ** len(scores)
+                self.matches[name] = self.matches.get(name, 0) + len(scores)
+                weight = min(len(scores) / min(self.matches[name], MATCHES_REMEMBERED), 1)
                 self.scores[name] += weight * (sum(scores) / len(scores) - self.scores[name])
+
+    def outsider_scores(self) -> dict[str, float]:
+        """Against the members that have been played, past selves aside."""
+        return {
+            name: score
+            for name, score in self.scores.items()
+            if name in self.matches and name not in self.past_selves
+        }
 
     def draw(self, count: int, random: np.random.Generator) -> dict[str, float]:
         """Up to `count` members with their weights, favouring those that the learner loses to."""

@@ -10,7 +10,7 @@ from matchyard_training.envs.batched import SHAPING
 
 class Hyperparameters(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
-    matches: int = Field(256, ge=2, le=2**17, description="Played side by side")
+    matches: int = Field(384, ge=2, le=2**17, description="Played side by side")
     turns: int = Field(16, ge=1, le=200, description="Of every match, between two updates")
     epochs: int = Field(1, ge=1, le=32, description="Passes over those turns")
     minibatches: int = Field(4, ge=1, description="In each pass")
@@ -26,7 +26,7 @@ class Hyperparameters(Settings):
     )
     draw_reward: float = Field(0.1, ge=-1, le=1)
     float32: bool = Field(False, description="Never compute in bfloat16, even where that is faster")
-    league_share: float = Field(0.25, ge=0, le=1, description="Of the matches that are not self-play")
+    league_share: float = Field(0.65, ge=0, le=1, description="Of the matches that are not self-play")
     opponents_at_once: int = Field(4, ge=1, le=64, description="Few, so that each plays a large batch")
     redraw_every: int = Field(25, ge=1, description="Updates between two draws of opponents")
     snapshot_every: int = Field(200, ge=1, description="Updates between two past selves joining the pool")

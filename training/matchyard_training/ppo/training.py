@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -87,7 +87,11 @@ class Run:
         self._log = resources.enter_context(
             SummaryWriter(str(self._folder.logs), purge_step=self.learner.steps + 1)
         )
-        self._first_steps, self._began, self._cpu_before = self.learner.steps, time.monotonic(), _cpu_s()
+        self._first_steps, self._began, self._cpu_before = (
+            self.learner.steps,
+            time.monotonic(),
+            family_cpu_s(),
+        )
         self._cpu_s, self._cpu_checked = 0.0, self._began
 
     def update(self) -> None:
@@ -148,14 +152,9 @@ class Run:
     def progress(self) -> Progress:
         now, steps = time.monotonic(), self.learner.steps
         if now - self._cpu_checked >= CPU_CHECK_S:
-            self._cpu_s, self._cpu_checked = _cpu_s() - self._cpu_before, now
-        scores = {
-            name: score for name, score in self._pool.scores.items() if name not in self._pool.past_selves
-        }
+            self._cpu_s, self._cpu_checked = family_cpu_s() - self._cpu_before, now
         speed = (steps - self._first_steps) / max(now - self._began, 1e-9)
-        return Progress(
-            steps, speed, now - self._began, self._cpu_s, scores if self._settings.league_share else {}
-        )
+        return Progress(steps, speed, now - self._began, self._cpu_s, self._pool.outsider_scores())
 
     def _restore(self, saved: Mapping[str, Any]) -> None:
         before, outsiders = Pool(**saved["pool"]), self._pool.scores
@@ -164,7 +163,7 @@ class Run:
             for name, score in before.scores.items()
             if name in outsiders or name in before.past_selves
         }
-        self._pool, self._heeded = Pool(outsiders | kept, before.past_selves), saved["heeded"]
+        self._pool, self._heeded = replace(before, scores=outsiders | kept), saved["heeded"]
         self.learner.restore(saved["learner"])
 
     def _offered(self) -> dict[str, float]:
@@ -226,7 +225,7 @@ def _device(plan: Plan) -> str:
     return plan.device
 
 
-def _cpu_s() -> float:
+def family_cpu_s() -> float:
     """With that of the sandboxed host in which ONNX opponents play."""
     total = time.process_time()
     for child in psutil.Process().children(recursive=True):

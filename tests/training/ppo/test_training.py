@@ -1,0 +1,204 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
+from matchyard.games.registry import find_game
+from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.guard import FindingView
+from matchyard.wire.leagues import LeagueDraft
+from matchyard_arena.arena import Arena
+from matchyard_training.exploiter import learn_exploiter
+from matchyard_training.ppo import link
+from matchyard_training.ppo.folder import RunFolder, read_layers
+from matchyard_training.ppo.plan import OnFinding, Plan
+from matchyard_training.ppo.pool import MAX_PAST_SELVES, Pool, sparring_builtins
+from matchyard_training.ppo.training import train
+
+from tests.support import MATCHYARD, ROOT, free_port, run_matchyard, wait_until
+from tests.yard import Supervised, Yard
+
+TINY = {
+    "matches": 8,
+    "turns": 8,
+    "minibatches": 1,
+    "league_share": 0.5,
+    "snapshot_every": 2,
+    "redraw_every": 2,
+}
+STEPS_PER_UPDATE = 12 * 8
+
+
+def tiny(folder, updates, **changes):
+    return replace(Plan(folder, "ppo", TINY, steps=updates * STEPS_PER_UPDATE), **changes)
+
+
+@pytest.fixture(scope="module")
+def yard(tmp_path_factory):
+    with Yard(tmp_path_factory.mktemp("yard"), command="server") as server:
+        yield server
+
+
+@pytest.fixture
+def league(yard, request, monkeypatch):
+    monkeypatch.setenv("MATCHYARD_URL", yard.url)
+    monkeypatch.setenv("MATCHYARD_TOKEN", yard.token)
+    return yard.client.create_league(
+        LeagueDraft(name=re.sub(r"\W", "", request.node.name)[:60], game="seabed")
+    ).name
+
+
+def test_a_run_that_is_stopped_moved_and_resumed_ends_as_one_that_was_not(tmp_path):
+    unbroken, _ = train(tiny(tmp_path / "unbroken", 12))
+    train(tiny(tmp_path / "broken", 7))
+    (tmp_path / "broken").rename(tmp_path / "moved")
+
+    resumed, progress = train(tiny(tmp_path / "moved", 12, resume=True, settings={}))
+
+    assert progress.steps == 12 * STEPS_PER_UPDATE
+    assert resumed.read_bytes() == unbroken.read_bytes()
+    log = EventAccumulator(str(tmp_path / "moved" / "logs")).Reload()
+    assert [one.step for one in log.Scalars("ppo/entropy")] == [n * STEPS_PER_UPDATE for n in range(1, 13)]
+
+
+def test_a_run_is_never_overwritten_reshaped_or_trained_twice_at_once(tmp_path):
+    train(tiny(tmp_path, 1))
+
+    with pytest.raises(ConflictError, match="--resume"):
+        train(tiny(tmp_path, 2))
+    with pytest.raises(InvalidInputError, match="matches=8"):
+        train(tiny(tmp_path, 2, resume=True, settings={"matches": 16}))
+    with RunFolder(tmp_path).locked(), pytest.raises(ConflictError, match="Another trainer"):
+        train(tiny(tmp_path, 2, resume=True))
+
+
+def test_the_command_trains_until_it_is_stopped_and_then_saves(tmp_path):
+    command = [*MATCHYARD, "train", "seabed", "--out", tmp_path / "run", "--self-play-only", "--threads", 1]
+    with Supervised([*command, "--set", "matches=4", "--export-every", 0.2], tmp_path / "log") as trainer:
+        wait_until(RunFolder(tmp_path / "run").steps)
+
+    folder = RunFolder(tmp_path / "run")
+    assert trainer.process.returncode == 0
+    assert trainer.log.read_text().splitlines()[-1] == str(folder.checkpoint(folder.steps()[-1]))
+    assert folder.load_state()["learner"]["updates"] * 8 * 16 == folder.steps()[-1]
+    assert not folder.pool.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["flappy"], "bring your own"), (["seabed", "--on-finding", "stop"], "needs --league")],
+)
+def test_the_command_says_what_it_cannot_do(arguments, message):
+    assert message in run_matchyard("train", *arguments, expect=2).stderr
+
+
+def test_the_pool_favours_those_it_loses_to_and_forgets_the_easiest_past_self():
+    pool = Pool.of(sparring_builtins("seabed"))
+    for number in range(MAX_PAST_SELVES):
+        pool.add_past_self(f"self{number}")
+    pool.record({"self3": [1.0] * 500, "builtin:diver": [0.0] * 500, None: [0.5]})
+
+    pool.add_past_self("newest")
+
+    weights = pool.draw(100, np.random.default_rng(0))
+    assert max(weights, key=weights.get) == "builtin:diver"
+    assert not weights.keys() & {"self3", "builtin:pusher", "builtin:racer"}
+
+
+def test_checkpoints_made_while_the_server_is_down_are_uploaded_later(yard, league, tmp_path, monkeypatch):
+    notes = []
+    with monkeypatch.context() as outage:
+        outage.setenv("MATCHYARD_URL", f"http://127.0.0.1:{free_port()}")
+        train(tiny(tmp_path, 2, league=league, export_every_s=0, on_note=notes.append))
+
+    train(tiny(tmp_path, 3, league=league, resume=True))
+
+    assert "Training goes on" in notes[0]
+    assert "not uploaded: 2" in notes[-1]
+    assert [one.name for one in yard.client.entrants(league, "ppo")] == ["ppo@96", "ppo@192", "ppo@288"]
+
+
+def test_a_misspelt_league_is_refused_before_training(league, tmp_path):
+    with pytest.raises(NotFoundError):
+        train(tiny(tmp_path, 1, league="misspelt"))
+
+    assert not RunFolder(tmp_path).steps()
+
+
+def test_opponents_come_from_the_league_and_are_never_held_out(yard, league, tmp_path):
+    yard.client.change_entrant(yard.client.entrant(league, "builtin:banker").id, EntrantChange(held_out=True))
+
+    train(tiny(tmp_path, 1, league=league, settings=TINY | {"opponents_at_once": 60}))
+
+    played = RunFolder(tmp_path).load_state()["learner"]["env"]["opponents"]
+    assert "builtin:diver" in played
+    assert played.keys() <= {"builtin:random", "builtin:diver", "builtin:cautious"}
+
+
+@pytest.mark.parametrize("reaction", [OnFinding.STOP, OnFinding.ROLLBACK])
+def test_a_finding_stops_the_run_or_rolls_it_back(league, tmp_path, monkeypatch, reaction):
+    train(tiny(tmp_path, 3, export_every_s=0))
+    blanks = dict.fromkeys(("since_step", "before", "after", "margin"))
+    finding = FindingView(
+        kind="overfit",
+        key="k",
+        message="It fell.",
+        run="ppo",
+        entrants=[],
+        opponents=[],
+        matches=[],
+        **blanks,
+    )
+    monkeypatch.setattr(link.LeagueLink, "_read_findings", lambda self, _: self.alarms.append((finding, 96)))
+    notes, frozen = [], {"learning_rate": 1e-12}
+
+    last, progress = train(
+        tiny(
+            tmp_path,
+            4,
+            league=league,
+            resume=True,
+            settings=frozen,
+            on_finding=reaction,
+            on_note=notes.append,
+        )
+    )
+
+    assert notes.count("overfit: It fell.") == 1
+    assert progress.steps == (3 if reaction == OnFinding.STOP else 4) * STEPS_PER_UPDATE
+    values = [read_layers(path)["value"].weight for path in (last, RunFolder(tmp_path).checkpoint(96))]
+    assert np.allclose(*values) == (reaction == OnFinding.ROLLBACK)
+
+
+def test_an_exploiter_of_our_own_network_starts_level_with_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("matchyard_training.exploiter.BATCHED_GAMES", 40)
+    target, _ = train(tiny(tmp_path / "target", 1))
+
+    exploiter = learn_exploiter(str(target), tmp_path / "exploiter", None, steps=0)
+
+    assert (exploiter.score, exploiter.games) == (pytest.approx(0.5, abs=0.1), 40)
+    np.testing.assert_array_equal(*(read_layers(path)["value"].weight for path in (target, exploiter.path)))
+
+
+def test_the_page_on_plugging_in_a_trainer_runs_as_written(yard, league, tmp_path):
+    glue, trainer = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-trainer.md").read_text(), re.DOTALL)[
+        :2
+    ]
+    (tmp_path / "my_trainer.py").write_text(trainer)
+    yard.client.create_league(LeagueDraft(name="birds", game="flappy"))
+
+    subprocess.run([sys.executable, "-c", glue], cwd=tmp_path, check=True)
+
+    checkpoints = yard.client.entrants("birds", "mine")
+    assert len(glue.splitlines()) < 20
+    assert len(checkpoints) == 3
+    with Arena() as arena:
+        assert arena.resolve(str(tmp_path / "step_3.onnx"), find_game("flappy").setup()).kind == "onnx_policy"
