@@ -12,7 +12,6 @@ from matchyard.client import Client
 from matchyard.errors import InvalidInputError, MatchyardError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_arena.bots import Bot
-from matchyard_bots.search.race import Phase
 from matchyard_bots.search.spaces import Values, start_of
 from matchyard_bots.search.tallies import Elo
 from matchyard_cli.play_venues import Venue
@@ -148,8 +147,8 @@ class _Reporter:
 
     def note(self, progress: Progress) -> None:
         race = progress.race
-        share, between_generations = race.spent / race.budget, race.phase == Phase.EXPLORING and not race.heat
-        if not between_generations or share < self._next_share or race.leader.values == self.announced:
+        share = race.spent / race.budget
+        if not race.between_generations or share < self._next_share or race.leader.values == self.announced:
             return
         self.announced, self._next_share = race.leader.values, share + 1 / REPORTS
         remark(f"{min(share, 1):4.0%}  {len(race.trials)} trials, leader at {race.leader.tally.score:.0%}")

@@ -29,7 +29,6 @@ PLAYOFF_HEATS: Final = 3
 LEADERS: Final = 6
 FEWEST_ROUNDS: Final = 2  # Fields shrink before heats get shorter than this.
 MOST_MATCHES_IN_A_HEAT: Final = 40_000
-DOUBT_IN_HEATS: Final = 1.0  # A merit is drawn toward the mean by this many first heats' worth of rounds.
 
 
 class Phase(StrEnum):
@@ -64,7 +63,6 @@ class Race(BaseModel):
     round_cost: float = 0.0  # For one candidate, in the last heat
     round_matches: float = 1.0
     finals: dict[int, Tally] = {}  # By trial, from the playoff alone
-    confirmed: list[Tally] = []  # Of the last heat's candidates, once it is done
 
     @classmethod
     def starting_from(cls, starts: Sequence[Trial], seed: int, generations: int) -> "Race":
@@ -75,7 +73,7 @@ class Race(BaseModel):
     def ask(self, spaces: Mapping[str, Space], budget: float) -> Heat | None:
         """The heat to play now, or None when done. A larger budget takes a race back to exploring."""
         if budget > self.budget and self.phase != Phase.EXPLORING and self.spent < EXPLORING_SHARE * budget:
-            self.phase, self.heat, self.finals, self.confirmed = Phase.EXPLORING, None, {}, []
+            self.phase, self.heat, self.finals = Phase.EXPLORING, None, {}
         self.budget = budget
         if self.heat is None:
             chance = random.Random(f"{self.seed} {self.heats_told}")
@@ -92,7 +90,7 @@ class Race(BaseModel):
         self.round_cost = cost / (heat.rounds * len(tallies))
         self.round_matches = max(1, sum(tally.matches for tally in tallies) / (heat.rounds * len(tallies)))
         if self.phase == Phase.CONFIRMING:
-            self.phase, self.confirmed = Phase.DONE, list(tallies)
+            self.phase = Phase.DONE
             return
         for index, tally in zip(heat.candidates, tallies, strict=True):
             self.trials[index].tally = self.trials[index].tally.plus(tally)
@@ -100,24 +98,40 @@ class Race(BaseModel):
                 self.finals[index] = self.finals.get(index, Tally()).plus(tally)
         self.heat = self._after_playoff(heat) if self.phase == Phase.PLAYOFF else self._halved(heat)
 
+    def forget_results(self) -> None:
+        """Between generations, when the opponents have changed. The leaders and the starts run again."""
+        field = list(dict.fromkeys([*self._ranking()[:LEADERS], *range(self.starts)]))
+        for trial in self.trials:
+            trial.tally = Tally()
+        self.heat = self._heat(field, self._first_heat_cost)
+
+    @property
+    def between_generations(self) -> bool:
+        return self.heat is None
+
+    @property
+    def leading(self) -> int:
+        """The index of the best trial so far. After the playoff, of its winner."""
+        return self.heat.candidates[0] if self.heat else self._ranking()[0]
+
     @property
     def leader(self) -> Trial:
-        """The best trial so far. After the playoff, its winner."""
-        if self.heat and self.phase != Phase.EXPLORING:
-            return self.trials[self.heat.candidates[0]]
-        return self.trials[self._ranking()[0]]
+        return self.trials[self.leading]
+
+    @property
+    def _first_heat_cost(self) -> float:
+        # Each later heat of a generation has half the field of the first and costs half as much.
+        return EXPLORING_SHARE * self.budget / self.generations / 2
 
     def _generation(self, spaces: Mapping[str, Space], chance: random.Random) -> Heat:
-        # Each later heat of a generation has half the field of the first and costs half as much.
-        first_heat_cost = EXPLORING_SHARE * self.budget / self.generations / 2
-        affordable = first_heat_cost / max(self.round_cost, 1e-9)
+        affordable = self._first_heat_cost / max(self.round_cost, 1e-9)
         size = int(min(max(affordable / FEWEST_ROUNDS, SMALLEST_FIELD), LARGEST_FIELD))
         # The leader runs again, so that luck cannot keep it there.
         field = [
             self._ranking()[0],
             *(self._enter(*one) for one in self._proposals(spaces, size - 1, chance)),
         ]
-        return self._heat(list(dict.fromkeys(field)), first_heat_cost)
+        return self._heat(list(dict.fromkeys(field)), self._first_heat_cost)
 
     def _proposals(
         self, spaces: Mapping[str, Space], count: int, chance: random.Random
@@ -178,13 +192,11 @@ class Race(BaseModel):
         return len(self.trials) - 1
 
     def _ranking(self) -> list[int]:
-        """The trials that have played, best first. Few rounds count for less than many."""
+        """The trials that have played, best first. A merit from few rounds is drawn toward the mean."""
         played = {index: trial.tally for index, trial in enumerate(self.trials) if trial.tally.rounds}
-        if not played:
-            return list(range(self.starts))
         recent = list(played.values())[-2 * LARGEST_FIELD :]
         mean = sum(tally.merit for tally in recent) / len(recent)
-        doubt = DOUBT_IN_HEATS * min(tally.rounds for tally in recent)
+        doubt = min(tally.rounds for tally in recent)
         return sorted(
             played, key=lambda i: (mean - played[i].merit) * played[i].rounds / (played[i].rounds + doubt)
         )

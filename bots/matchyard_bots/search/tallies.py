@@ -33,10 +33,22 @@ class Tally(NamedTuple):
         return self.score + LEAD_WEIGHT * self.leads / max(self.rounds, 1)
 
     @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval of the score, widened or narrowed by how much the rounds vary."""
+        rounds = self.rounds + 2  # An imagined win and loss keep the variance above 0.
+        mean = (self.total + 1) / rounds
+        spread = ((self.squares + 1) / rounds - mean**2) / (mean * (1 - mean))
+        doubt = Z_95**2 * spread / max(self.rounds, 1)
+        centre, reach = (
+            self.score + doubt / 2,
+            math.sqrt(doubt * self.score * (1 - self.score) + doubt**2 / 4),
+        )
+        return (centre - reach) / (1 + doubt), (centre + reach) / (1 + doubt)
+
+    @property
     def margin(self) -> float:
-        """Half of the score's 95% interval. An imagined win and loss keep it above 0."""
-        rounds = self.rounds + 2
-        return Z_95 * math.sqrt(((self.squares + 1) / rounds - ((self.total + 1) / rounds) ** 2) / rounds)
+        low, high = self.interval
+        return (high - low) / 2
 
 
 class Elo(NamedTuple):
@@ -51,8 +63,8 @@ class Elo(NamedTuple):
         """Against the tally's opponents. A perfect score counts as short by half a match."""
         nearest_to_perfect = 0.5 / (tally.matches + 1)
         score = min(max(tally.score, nearest_to_perfect), 1 - nearest_to_perfect)
-        value, low, high = (float(score_to_elo(score + side * tally.margin)) for side in (0, -1, 1))
-        return cls(value, low, high)
+        low, high = tally.interval
+        return cls(*(float(score_to_elo(one)) for one in (score, min(low, score), max(high, score))))
 
     def minus(self, other: "Elo") -> "Elo":
         """The interval treats the two as independent, so shared seeds leave it a little wide."""

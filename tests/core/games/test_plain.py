@@ -11,7 +11,7 @@ FIRST = np.zeros(1, np.int64)
 
 
 class Sums(PlainMatch):
-    """Seats take turns to add two numbers, one a line, to their scores. It goes on without those that fault."""
+    """Seats take turns to score two digits, one a line. It goes on without those that fault."""
 
     def __init__(self, options, seats, seed):
         self.queue, self.totals, self.seed = [*range(seats)] * 3, [0] * seats, seed

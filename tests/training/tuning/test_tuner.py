@@ -68,6 +68,15 @@ def test_a_stopped_tuning_resumes_to_the_very_same_end(arena, tmp_path):
     assert resumed.values["jump_chance"] == pytest.approx(0.5, abs=0.15)
 
 
+def test_a_start_that_is_outclassed_gives_way_to_the_leader_as_the_opponent(arena, tmp_path):
+    verdict, progress = tuned(
+        arena, subject_of(arena, "builtin:random:jump_chance=0"), 1500, tmp_path / "state.json"
+    )
+
+    assert progress.champion != 0
+    assert progress.race.leader.tally.score < 0.85 < verdict.by_opponent["the start"][0].score
+
+
 def test_a_parameter_that_does_nothing_is_not_confirmed(arena, tmp_path):
     subject = subject_of(arena, "builtin:counter:depth=2", only=["survival"])
 

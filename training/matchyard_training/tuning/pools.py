@@ -1,8 +1,10 @@
 """The opponents that tuning uses unless it is told others."""
 
+from typing import Final
+
 from matchyard_bots.registry import PREFIX, builtins_of
 
-TOO_WEAK_TO_TEACH = "random"
+TOO_WEAK_TO_TEACH: Final = "random"
 
 
 def default_opponents(game: str | None, *, held_out: bool) -> list[str]:

@@ -19,6 +19,8 @@ class Progress(BaseModel):
     task: dict[str, JsonValue]  # All that must stay the same for earlier results to count
     race: Race
     matches: int = 0
+    champion: int = 0  # The trial that the others play against
+    over_champion: dict[int, Tally] = {}  # By trial
     confirmation: dict[str, tuple[Tally, Tally]] = {}  # By opponent: the winner's, and the start's
 
     def save(self, path: Path) -> None:

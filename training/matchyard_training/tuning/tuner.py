@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Final
 
 from matchyard.results import MatchResult
 from matchyard_arena.bots import Bot
@@ -14,7 +15,9 @@ from matchyard_training.tuning.court import Budget, Court, require_playable
 from matchyard_training.tuning.progress import FAMILY, Progress
 from matchyard_training.tuning.subjects import Subject
 
-START = "the start"  # As an opponent's name
+START: Final = "the start"  # As an opponent's name
+OUTCLASSED: Final = 0.75  # The score by which the leader surely beats a champion that it replaces
+LAST_CHANGE_OF_CHAMPION: Final = 0.6  # As a share of the budget
 
 
 @dataclass(frozen=True)
@@ -43,39 +46,55 @@ def tune(
     progress: Progress,
     after_heat: Callable[[Progress], None],
 ) -> Verdict:
-    """Go on from `progress`, which is changed in place. The bot as it started always joins the opponents."""
-    race, start = progress.race, subject.variant(start_of(subject.space))
-    reading = court.meter(budget)
+    """Go on from `progress`, which is changed in place."""
+    race, reading = progress.race, court.meter(budget)
     while heat := race.ask({FAMILY: subject.space}, budget.amount):
-        confirming, rounds = race.phase == Phase.CONFIRMING, heat.rounds
-        opponents = [start, *(held_out if confirming else pool)]
-        if confirming:  # The race priced a round by the pool.
-            rounds = max(1, rounds * (1 + len(pool)) // len(opponents))
         candidates = [subject.variant(race.trials[index].values) for index in heat.candidates]
-        played = court.play(
-            candidates, opponents, rounds, random.Random(f"seeds {race.seed} {race.heats_told}")
-        )
+        chance = random.Random(f"seeds {race.seed} {race.heats_told}")
+        if race.phase == Phase.CONFIRMING:
+            opponents = [subject.variant(start_of(subject.space)), *held_out]
+            rounds = max(
+                1, heat.rounds * (1 + len(pool)) // len(opponents)
+            )  # The race priced them by the pool.
+            played = court.play(candidates, opponents, rounds, chance)
+            progress.confirmation = _by_opponent([START, *(bot.name for bot in held_out)], played)
+        else:
+            opponents = [subject.variant(race.trials[progress.champion].values), *pool]
+            played = court.play(candidates, opponents, heat.rounds, chance)
+            for place, index in enumerate(heat.candidates):
+                tally = _against(0, played[place], len(opponents) + place)
+                progress.over_champion[index] = progress.over_champion.get(index, Tally()).plus(tally)
         if not race.heats_told:
             require_playable([*opponents, *candidates], played[0])
-        if confirming:
-            progress.confirmation = _by_opponent([START, *(bot.name for bot in held_out)], played)
 
         before, reading = reading, court.meter(budget)
         race.tell([tally_of(own, len(opponents) + i) for i, own in enumerate(played)], reading - before)
         progress.matches += sum(map(len, played))
+        _replace_beaten_champion(progress)
         after_heat(progress)
     return _verdict(race.leader.values, progress.confirmation)
+
+
+def _replace_beaten_champion(progress: Progress) -> None:
+    """One opponent is the bot itself, at first as it started. Once it always loses, it tells nobody apart."""
+    race = progress.race
+    if not race.between_generations or race.spent > LAST_CHANGE_OF_CHAMPION * race.budget:
+        return
+    if progress.over_champion[race.leading].interval[0] > OUTCLASSED:
+        progress.champion, progress.over_champion = race.leading, {}
+        race.forget_results()
+
+
+def _against(opponent: int, results: Sequence[MatchResult], player: int) -> Tally:
+    return tally_of((result for result in results if opponent in result.players), player)
 
 
 def _by_opponent(
     names: Sequence[str], played: Sequence[Sequence[MatchResult]]
 ) -> dict[str, tuple[Tally, Tally]]:
-    def against(opponent: int, candidate: int) -> Tally:
-        met = (result for result in played[candidate] if opponent in result.players)
-        return tally_of(met, len(names) + candidate)
-
-    start = len(played) - 1  # It is also the winner, if nothing beat it.
-    return {name: (against(opponent, 0), against(opponent, start)) for opponent, name in enumerate(names)}
+    places = 0, len(played) - 1  # The start is also the winner, if nothing beat it.
+    winner, start = ([_against(one, played[i], len(names) + i) for one in range(len(names))] for i in places)
+    return dict(zip(names, zip(winner, start, strict=True), strict=True))
 
 
 def _verdict(values: Values, by_opponent: dict[str, tuple[Tally, Tally]]) -> Verdict:
