@@ -19,7 +19,7 @@ from matchyard.games.seabed.layout import (
     MAX_CREATURES,
 )
 from matchyard.games.seabed.motion import has, nearest, scale, squared_distance
-from matchyard.games.seabed.piloting import command, turn_clear
+from matchyard.games.seabed.piloting import THREAT_RADIUS, command, turn_clear
 from matchyard.games.seabed.scoring import gain
 from matchyard.games.seabed.tracking import TRACKS, track
 from matchyard.games.seabed.values import drone_value, turns_to_surface, wanted_fish
@@ -87,8 +87,18 @@ def _course(
     x, y = fish["x"] + fish["vx"] - drone["x"], fish["y"] + fish["vy"] - drone["y"]
     if stray != NO_FISH:
         x += HERDING_GAP if 2 * fish["x"] < EDGE else -HERDING_GAP
-    reach = max(math.sqrt(x * x + y * y), DRONE_SPEED if stray != NO_FISH else 1)
+    # A herder slows down to hold its place, but a dodge needs full speed.
+    holds_place = stray != NO_FISH and not _is_threatened(drone, tracks)
+    reach = max(math.sqrt(x * x + y * y), DRONE_SPEED if holds_place else 1)
     return x / reach, y / reach
+
+
+@kernel
+def _is_threatened(drone: np.void, tracks: np.void) -> bool:
+    if not tracks["monsters"]:
+        return False
+    monster = tracks["creatures"][nearest(drone, tracks["creatures"], tracks["monsters"])]
+    return squared_distance(drone, monster) <= THREAT_RADIUS * THREAT_RADIUS
 
 
 @kernel
