@@ -40,7 +40,7 @@ def wander(views: Records, actions: Records, marked: np.ndarray, rng: np.random.
 
 
 def go_straight(views: Records, actions: Records, marked: np.ndarray, rng: np.random.Generator) -> None:
-    actions["x"][marked] = own_drones(views)["x"][marked]
+    actions["x"][marked] = views["drones"]["x"][:, :DRONES_EACH][marked]
 
 
 def follow_routine(views: Records, actions: Records, marked: np.ndarray, rng: np.random.Generator) -> None:
@@ -53,12 +53,6 @@ def follow_routine(views: Records, actions: Records, marked: np.ndarray, rng: np
 
 def sink(views: Records, actions: Records, marked: np.ndarray, rng: np.random.Generator) -> None:
     actions["move"][marked] = actions["light"][marked] = 0
-
-
-def own_drones(views: Records) -> Records:
-    return np.take_along_axis(
-        views["drones"], views["seat"][:, None] * DRONES_EACH + np.arange(DRONES_EACH), 1
-    )
 
 
 def late(progress: float) -> float:
@@ -93,7 +87,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=20)
     arguments = parser.parse_args()
     print(
-        f"Runs of {arguments.checkpoints} scripted Seabed policies, {arguments.seeds} of each kind: called collapse"
+        f"Runs of {arguments.checkpoints} Seabed policies called collapse, of {arguments.seeds} for each kind"
     )
     for runs, target in ((NARROWING, {"at_least": 95}), (SOUND, {"at_most": 2})):
         for title, policy_at in runs.items():

@@ -86,7 +86,7 @@ def main() -> None:
 
 
 def live_trial(kind: str, seed: int) -> Trial:
-    """A sound run grows in ten steps, and anything that is ever raised on the way counts against the guard."""
+    """A sound run grows in ten steps, and whatever is raised on the way counts against the guard."""
     rng = np.random.default_rng(seed)
     truth = invent_truth(kind, rng, CHECKPOINTS)
     league = LiveLeague(truth, rng)

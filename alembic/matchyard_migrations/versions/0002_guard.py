@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("owner_id", INTEGER, nullable=False),
         sa.Column("run", sa.Text(), nullable=False),
         sa.Column("budget", INTEGER, nullable=False),
+        sa.Column("seed_key", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("candidates", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("opponents", sa.JSON(none_as_null=True), nullable=False),

@@ -83,7 +83,8 @@ class PairCounts:
         return type(self)(*(column[rows] for column in self.columns()))
 
     def among(self, entrants: Sequence[int] | Integers) -> Self:
-        inside = np.isin(self.first, entrants) & np.isin(self.second, entrants)
+        """Without the pairs whose results have all been taken back."""
+        inside = np.isin(self.first, entrants) & np.isin(self.second, entrants) & (self.comparisons > 0)
         return self if inside.all() else self.select(inside)
 
     def find(self, one: int | Integers, other: int | Integers) -> Integers:

@@ -103,8 +103,6 @@ def fit_ratings(
     """
     ids = np.unique(np.asarray(entrants, dtype=np.int64))
     pairs = pairs.among(ids)
-    if not pairs.comparisons.all():
-        pairs = pairs.select(pairs.comparisons > 0)
     first, second = np.searchsorted(ids, pairs.first), np.searchsorted(ids, pairs.second)
     posterior = Posterior(pairs, first, second, len(ids))
     games = posterior.games

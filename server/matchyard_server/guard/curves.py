@@ -38,6 +38,6 @@ def run_curves(server: Server, snapshot: Snapshot, run: str) -> RunCurves:
         outsider_score=points(field.mean_score),
         outsiders=[
             OutsiderCurve(name=outlook.party_name(outsider), scores=points(column))
-            for outsider, column in zip(field.outsiders, scores.T, strict=True)
+            for outsider, column in zip(field.opponents, scores.T, strict=True)
         ],
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from matchyard.stats.guard.thinning import stays_active
 from matchyard.stats.matchmaking import Placing
 from matchyard.stats.pairs import Integers
 from matchyard_server.ratings.snapshot import Snapshot
+
+LEAST_SHARE_FOR_SPEED: Final = 0.25  # Looser placing alone must not leave a run blind
+FEWEST_GAMES_EACH: Final = 8
 
 
 def routine_debts(
@@ -33,13 +37,14 @@ def routine_debts(
 def evidence_rules(snapshot: Snapshot, runs: Mapping[str, Run]) -> Evidence:
     """A league that places on fewer games, because they are slow, gathers less evidence in proportion."""
     settings, usual = snapshot.settings, Placing()
-    scale = min(1.0, settings.placing_games / usual.most_games, (usual.elo / settings.placed_elo) ** 2)
+    precision = max((usual.elo / settings.placed_elo) ** 2, LEAST_SHARE_FOR_SPEED)
+    scale = min(1.0, settings.placing_games / usual.most_games, precision)
     timed = [entry for entry in snapshot.entrants.values() if entry.play_s >= settings.placing_cpu_s]
     if timed:
         scale = min(scale, float(np.median([entry.games for entry in timed])) / usual.most_games)
     old = [run.checkpoints[~stays_active(len(run.checkpoints))] for run in runs.values()]
     playable = np.setdiff1d(snapshot.playable, np.concatenate([snapshot.playable[:0], *old]))
-    return Evidence(snapshot.pairs, playable, max(round(GAMES * scale), 8))
+    return Evidence(snapshot.pairs, playable, max(round(GAMES * scale), FEWEST_GAMES_EACH))
 
 
 def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playable: Integers) -> Integers:

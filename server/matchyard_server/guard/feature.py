@@ -8,5 +8,6 @@ FEATURE = Feature(
     sources=[Playoffs()],
     on_snapshot=note_snapshot,
     loops=[keep_watch],
+    loop_share=0.05,
     owed_games=owed_games,
 )

@@ -48,6 +48,7 @@ class Playoff(Base):
     owner_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     run: Mapped[str]
     budget: Mapped[int]
+    seed_key: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     candidates: Mapped[list[Any]]  # Ids, the favourite first

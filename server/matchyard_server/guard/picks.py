@@ -69,7 +69,7 @@ def pick_view(
 def _reasons(
     outlook: Outlook, contest: Contest, best: Candidate, safest: Candidate, runners_up: Sequence[Candidate]
 ) -> list[str]:
-    field = f"outsiders ({listing(map(outlook.party_name, contest.opponents))})"
+    field = f"outsiders ({listing(map(outlook.party_name, contest.opponents[contest.weights > 0]))})"
     if contest.blind:
         field = "the Nash mix of the run and those that it has met"
     source = f"over {best.fresh_games:,} fresh games" if best.fresh_games else "smoothed along the run"

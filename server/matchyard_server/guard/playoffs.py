@@ -1,5 +1,6 @@
 """Settles a pick on fresh, unrated games, by successive halving."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -37,15 +38,14 @@ class Playoffs(JobSource):
 
     def orders(self, server: Server, db: Session) -> Iterator[Order]:
         for playoff, league in db.execute(select(Playoff, League).join(League).where(~Playoff.done)):
-            rounds = playoff.rounds[playoff.stage] - issued_rounds(db, self.kind, _stream(playoff))
-            if rounds > 0:
-                lineups = [
-                    Lineup((candidate, *[opponent] * (league.table_size - 1)), rounds)
-                    for candidate in playoff.survivors
-                    for opponent in playoff.opponents
-                    if candidate != opponent
-                ]
-                yield Order(playoff.league_id, lineups, _stream(playoff), playoff.owner_id, side_by_side=True)
+            # A stream for each candidate keeps batches large, and one key gives them all the same seeds.
+            for candidate in playoff.survivors:
+                if unissued := _unissued(db, playoff, candidate):
+                    lineups = [
+                        Lineup((candidate, *[other] * (league.table_size - 1)), n) for other, n in unissued
+                    ]
+                    stream, seed_key = _stream(playoff, candidate), f"{playoff.seed_key}{playoff.stage}"
+                    yield Order(playoff.league_id, lineups, stream, playoff.owner_id, seed_key=seed_key)
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
         playoff = _playoff_of(db, job)
@@ -56,8 +56,9 @@ class Playoffs(JobSource):
             players, [result.ranks for result in results]
         )
         playoff.counts, playoff.played = counts.rows(), playoff.played + len(results)
-        all_issued = issued_rounds(db, self.kind, job.stream) >= playoff.rounds[playoff.stage]
-        if all_issued and all(other.id == job.id for other in open_jobs(db, self.kind, job.stream)):
+        streams = {_stream(playoff, candidate) for candidate in playoff.survivors}
+        under_way = any(other.stream in streams and other.id != job.id for other in open_jobs(db, self.kind))
+        if not under_way and not any(_unissued(db, playoff, candidate) for candidate in playoff.survivors):
             if playoff.stage + 1 == len(playoff.rounds):
                 playoff.done = True
             else:
@@ -100,6 +101,7 @@ def start_playoff(server: Server, snapshot: Snapshot, draft: PlayoffDraft, user:
         owner_id=user.id,
         run=draft.run,
         budget=draft.budget,
+        seed_key=secrets.token_hex(16),
         candidates=candidates.tolist(),
         survivors=candidates.tolist(),
         opponents=contest.opponents.tolist(),
@@ -130,7 +132,8 @@ def find_playoff(db: Session, league: League, playoff_id: int) -> Playoff:
 def stop_playoff(server: Server, db: Session, playoff: Playoff, reason: str) -> None:
     if not playoff.done:
         playoff.done, playoff.problem = True, reason
-        cancel_jobs(server, db, Playoffs.kind, _stream(playoff))
+        for candidate in playoff.survivors:
+            cancel_jobs(server, db, Playoffs.kind, _stream(playoff, candidate))
         _announce(server, db, playoff)
 
 
@@ -173,8 +176,19 @@ def _announce(server: Server, db: Session, playoff: Playoff) -> None:
     after_commit(db, partial(server.signals.notify, topic(playoff.id)))
 
 
-def _stream(playoff: Playoff) -> str:
-    return f"{playoff.id}:{playoff.stage}"
+def _unissued(db: Session, playoff: Playoff, candidate: int) -> list[tuple[int, int]]:
+    """The opponents that it has still to meet in this stage, each with the rounds."""
+    rounds, issued = (
+        playoff.rounds[playoff.stage],
+        issued_rounds(db, Playoffs.kind, _stream(playoff, candidate)),
+    )
+    opponents = [opponent for opponent in playoff.opponents if opponent != candidate]
+    left = [min((turn + 1) * rounds - issued, rounds) for turn in range(len(opponents))]
+    return [(opponent, count) for opponent, count in zip(opponents, left, strict=True) if count > 0]
+
+
+def _stream(playoff: Playoff, candidate: int) -> str:
+    return f"{playoff.id}:{playoff.stage}:{candidate}"
 
 
 def _playoff_of(db: Session, job: Job) -> Playoff:

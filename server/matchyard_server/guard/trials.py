@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.evidence import PANEL
+from matchyard.stats.guard.evidence import GAMES, PANEL
 from matchyard.stats.guard.findings import Finding, Kind
 from matchyard.stats.guard.review import review
 from matchyard.stats.pairs import PairCounts
@@ -34,7 +34,7 @@ def games_for_trial(server: Server, snapshot: Snapshot, entrant_id: int) -> dict
         past = run.checkpoints[np.isin(run.checkpoints, playable)]
         outsiders = representatives(snapshot, run, outlook.runs, playable)[:PANEL]
         opponents = np.concatenate([outsiders, past[-(1 << np.arange(len(past).bit_length()))]])
-    return dict.fromkeys(opponents.tolist(), EVIDENCE_MULTIPLE * evidence.games)
+    return dict.fromkeys(opponents.tolist(), max(EVIDENCE_MULTIPLE * evidence.games, GAMES))
 
 
 def new_findings(server: Server, snapshot: Snapshot, entrant_id: int, extra: PairCounts) -> list[FindingView]:

@@ -1,10 +1,8 @@
 """Keeps each league's review and strengths up to date, in the background or for a caller who waits."""
 
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Final
 
 from matchyard.stats.guard.strengths import Strengths, measure_strengths
 from matchyard_server.context import Server
@@ -13,9 +11,6 @@ from matchyard_server.guard.reviews import Review, review_league
 from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
 from matchyard_server.ratings.snapshot import Owed, Snapshot
-
-SHORTEST_REST_S: Final = 0.5
-REST_PER_WORK: Final = 9  # So that a busy league's guard takes a tenth of a core at most
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,6 @@ class Watch:
         self.last_review: Review | None = None
         self._measured: Measured | None = None
         self._strengths_wanted = False
-        self._rest_until = 0.0
 
     def review(self, snapshot: Snapshot, wait: bool = True) -> Review:
         """One that covers `snapshot`; or, without `wait`, the last one if there has been any."""
@@ -55,7 +49,9 @@ class Watch:
 
     def strengths(self, snapshot: Snapshot, wait: bool = True) -> Measured:
         if self._measured and not wait:
-            self._strengths_wanted = self._measured.snapshot.revision < snapshot.revision
+            if self._measured.snapshot.revision < snapshot.revision:
+                self._strengths_wanted = True
+                self._server.wake(keep_watch)
             return self._measured
         with self._strengths_lock:
             if self._measured is None or self._measured.snapshot.revision < snapshot.revision:
@@ -64,33 +60,16 @@ class Watch:
                 )
             return self._measured
 
-    def catch_up(self) -> float | None:
-        """Do what is due. Returns the seconds until more may be, or None if nothing is left."""
-        snapshot = self.newest
-        if snapshot is None or (
-            self._measured and self._measured.snapshot is snapshot and self._reviewed(snapshot)
-        ):
-            return None
-        if (rest_s := self._rest_until - time.monotonic()) > 0:
-            return rest_s
-        started, is_quiet = time.thread_time(), self._reviewed(snapshot)
-        self.review(snapshot)
-        # The Nash rating is dear, so it waits for a lull unless somebody is looking.
-        if is_quiet or self._strengths_wanted:
-            was_wanted, self._strengths_wanted = self._strengths_wanted, False
+    def catch_up(self) -> None:
+        if (snapshot := self.newest) is None:
+            return
+        settled = self.review(snapshot).settled
+        was_wanted, self._strengths_wanted = self._strengths_wanted, False
+        # The Nash rating is dear, so it waits for the league to settle unless somebody is looking.
+        if settled or was_wanted:
             self.strengths(snapshot)
-            if was_wanted:
-                self._server.signals.notify(snapshot.league_id)
-        if is_quiet:
-            return None
-        rest_s = max(SHORTEST_REST_S, REST_PER_WORK * (time.thread_time() - started))
-        self._rest_until = time.monotonic() + rest_s
-        return rest_s
-
-    def _reviewed(self, snapshot: Snapshot) -> bool:
-        return (
-            self.last_review is not None and self.last_review.outlook.snapshot.revision >= snapshot.revision
-        )
+        if was_wanted:
+            self._server.signals.notify(snapshot.league_id)
 
 
 class Watches(dict[int, Watch]):
@@ -113,9 +92,9 @@ def note_snapshot(server: Server, snapshot: Snapshot) -> None:
     server.wake(keep_watch)
 
 
-def keep_watch(server: Server) -> float | None:
-    pauses = [watch.catch_up() for watch in list(server.part(Watches).values())]
-    return min((pause for pause in pauses if pause is not None), default=None)
+def keep_watch(server: Server) -> None:
+    for watch in list(server.part(Watches).values()):
+        watch.catch_up()
 
 
 def owed_games(server: Server, snapshot: Snapshot) -> Iterator[Owed]:

@@ -21,12 +21,14 @@ from matchyard.stats.guard.findings import (
 from matchyard.stats.guard.smoothing import roughness
 from matchyard.stats.guard.timeline import Timeline, gain
 from matchyard.stats.pairs import Floats, Integers
+from matchyard.stats.posterior import SCORE_PER_MU
 
 ACTIONS_LOST: Final = 0.22  # Of the action spread above 1, which is what always doing the same scores
 FACT_SPREAD_LOST: Final = 0.4
 LEARNING_SHARE: Final = 0.25  # Of a run. Play always narrows at first, from random to purposeful
 
 _LEAST_CHOICE: Final = 0.1  # With less action spread than this to lose, a share of it means nothing
+_WORTHWHILE_GAIN: Final = 0.05
 
 
 @dataclass(frozen=True)
@@ -110,14 +112,13 @@ def _without_gain(timeline: Timeline, comparisons: Integers) -> int | None:
         return None
     shifts, strongest = timeline.shifts, int(comparisons[0])
     pooled = shifts.pooled(shifts.telling & timeline.outsider_columns)
-    if np.isfinite(pooled.error[strongest, 0]):
-        has_gained = pooled.z[strongest, 0] <= -CLEAR_Z
-    else:
+    gained, error = -pooled.fall[strongest, 0], pooled.error[strongest, 0]
+    if np.isinf(error):
         late, early = (
             timeline.checkpoints(windows[strongest]) for windows in (timeline.late, timeline.early)
         )
-        gained, error = gain(timeline.table.ratings, late, early)
-        has_gained = gained >= CLEAR_Z * error
-    if not has_gained:
+        gained, error = (SCORE_PER_MU * value for value in gain(timeline.table.ratings, late, early))
+    # Too few games to show a gain are no proof that there is none.
+    if gained < CLEAR_Z * error and gained + error < _WORTHWHILE_GAIN:
         return strongest
     return next((int(one) for one in comparisons if pooled.z[one, 0] >= SUSPICION_Z), None)

@@ -16,9 +16,9 @@ _REACH_MU: Final = 20.0
 
 def outsider_curve(field: Field, ratings: Ratings) -> Floats:
     """The Elo that would earn each checkpoint's mean score against the outsiders, or NaN."""
-    if not len(field.outsiders):
+    if not field.is_outsider.any():
         return field.mean_score
-    strength = ratings.mu[ratings.index(field.outsiders)]
+    strength = ratings.mu[ratings.index(field.opponents[field.is_outsider])]
     mu = np.linspace(strength.min() - _REACH_MU, strength.max() + _REACH_MU, 500)
     earned = expected_score(mu[:, None] - strength, ratings.draw_margin).mean(axis=1)
     elo = (np.interp(field.mean_score, earned, mu) - MODEL.mu) * ratings.elo_per_mu

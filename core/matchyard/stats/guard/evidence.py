@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Final, TypeAlias
 
 import numpy as np
@@ -23,6 +22,7 @@ DOUBLINGS: Final = 3
 _SATURATED_SHARE: Final = 0.25
 _SATURATION_MEMORY: Final = 4  # Checkpoints
 _FOLLOWED: Final = 4
+_MOST_NEWCOMERS: Final = 64  # Older ones have had their turn, and checking them all would slow every fit
 _MOST_SUSPECTS: Final = 8  # On each side of a suspicion
 
 
@@ -46,7 +46,9 @@ class Evidence:
             return debts
         self._meet_panel(debts, run.checkpoints[active], outsiders[:PANEL])
         self._meet_own_past(debts, run.checkpoints, active)
-        for outsider in outsiders[outsiders > run.checkpoints[active].min()].tolist():
+        for outsider in np.sort(outsiders[outsiders > run.checkpoints[active].min()])[
+            -_MOST_NEWCOMERS:
+        ].tolist():
             earlier = run.checkpoints[run.checkpoints < outsider]
             self._meet_blocks(debts, outsider, earlier, block_cuts(len(earlier)))
         # The panel stays the same all along, so a rival who came too late for it follows the last block.
@@ -108,13 +110,13 @@ class Evidence:
 
     def _meet_blocks(self, debts: Debts, outsider: int, checkpoints: Integers, cuts: Integers) -> None:
         played = self.pairs.between(outsider, checkpoints)[0]
-        active = np.isin(checkpoints, self.playable)
-        for start, stop in pairwise(cuts):
-            members = start + np.flatnonzero(active[start:stop])
-            members = members[spread(len(members), 2)]
-            if len(members) and (lacking := 2 * self.games - played[start:stop].sum()) > 0:
+        lacking = 2 * self.games - np.diff(np.append(0, np.cumsum(played))[cuts])
+        for block in np.flatnonzero(lacking >= 1):
+            members = np.arange(cuts[block], cuts[block + 1])
+            members = members[np.isin(checkpoints[members], self.playable)]
+            if len(members := members[spread(len(members), 2)]):
                 room = np.maximum(2 * self.games / len(members) - played[members], 0)
-                owe(debts, np.array(outsider), checkpoints[members], lacking * room / room.sum())
+                owe(debts, np.array(outsider), checkpoints[members], lacking[block] * room / room.sum())
 
     def _wanted(self, games: Floats, points: Floats) -> Floats:
         """Fewer games where this checkpoint and the few before it won, or lost, nearly all of them."""

@@ -7,21 +7,28 @@ from typing import Final
 import numpy as np
 
 from matchyard.stats.guard.crosstable import grid, ratio
+from matchyard.stats.guard.declines import SINGLE_FALL
 from matchyard.stats.guard.findings import FEWEST_GAMES
 from matchyard.stats.guard.smoothing import denoise, real_share, smooth
 from matchyard.stats.guard.timeline import Timeline
 from matchyard.stats.pairs import Flags, Floats, Integers
 from matchyard.stats.posterior import expected_score
 
-MOST_OUTSIDERS: Final = 32
+MOST_OPPONENTS: Final = 32
+
+_PLAIN_FALL_Z: Final = 4.0
 
 
 @dataclass(frozen=True)
 class Field:
-    """Tables have a row for each checkpoint that has played, and a column for each outsider."""
+    """Tables have a row for each checkpoint that has played, and a column for each opponent.
+
+    Those are the outsiders, and anyone else against whom the run's score has plainly fallen.
+    """
 
     checkpoints: Integers
-    outsiders: Integers  # Ids. Someone else's run goes by the checkpoint of it that was met most
+    opponents: Integers  # Ids. Another run goes by the checkpoint of it that was met most
+    is_outsider: Flags
     mu: Floats  # Each checkpoint's rating, less its noise
     scores: Floats
     variances: Floats
@@ -30,7 +37,7 @@ class Field:
     @cached_property
     def mean_score(self) -> Floats:
         """NaN without outsiders."""
-        return self.scores.mean(axis=1) if len(self.outsiders) else np.full(len(self.checkpoints), np.nan)
+        return np.asarray(ratio(self.scores @ self.is_outsider, self.is_outsider.sum(), np.nan))
 
 
 def survey_field(timeline: Timeline) -> Field:
@@ -40,16 +47,21 @@ def survey_field(timeline: Timeline) -> Field:
     """
     ratings, size = timeline.table.ratings, len(timeline.ids)
     mu = denoise(ratings.mu[timeline.places], ratings.sigma[timeline.places] ** 2)
-    cells = timeline.foreign.select(timeline.is_outsider[timeline.foreign.opponent])
+    is_wanted = timeline.is_outsider.copy()
+    if len(others := np.flatnonzero(~timeline.outsider_columns)):
+        shifts = timeline.shifts
+        has_fallen = ((shifts.z >= _PLAIN_FALL_Z) & (shifts.fall >= SINGLE_FALL)).any(axis=0)
+        is_wanted |= np.isin(timeline.table.party, timeline.parties[others[has_fallen[others]]])
+    cells = timeline.foreign.select(is_wanted[timeline.foreign.opponent])
     party = timeline.table.party[cells.opponent]
     played = np.bincount(party, cells.games, 1)
-    parties = np.argsort(-played, kind="stable")[:MOST_OUTSIDERS]
+    parties = np.argsort(-played, kind="stable")[:MOST_OPPONENTS]
     parties = np.sort(parties[played[parties] >= max(min(FEWEST_GAMES, played.max() / 4), 1e-9)])
     cells = cells.select(np.isin(party, parties))
     column, shape = np.searchsorted(parties, timeline.table.party[cells.opponent]), (size, len(parties))
 
     games_against = np.bincount(cells.opponent, cells.games, len(ratings.ids))
-    outsiders = np.array(
+    opponents = np.array(
         [np.argmax(games_against * (timeline.table.party == party)) for party in parties], dtype=np.int64
     )
     # A rival's run is taken at the mean strength at which it was met.
@@ -74,4 +86,7 @@ def survey_field(timeline: Timeline) -> Field:
         shared = ((surprises - trend)[rows] / noise[rows]).sum(axis=1) / precision
         trend += np.interp(positions, rows, denoise(shared, 1 / precision))[:, None]
         trend[met] += real_share((surprises - trend)[met], noise[met])
-    return Field(timeline.ids, ratings.ids[outsiders], mu, np.clip(predicted + trend, 0, 1), variances, met)
+    scores = np.clip(predicted + trend, 0, 1)
+    return Field(
+        timeline.ids, ratings.ids[opponents], timeline.is_outsider[opponents], mu, scores, variances, met
+    )

@@ -59,14 +59,14 @@ class Contest:
 
 def hold_contest(timeline: Timeline, field: Field) -> Contest:
     """Judge on the games that there are. At least one checkpoint must have played."""
-    count = len(field.outsiders)
-    if not count:
+    if not field.is_outsider.any():
         return _against_nash_mix(timeline, field)
-    error = np.sqrt(field.variances.sum(axis=1)) / count
-    weights = np.full(count, 1 / count)
+    # An opponent that is no outsider counts toward the worst case alone.
+    weights = field.is_outsider / field.is_outsider.sum()
+    error = np.sqrt(field.variances @ weights**2)
     return Contest(
         field.checkpoints,
-        field.outsiders,
+        field.opponents,
         weights,
         field.scores,
         error,

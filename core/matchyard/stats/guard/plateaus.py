@@ -58,7 +58,7 @@ def _in_ratings(timeline: Timeline, found: Finding, caution: float) -> list[Find
 
 
 def _against_outsiders(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
-    """A ladder can climb for ever while its run goes round in circles. Set the last quarter against the third."""
+    """A ladder can climb while its run goes round in circles. Set the last quarter against the third."""
     half, quarter = BLOCKS // 2, BLOCKS // 4
     is_wanted = (timeline.early == (half, half + quarter)).all(axis=1) & (
         timeline.late[:, 0] == half + quarter

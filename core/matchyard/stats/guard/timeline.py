@@ -27,10 +27,10 @@ from matchyard.stats.ratings import Ratings, fit_ratings
 
 _WIDTHS_IN_BLOCKS: Final = (1, 2, 4, 8)
 _SHORTEST_TAIL: Final = 2  # Checkpoints, where the last block is cut finer
-_OVERLAP: Final = 2  # Comparisons share most of their games: about this many make one test
+_OVERLAP: Final = 3  # Comparisons share most of their games: about this many make one test
 _FEWEST_TESTS: Final = 4
 # A run in play is tested after every batch, and a higher bar only costs it some games.
-_LOOKS: Final = 15
+_LOOKS: Final = 20
 
 
 @dataclass(frozen=True)

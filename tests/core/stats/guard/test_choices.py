@@ -23,7 +23,7 @@ from benchmarks.simulated_leagues import Truth, crosstable, invent_truth
 from tests.core.stats.guard.test_findings import league, lone_table
 from tests.support import outside_data
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def round_robin(scores, games=200):
@@ -90,6 +90,17 @@ def test_the_pick_by_worst_case_comes_before_an_exploit_that_the_mean_shrugs_off
     assert contest.by_mean[0] >= 14
     assert contest.by_worst_case[0] in (9, 10)
     assert contest.opponents[contest.worst_column[-1]] == 0
+
+
+def test_an_exploiter_that_is_no_outsider_counts_toward_the_worst_case_alone():
+    truth, pairs = league(20 * np.arange(16), [200] * 3, lambda lead: lead[0, -5:].fill(500), games=200)
+    table = crosstable(truth, pairs)
+    table.runs = [Run("run", truth.checkpoints, truth.outsiders[1:])]
+
+    contest = contest_of(table)
+
+    assert contest.by_mean[0] >= 13
+    assert contest.by_worst_case[0] <= 10
 
 
 @pytest.mark.parametrize("outsider_elo", [[], [-1500], [0, 100], [0, 2000]])

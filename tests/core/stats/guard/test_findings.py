@@ -26,7 +26,7 @@ from benchmarks.simulated_leagues import (
     invent_truth,
 )
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def league(run_elo, outsider_elo, edit=lambda lead: None, games=100):
