@@ -61,7 +61,9 @@ AsWorker = Annotated[User, _in_role(Role.WORKER, Role.ADMIN)]
 
 
 def _visible_league(league: str, db: Db, user: Caller) -> League:
-    return find_league(db, league, user)
+    found = find_league(db, league, user)
+    db.commit()  # Hands the connection back, in case the route goes on to wait for something.
+    return found
 
 
 VisibleLeague = Annotated[League, Depends(_visible_league)]

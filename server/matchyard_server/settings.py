@@ -30,7 +30,7 @@ class ServerSettings(BaseSettings):
 
     max_upload_mb: int = 256
     max_request_mb: int = 1  # For requests that carry no file and no results
-    requests_per_minute: int = 1200  # For each user or anonymous address; admins and workers are exempt
+    requests_per_minute: int = 3000  # For each user or anonymous address; admins and workers are exempt
     uploads_per_day: int = 2000  # For each user; admins are exempt
     disk_mb_per_user: int = 10_240
     replay_budget_mb: float = 1024

@@ -202,6 +202,23 @@ def test_a_worker_gets_only_jobs_whose_language_and_rules_it_has(site):
 
 
 @sqlite_only
+def test_a_newcomer_is_placed_although_no_machine_can_run_one_of_the_others(site):
+    league = site.league(settings={"placed_elo": 100})
+    gone = site.worker(machine="gone", languages=["rust"])
+    gone.built_as = {"kind": "program", "language": "rust"}
+    site.enter(league, "crab")
+    gone.place(league)
+    site.admin.leave(gone.id)
+    for number in range(13):
+        site.enter(league, f"net{number}")
+
+    site.worker().work_until(lambda: site.admin.entrant(league, "net12").status == "placed")
+
+    crab = site.admin.progress(league, site.admin.entrant(league, "crab").id)
+    assert (crab.entrant.games, crab.waiting_for) == (0, "a worker that can run it")
+
+
+@sqlite_only
 def test_a_build_passes_the_ladder_jobs_that_are_already_queued(site):
     league, worker = playing_league(site), site.worker()
     worker.work_until(lambda: site.admin.league(league).matches > 100)

@@ -1,6 +1,7 @@
 """Plays a match again, for one whose replay was not kept."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from sqlalchemy.orm import Session
 
@@ -18,6 +19,8 @@ from matchyard_server.scheduling.jobs import create_job, open_jobs
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
 from matchyard_server.scheduling.scheduler import wake_scheduler
+
+MOST_WAITING: Final = 8  # For each user, since they go ahead of everyone's ladder games
 
 
 class Reruns(JobSource):
@@ -48,7 +51,12 @@ def rerun(server: Server, db: Session, match: MatchView, user: User) -> None:
     entrants = [db.get_one(Entrant, entrant_id) for entrant_id in match.entrants]
     if match.seed is None or not all(entrant.bot for entrant in entrants):
         raise ConflictError(f"Match {match.id} was imported without its seed or its bots.")
-    if not open_jobs(db, Reruns.kind, str(match.id)):
+    waiting = open_jobs(db, Reruns.kind)
+    if sum(job.owner_id == user.id for job in waiting) >= MOST_WAITING:
+        raise ConflictError(
+            f"{MOST_WAITING} of your matches are waiting to be played again. Let those finish."
+        )
+    if all(job.stream != str(match.id) for job in waiting):
         lineup = Lineup(tuple(match.entrants), rounds=1)
         order = Order(entrants[0].league_id, [lineup], str(match.id), user.id, seed=match.seed)
         create_job(server, db, Reruns(), order, seconds=0.0)

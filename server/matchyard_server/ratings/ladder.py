@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.results import MatchResult
-from matchyard.stats.matchmaking import Pairing, seat_opponents
+from matchyard.stats.matchmaking import OPPONENTS, Matchmaker, Pairing, seat_opponents
 from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, execute_many
@@ -22,6 +22,7 @@ from matchyard_server.ratings.board import Board
 from matchyard_server.ratings.pending import Pending
 from matchyard_server.ratings.queueing import placing_order
 from matchyard_server.ratings.snapshot import Owed, Snapshot
+from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.jobs import MOST_DEATHS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
@@ -102,9 +103,10 @@ def _may_play(state: LadderState, snapshot: Snapshot) -> bool:
 def _placing(
     state: LadderState, snapshot: Snapshot, owner_id: int | None, entrants: Iterable[int]
 ) -> Iterator[Order]:
+    matchmaker = _matchmaker(state.server, snapshot)
     for entrant_id in entrants:
         under_way = state.pending.games_of(entrant_id)
-        if pairings := snapshot.matchmaker.plan(entrant_id, snapshot.seats, under_way):
+        if pairings := matchmaker.plan(entrant_id, snapshot.seats, under_way):
             # A job may take only the first few, so the least played opponents go first.
             opponents = [pairing.players[1] for pairing in pairings]
             played = snapshot.pairs.between(entrant_id, np.array(opponents))[0]
@@ -113,6 +115,14 @@ def _placing(
             )
             pairings = [pairings[index] for index in ranking]
             yield _order(state, snapshot, owner_id, pairings)
+
+
+def _matchmaker(server: Server, snapshot: Snapshot) -> Matchmaker:
+    """Opponents that no machine can run just now are passed over, if that leaves enough."""
+    absent = server.part(Fleet).lacking(snapshot.languages)
+    if absent and len(runnable := snapshot.playable_without(absent)) > OPPONENTS:
+        return snapshot.matchmaker_among(runnable)
+    return snapshot.matchmaker
 
 
 def _owed(state: LadderState, snapshot: Snapshot) -> Iterator[Order]:

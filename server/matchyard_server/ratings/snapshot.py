@@ -1,6 +1,6 @@
 """A league as one fit saw it. Snapshots never change, so any thread may read one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     games: int
     faults: int
     play_s: float
+    language: str | None = None
 
     @property
     def listed(self) -> bool:
@@ -66,6 +67,9 @@ class Snapshot:
     def playable(self) -> Integers:
         return np.array([entry.id for entry in self.entrants.values() if entry.playable], dtype=np.int64)
 
+    def playable_without(self, languages: Collection[str]) -> Integers:
+        return self.playable[[self.entrants[one].language not in languages for one in self.playable.tolist()]]
+
     @cached_property
     def unplaced(self) -> list[Entry]:
         return [
@@ -74,5 +78,13 @@ class Snapshot:
 
     @cached_property
     def matchmaker(self) -> Matchmaker:
+        return self.matchmaker_among(self.playable)
+
+    def matchmaker_among(self, opponents: Integers) -> Matchmaker:
         placing = Placing(self.settings.placed_elo, self.settings.placing_games)
-        return Matchmaker(self.ratings, self.pairs, self.playable, placing, self.resting)
+        return Matchmaker(self.ratings, self.pairs, opponents, placing, self.resting)
+
+    @cached_property
+    def languages(self) -> set[str]:
+        """Of the entrants that can play."""
+        return {entry.language for entry in self.entrants.values() if entry.language and entry.playable}

@@ -98,6 +98,10 @@ class Fleet:
         self._renewed_at[job.id] = time.monotonic()
         return True
 
+    def lacking(self, languages: set[str]) -> set[str]:
+        """Those that no machine has."""
+        return languages.difference(*(machine.languages for machine in self.machines))
+
     def expire(self, db: Session) -> None:
         """Dismiss the workers that have gone silent, and take back the jobs that have stopped advancing."""
         settings, moment = self._server.settings, time.monotonic()

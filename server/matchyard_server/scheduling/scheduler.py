@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Final
 
@@ -158,15 +158,18 @@ class _Dealer:
     def _wants(self, source: JobSource) -> Iterator[_Want]:
         for order in source.orders(self._server, self._db):
             league = self._league(order.league_id)
-            if not order.lineups or not may_run(self._server, source, league):
-                continue
-            languages = (
-                self._server.part(Traits).languages(self._db, order.players)
-                if order.lineups[0].rounds
-                else ()
-            )
-            if able := [one for one in self._able(league, languages) if self._room(one, source.priority)]:
-                yield _Want(source, league, order, able)
+            if order.lineups and may_run(self._server, source, league):
+                yield from islice(
+                    filter(None, (self._want(source, league, part) for part in _parts(order))), 1
+                )
+
+    def _want(self, source: JobSource, league: League, order: Order) -> _Want | None:
+        traits = self._server.part(Traits)
+        able = self._able(
+            league, traits.languages(self._db, order.players) if order.lineups[0].rounds else ()
+        )
+        roomy = [machine for machine in able if self._room(machine, source.priority)]
+        return _Want(source, league, order, roomy) if roomy else None
 
     def _issue(self, want: _Want) -> bool:
         """Issue the next job of an order, and say whether more of it could follow."""
@@ -211,6 +214,13 @@ class _Dealer:
         if league_id not in self._leagues:
             self._leagues[league_id] = self._db.get_one(League, league_id)
         return self._leagues[league_id]
+
+
+def _parts(order: Order) -> Iterator[Order]:
+    """The whole, and then each lineup alone: no one machine may have the languages of them all."""
+    yield order
+    if order.rated and len(order.lineups) > 1:
+        yield from (replace(order, lineups=[lineup]) for lineup in order.lineups)
 
 
 def _is_budgeted(source: JobSource) -> bool:
