@@ -90,7 +90,7 @@ def _no_holders(cells: Indices) -> Indices:
     """By cell, the row that holds it. Only the cells that occur are set."""
     highest = 0
     for cell in cells.flat:
-        highest = max(highest, cell)
+        highest = max(highest, int(cell))
     holder = np.empty(highest + 1, np.int64)
     for cell in cells.flat:
         holder[cell] = FREE

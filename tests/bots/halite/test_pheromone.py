@@ -147,9 +147,9 @@ def test_it_builds_and_its_ships_meet_only_on_their_structures_in_the_last_turns
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_switching_a_feature_off_changes_the_match(feature):
-    usual, _ = play(["pheromone", "pheromone"], [2])
+    usual, _ = play(["pheromone", "pheromone"], [3])
 
-    switched, _ = play([f"pheromone:{feature}=false", "pheromone"], [2])
+    switched, _ = play([f"pheromone:{feature}=false", "pheromone"], [3])
 
     assert (switched.scores != usual.scores).any()
 

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.halite.layout import ACTION, BUILD, MOVES, NOBODY, SPAWN, STAY
+from matchyard.games.halite.layout import ACTION, BUILD, MOVES, SPAWN, STAY
 from matchyard.games.halite.tables import CELLS, cell_key
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
@@ -59,7 +59,7 @@ def _act(
 
 @kernel
 def _forget(memory: np.void) -> None:
-    memory["mean_trip"], memory["builder"] = 0, NOBODY
+    memory["mean_trip"] = 0
     for crew in memory["crews"]:
         crew["top"] = crew["held_up"] = 0
 

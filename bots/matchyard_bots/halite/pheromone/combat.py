@@ -12,6 +12,7 @@ from matchyard_bots.halite.pheromone.records import BUILD_DROPOFF, DELIVER
 
 RESTING_CHANCE: Final = 0.7  # That a rival is still on its cell next turn
 SALVAGE_RADIUS: Final = 4
+DISTANT_CLAIM: Final = 30.0  # Each side's claim to a spill with nobody near
 GRUDGE_4P: Final = 0.2  # What a rival's loss is worth to us when two others gain by it as well
 
 
@@ -29,7 +30,8 @@ def risk(view: np.void, survey: np.void, settings: np.void, plan: np.void, x: in
         rival = view["ships"][index]
         if rival["owner"] != view["seat"] and (move == STAY or can_move(view, rival)):
             chance = RESTING_CHANCE if move == STAY else settings["rammed"] if resting else settings["risk"]
-            expected += chance * max(_loss(view, survey, plan, rival, x, y) + settings["aversion"], 0)
+            least = settings["restraint"] if move == STAY else 0.0
+            expected += chance * max(_loss(view, survey, plan, rival, x, y) + settings["aversion"], least)
     return float(expected)
 
 
@@ -75,7 +77,7 @@ def _salvage_share(view: np.void, survey: np.void, plan: np.void, rival: np.void
     """How much of a spill we would get, going by the free cargo space of the other ships near it."""
     if survey["structure_of"][y, x] != NOBODY:
         return 0.0
-    ours = theirs = 30.0  # With nobody near, it is anyone's
+    ours = theirs = DISTANT_CLAIM
     for dy in range(-SALVAGE_RADIUS, SALVAGE_RADIUS + 1):
         row, reach = wrap(y + dy, view["size"]), SALVAGE_RADIUS - abs(dy)
         for dx in range(-reach, reach + 1):

@@ -14,6 +14,9 @@ NEW_TRIP_WEIGHT: Final = 0.1
 FRIEND_RADIUS: Final = 12
 SITE_RADIUS: Final = 5
 RIVAL_SPACING: Final = 3
+SITE_REFUND: Final = 0.05  # The scent that a unit of halite on the site itself is worth
+WORN_SITE: Final = 0.7  # A builder gives up when its site has under this share of `site_halite`
+OPENING_TURNS: Final = 100  # Even a poor map needs a first fleet
 TURNS_BETWEEN_SEARCHES: Final = 4
 SAVING_DISTANCE: Final = 8  # Spawning pauses once the builder is this near its site
 
@@ -26,10 +29,10 @@ def command_fleet(view: np.void, survey: np.void, memory: np.void, settings: np.
         _review_tasks(view, survey, memory, settings, survey["plans"][row])
         if survey["plans"][row]["task"] == BUILD_DROPOFF:
             builder = row
-    if builder == NOBODY:
-        memory["builder"] = NOBODY
-        if view["turn"] % TURNS_BETWEEN_SEARCHES == 0 and _wants_dropoff(survey, memory, settings):
-            builder = _plan_dropoff(view, survey, memory, settings)
+    searches = builder == NOBODY and view["turn"] % TURNS_BETWEEN_SEARCHES == 0
+    if searches and _wants_dropoff(survey, memory, settings):
+        builder = _plan_dropoff(view, survey, memory, settings)
+    memory["has_site"] = builder != NOBODY
 
     spare = view["banks"][view["seat"]]
     if builder != NOBODY:
@@ -45,7 +48,9 @@ def _review_tasks(view: np.void, survey: np.void, memory: np.void, settings: np.
     if task == DELIVER and way_home == 0:
         memory["mean_trip"] += NEW_TRIP_WEIGHT * (view["turn"] - crew["trip_began"] - memory["mean_trip"])
         crew["top"] -= 1
-    elif task == BUILD_DROPOFF and not _site_is_good(view, survey, settings, *place_of(memory["site"]), 0.7):
+    elif task == BUILD_DROPOFF and not _site_is_good(
+        view, survey, settings, *place_of(memory["site"]), WORN_SITE
+    ):
         crew["top"] -= 1
     elif task == GO_HOME and way_home == 0:
         crew["top"] = 0
@@ -75,7 +80,7 @@ def _ship_would_pay(view: np.void, survey: np.void, settings: np.void) -> bool:
     return bool(
         survey["halite_left"] > settings["spawn_halite"] * view["ship_count"]
         and survey["turns_left"] >= settings["spawn_sides"] * view["size"]
-        and (survey["turns_left"] * mean_halite >= 1000 * settings["payback"] or view["turn"] < 100)
+        and (survey["turns_left"] * mean_halite >= 1000 * settings["payback"] or view["turn"] < OPENING_TURNS)
     )
 
 
@@ -96,7 +101,9 @@ def _plan_dropoff(view: np.void, survey: np.void, memory: np.void, settings: np.
     for y in range(view["size"]):
         for x in range(view["size"]):
             way_home = survey["home_distance"][y, x]
-            merit = memory["scent"][y, x] + view["halite"][y, x] / 20 - settings["site_pull"] * way_home
+            merit = (
+                memory["scent"][y, x] + SITE_REFUND * view["halite"][y, x] - settings["site_pull"] * way_home
+            )
             if way_home < settings["spacing"] or merit <= best:
                 continue
             friends, nearest = _friends_near(survey, x, y)
@@ -104,7 +111,7 @@ def _plan_dropoff(view: np.void, survey: np.void, memory: np.void, settings: np.
                 best, builder, memory["site"]["x"], memory["site"]["y"] = merit, nearest, x, y
     if builder != NOBODY:
         plan = survey["plans"][builder]
-        memory["builder"], plan["task"] = plan["id"], BUILD_DROPOFF
+        plan["task"] = BUILD_DROPOFF
         _push(memory["crews"][plan["id"]], BUILD_DROPOFF)
     return builder
 

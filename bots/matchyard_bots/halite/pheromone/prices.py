@@ -14,6 +14,7 @@ from matchyard_bots.halite.pheromone.targets import gain_here
 
 DRIFT: Final = 0.01  # For a step away from home; it decides only where there is nothing to follow
 LOITERING: Final = 50.0  # For resting on a structure, which others need
+CROWDING: Final = 10.0  # For passing over one
 BUILDER_STEP: Final = 150.0
 HELD_UP_TURNS: Final = 4  # After which a ship fears half as much
 
@@ -57,7 +58,7 @@ def _collect(
     nearer = distance(x, y, target_x, target_y, size) < distance(from_x, from_y, target_x, target_y, size)
     uphill = settings["gradient"] * (memory["scent"][y, x] - memory["scent"][from_y, from_x])
     outward = DRIFT * (survey["home_distance"][y, x] - survey["home_distance"][from_y, from_x])
-    crowding = LOITERING / 5 if survey["home_distance"][y, x] == 0 else 0.0
+    crowding = CROWDING if survey["home_distance"][y, x] == 0 else 0.0
     arrives = x == target_x and y == target_y
     fuel = 0.0 if arrives else settings["thrift"] * view["halite"][y, x] / MOVE_COST_RATIO
     return float((-plan["appeal"] if nearer else plan["appeal"] / 2) - uphill - outward + crowding + fuel)

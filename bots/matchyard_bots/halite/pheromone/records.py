@@ -22,7 +22,7 @@ CREW: Final = np.dtype(
 MEMORY: Final = np.dtype(
     [
         ("mean_trip", np.float64),
-        ("builder", np.int64),  # The ship that is to build at `site`, or NOBODY
+        ("has_site", np.int64),  # Whether a ship is on its way to build at `site`
         ("site", [("x", np.int64), ("y", np.int64)]),
         ("scent", np.float32, GRID),
         ("crews", CREW, (MOST_SHIPS,)),  # By ship id
@@ -50,7 +50,7 @@ SURVEY: Final = np.dtype(
         ("threatened", np.int8, GRID),
         ("claimed", np.int8, GRID),
         ("home_distance", np.int16, GRID),  # To the nearest own structure
-        ("haul", np.float32, GRID),  # The same, counting a planned dropoff too
+        ("haul", np.float32, GRID),  # The turns charged for mining a cell and carrying its halite home
         ("worth", np.float32, GRID),
         ("path_cost", np.int32, GRID),
     ]

@@ -15,8 +15,8 @@ from matchyard.games.halite.rules import wrap
 from matchyard.jit import kernel
 from matchyard_bots.halite.navigation import can_move, distance, neighbour, place_of
 
-ARRIVALS_PER_TURN: Final = 3  # That one structure takes at the end, when four is the limit
-HALITE_PER_EARNING: Final = 12  # A ship earns about this fraction of a mean cell each turn
+SHIPS_PER_SPARE_TURN: Final = 6  # For each structure: the last trip allows for a queue
+TURNS_TO_EARN_A_CELL: Final = 12  # For a ship to bring home a mean cell's halite
 
 
 @kernel
@@ -45,9 +45,9 @@ def survey_map(view: np.void, survey: np.void, settings: np.void) -> None:
         else:
             _note_rival(view, survey, ship)
 
-    queue = survey["ship_count"] / (ARRIVALS_PER_TURN * survey["home_count"])
-    survey["closing_turns"] = 1 + settings["home_margin"] + queue / 2
-    earnings = survey["turns_left"] * halite_left / (size * size * HALITE_PER_EARNING)
+    queue = survey["ship_count"] / (SHIPS_PER_SPARE_TURN * survey["home_count"])
+    survey["closing_turns"] = 1 + settings["home_margin"] + queue
+    earnings = survey["turns_left"] * halite_left / (size * size * TURNS_TO_EARN_A_CELL)
     survey["ship_worth"] = min(earnings, halite_left / max(view["ship_count"], 1), 3 * SHIP_COST)
 
 

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.games.halite.layout import EXTRACT_RATIO, FULL_CARGO, NOBODY
+from matchyard.games.halite.layout import EXTRACT_RATIO, FULL_CARGO
 from matchyard.games.halite.rules import wrap
 from matchyard.jit import kernel
 from matchyard_bots.halite.navigation import distance, place_of
@@ -58,7 +58,7 @@ def _appraise_cells(view: np.void, survey: np.void, memory: np.void, settings: n
             scent = settings["scent_weight"] * memory["scent"][y, x]
             survey["worth"][y, x] = richness(view, survey, x, y, bonus) + scent
             way_home = survey["home_distance"][y, x]
-            if memory["builder"] != NOBODY:
+            if memory["has_site"]:
                 way_home = min(way_home, distance(x, y, site_x, site_y, size))
             survey["haul"][y, x] = settings["mining_turns"] + settings["homing"] * way_home
     for i in range(view["structure_count"]):

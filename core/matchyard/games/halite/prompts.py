@@ -13,6 +13,8 @@ from matchyard.jit import kernel
 
 # A line for each ship or dropoff, and one for each changed cell; the opening's map is shorter.
 LONGEST_PROMPT: Final = 48 * layout.MOST_SHIPS
+SHORT_WORD_BYTES: Final = 4
+SHORT_WORDS: Final = np.array([list(b"%-4d" % number) for number in range(1000)], np.uint8)
 
 
 def game_constants(seed: int, last_turn: int) -> dict[str, Any]:
@@ -124,7 +126,12 @@ def _write_pair(text: Text, at: int, first: Any, second: Any) -> int:
 
 @kernel
 def _write_word(text: Text, at: int, number: Any) -> int:
-    return write_integer(text, at, number, SPACE)
+    """Write a number that is not negative, and a space. Nearly all are short: copying beats dividing."""
+    if number >= len(SHORT_WORDS):
+        return write_integer(text, at, number, SPACE)
+    for i in range(SHORT_WORD_BYTES):
+        text[np.uint64(at + i)] = SHORT_WORDS[np.uint64(number), i]
+    return int(at + 2 + (number >= 10) + (number >= 100))
 
 
 @kernel

@@ -277,6 +277,8 @@ def _inspire(match: np.void) -> None:
             for dx in range(-reach, reach + 1):
                 other = match["ship_at"][y, wrap(ship["x"] + dx, match["size"])]
                 rivals += other != NOBODY and match["ships"][other]["owner"] != ship["owner"]
+            if rivals >= INSPIRING_SHIPS:
+                break
         ship["inspired"] = rivals >= INSPIRING_SHIPS
         ship_id = after(match["afloat"], ship_id)
 
