@@ -69,7 +69,7 @@ class TagRow(NamedTuple):
 def opponents_of(snapshot: Snapshot, entrant: int) -> Integers:
     pairs = snapshot.pairs
     met = ((pairs.first == entrant) | (pairs.second == entrant)) & (pairs.comparisons > 0)
-    return np.where(pairs.first == entrant, pairs.second, pairs.first)[met]
+    return np.asarray(pairs.first[met] + pairs.second[met] - entrant)
 
 
 def records_of(

@@ -88,20 +88,7 @@ TEMPLATES: Final = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters.update(
-    signed=signed,
-    number=number,
-    figure=figure,
-    percent=percent,
-    ago=ago,
-    sentence=sentence,
-    megabytes=megabytes,
-)
-TEMPLATES.globals.update(
-    finding_tone=finding_tone,
-    unwanted_style_ids=unwanted_style_ids,
-    url=url,
-    here=here,
-    sign_in=sign_in,
-    zip=zip,
-)
+FILTERS: Final = (signed, number, figure, percent, megabytes, sentence, ago)
+FUNCTIONS: Final = (url, here, sign_in, finding_tone, unwanted_style_ids, zip)
+TEMPLATES.filters.update({function.__name__: function for function in FILTERS})
+TEMPLATES.globals.update({function.__name__: function for function in FUNCTIONS})
