@@ -3,11 +3,12 @@
 import gzip
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Final
 
-from matchyard.errors import NotFoundError
+from matchyard.errors import MatchyardError, NotFoundError
 from matchyard.replays import Exchange, Replay, decode_replay
 from matchyard.viewer.page import match_json, record
 from matchyard.wire.bots import BotSpec
@@ -40,9 +41,17 @@ class Simulations:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._cached = lru_cache(KEPT)(self._simulate)
+        self._warm_games: set[str] = set()
 
     def of(self, match: MatchView) -> Simulation:
         return self._cached(match.id, tuple(match.players))
+
+    def warm_up(self, game: str, match: MatchView) -> None:
+        """Loading a game's rules takes longer than any replay, so do it while a list is being read."""
+        if game not in self._warm_games:
+            self._warm_games.add(game)
+            with suppress(MatchyardError):
+                self.of(match)
 
     def _simulate(self, match_id: int, names: tuple[str, ...]) -> Simulation:
         with self._server.reading() as db:

@@ -4,7 +4,7 @@ from typing import Annotated, Final
 from urllib.parse import quote
 
 import orjson
-from fastapi import Query, Response
+from fastapi import BackgroundTasks, Query, Response
 from fastapi.responses import FileResponse
 
 from matchyard.errors import NotFoundError
@@ -32,13 +32,17 @@ class ListQuery(MatchQuery):
 
 
 @router.get("/leagues/{name}/matches")
-def matches_page(name: str, query: Annotated[ListQuery, Query()], visit: Visiting) -> Response:
+def matches_page(
+    name: str, query: Annotated[ListQuery, Query()], visit: Visiting, later: BackgroundTasks
+) -> Response:
     league = visit.league(name)
     entrant, opponent = (
         None if side is None else get_entrant(visit.db, side, visit.user)
         for side in (query.entrant, query.opponent)
     )
     page = queries.list_matches(visit.db, league, query, query.cursor, MATCHES_A_PAGE)
+    if league.game and (kept := next((match for match in page.items if match.has_replay), None)):
+        later.add_task(visit.server.part(Simulations).warm_up, league.game, kept)
     return visit.render(
         "matches.html", league=league, query=query, entrant=entrant, opponent=opponent, page=page
     )
