@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def main() -> None:
     print(
         f"Simulated workers and {ENTRANTS} entrants, on {'PostgreSQL' if arguments.postgresql else 'SQLite'}"
     )
-    for size, posts in ((500, 400), (1, 2000)):
+    for size, posts in ((500, 300), (1, 1000)):
         with ExitStack() as stack:
             flags = (
                 ["--database", stack.enter_context(Postgres(durable=True)).url]
@@ -102,12 +103,12 @@ class Worker(Wire):
         """As many as the post is to hold. The time that it gives keeps jobs a little larger than that."""
         if job["type"] == "build":
             return orjson.dumps({"worker_id": self.id, "seconds": 0.01, "kind": "onnx_policy"})
-        fixtures = [
+        fixtures = (
             (seed, players, number)
             for rounds in job["rounds"]
             for number, seed in enumerate(rounds["seeds"], rounds["first"])
             for players in (rounds["players"], rounds["players"][::-1])
-        ]
+        )
         results = [
             {
                 "seed": seed,
@@ -120,9 +121,9 @@ class Worker(Wire):
                 "facts": {"monsters": seed % 4},
                 "behaviour": BEHAVIOURS[seed % len(BEHAVIOURS)],
             }
-            for seed, players, number in fixtures[: self._size]
+            for seed, players, number in islice(fixtures, self._size)
         ]
-        seconds = len(fixtures) / (1.2 * self._size)
+        seconds = sum(2 * len(rounds["seeds"]) for rounds in job["rounds"]) / (1.2 * self._size)
         return orjson.dumps({"worker_id": self.id, "seconds": seconds, "results": results})
 
 
@@ -157,17 +158,8 @@ def sustain(yard: Yard, workers: list[Worker], size: int, seconds: float) -> Non
 
 def take_backlog(yard: Yard, workers: list[Worker], size: int, posts: int) -> None:
     """Intake alone: many workers hold a job each, and then all report."""
-    crowd = [workers[0].register() for _ in range(posts // 2)]
-    jobs = [workers[0].claim(worker_id) for worker_id in crowd]
-    held = zip(crowd, jobs[:], strict=True)
-    while len(jobs) < posts:
-        worker_id, job = next(held)
-        while not (
-            second := workers[0].ask("POST", f"/workers/{worker_id}/claim?reporting={job['id']}")["job"]
-        ):
-            time.sleep(WAIT_FOR_WORK_S)
-        jobs.append(second)
-    bodies = [(job["id"], workers[0].results_of(job)) for job in jobs]
+    crowd = [workers[0].register() for _ in range(posts)]
+    bodies = [(job["id"], workers[0].results_of(job)) for job in map(workers[0].claim, crowd)]
     yard.client.change_league("bench", LeagueChange(paused=True))
 
     def post_all(reports: Iterator[tuple[int, bytes]], wire: Worker) -> None:

@@ -12,10 +12,12 @@ from matchyard.games.registry import find_game
 from matchyard.wire.bots import BotKind
 from matchyard_server.context import Server
 from matchyard_server.leagues.models import League
+from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.orders import Lineup, Order
 from matchyard_server.scheduling.traits import Traits
 
 MOST_MATCHES: Final = 20_000
+JOBS_PER_SECOND: Final = 20  # With many workers jobs get longer, so that the server has no more than this
 FIRST_BATCH_SEATS: Final = 128  # What a job is taken to hold of batched bots that nobody has timed
 LEAST_SEAT_S: Final = 1e-6
 SMALLEST_SHARE: Final = 0.1  # Of a job's time. A shorter one costs more to start than splitting saves.
@@ -30,7 +32,7 @@ class Costs:
 
     def __init__(self, server: Server) -> None:
         self._job_s = server.settings.job_s
-        self._traits = server.part(Traits)
+        self._traits, self._fleet = server.part(Traits), server.part(Fleet)
         self._seat_s: dict[tuple[int, int | str], float] = {}  # By league and player
         self._shortest_job_s: dict[int | str, float] = {}  # By Python policy
 
@@ -45,7 +47,10 @@ class Costs:
         total_s = sum(lineup.rounds * seconds for lineup, seconds in zip(order.lineups, round_s, strict=True))
         start_up_s = max(self._shortest_job_s.get(player, 0.0) for player in order.lineups[0].players)
         smallest_s = self._fewest_rounds(league, order) * round_s[0]
-        jobs = total_s / max(self._job_s, START_UPS_PER_JOB * start_up_s, smallest_s)
+        workers = sum(machine.workers for machine in self._fleet.machines)
+        jobs = total_s / max(
+            self._job_s, workers / JOBS_PER_SECOND, START_UPS_PER_JOB * start_up_s, smallest_s
+        )
         # Equal parts, and one for each idle worker, so that they all finish together.
         parts = max(math.ceil(jobs), min(idle_workers, int(jobs / SMALLEST_SHARE)), 1)
         taken = _take(order, round_s, total_s / parts)
