@@ -11,6 +11,8 @@ from matchyard.formats.histories.records import PastMatch, at_line, brief, past_
 
 # psyleague before 0.3.0: two names, two ranks, and up to two error flags.
 PLAIN_LINE: Final = re.compile(r"\s*(\S+)\s+(\S+)\s+(-?\d{1,9})\s+(-?\d{1,9})(?:\s+(\d))?(?:\s+(\d))?\s*")
+# Python writes these though JSON has none, as psyleague does when a bot prints "nan" as a value.
+NOT_A_NUMBER: Final = re.compile(r'(?<=": )(NaN|-?Infinity)(?=[,}])')
 
 
 def looks_like_a_match(line: str) -> bool:
@@ -41,7 +43,7 @@ def write_lines(matches: Iterable[PastMatch]) -> Iterator[bytes]:
 
 def _json_match(line: str) -> PastMatch:
     try:
-        match = orjson.loads(line)
+        match = orjson.loads(NOT_A_NUMBER.sub("null", line) if "NaN" in line or "Inf" in line else line)
     except orjson.JSONDecodeError as error:
         raise InvalidInputError(f"it is not one whole JSON object ({error.msg})") from None
     facts = match.get("facts") or match.get("test_data")

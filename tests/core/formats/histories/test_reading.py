@@ -1,6 +1,8 @@
 import contextlib
 import csv
 import io
+import json
+import math
 from collections import Counter
 
 import pytest
@@ -53,6 +55,16 @@ def test_one_file_may_hold_the_lines_of_every_psyleague_version():
             seat_facts=[{}, {"depth": 4}, {}],
         ),
     ]
+
+
+def test_a_bots_value_that_is_not_a_number_is_left_out():
+    line = {
+        "players": ["NaN", "b"],
+        "ranks": [0, 1],
+        "player_data": [{"x": math.nan, "y": 1}, {"x": -math.inf}],
+    }
+
+    assert read(json.dumps(line)) == [PastMatch(("NaN", "b"), (1, 2), seat_facts=[{"y": 1}, {}])]
 
 
 def test_a_seed_that_is_no_64_bit_integer_is_kept_as_a_fact():
