@@ -29,27 +29,7 @@ def write_hlt(side: int | None, seed: int, names: Sequence[str], steps: Sequence
     size, nameless = int(match["size"]), steps[0].faults > 0
     grid = [[{"energy": cell} for cell in row] for row in match["halite"][:size, :size].tolist()]
 
-    frames = [_still_frame(match, {})]
-    statistics.record(match, matches.views(ONLY, ONLY)[0], {})
-    view = _play(matches, steps[0])
-    if not matches.asked.any():  # Nobody gave a name, and so turn 1 has been played too
-        frames.append(_still_frame(match, _entities(view)))
-    for step in steps[1:]:
-        before, first_new_ship = view, int(match["ships_made"])
-        view = _play(matches, step)
-        obeyed = np.flatnonzero(matches.faults[0] == 0).tolist()
-        commands = {seat: step.actions[seat]["commands"][: step.actions[seat]["count"]] for seat in obeyed}
-        # The engine forgets the last turn's cells only once it has some player's line to carry out.
-        cells = _cells(view if not step.faults.all() else before)
-        moves = {seat: [_move(*command) for command in given.tolist()] for seat, given in commands.items()}
-        events = _events(match, commands, first_new_ship)
-        frames.append(
-            _still_frame(match, _entities(before)) | {"cells": cells, "moves": moves, "events": events}
-        )
-        statistics.record(match, view, commands)
-    frames.append(_still_frame(match, _entities(view)))
-    statistics.record(match, view, {})
-
+    frames = _frames(matches, steps, statistics)
     replay = {
         "ENGINE_VERSION": ENGINE_VERSION,
         "GAME_CONSTANTS": game_constants(seed, int(match["last_turn"])),
@@ -71,6 +51,31 @@ def write_hlt(side: int | None, seed: int, names: Sequence[str], steps: Sequence
         "production_map": {"grid": grid, "height": size, "width": size},
     }
     return zstandard.compress(orjson.dumps(replay, option=orjson.OPT_NON_STR_KEYS))
+
+
+def _frames(matches: HaliteMatches, steps: Sequence[Step], statistics: Statistics) -> list[Json]:
+    """A turn's frame has the ships as they were before it, and everything else as it is after it."""
+    match = matches.states[0]
+    frames = [_still_frame(match, {})]
+    statistics.record(match, matches.views(ONLY, ONLY)[0], {})
+    view = _play(matches, steps[0])
+    if not matches.asked.any():  # Nobody gave a name, and so turn 1 has been played too
+        frames.append(_still_frame(match, _entities(view)))
+    for step in steps[1:]:
+        before, first_new_ship = view, int(match["ships_made"])
+        view = _play(matches, step)
+        obeyed = np.flatnonzero(matches.faults[0] == 0).tolist()
+        commands = {seat: step.actions[seat]["commands"][: step.actions[seat]["count"]] for seat in obeyed}
+        happenings = {
+            # The engine forgets the last turn's cells only once some player has given a well-formed line.
+            "cells": _cells(before if step.faults.all() else view),
+            "moves": {seat: [_move(*one) for one in given.tolist()] for seat, given in commands.items()},
+            "events": _events(match, commands, first_new_ship),
+        }
+        frames.append(_still_frame(match, _entities(before)) | happenings)
+        statistics.record(match, view, commands)
+    statistics.record(match, view, {})
+    return [*frames, _still_frame(match, _entities(view))]
 
 
 def _play(matches: HaliteMatches, step: Step) -> np.void:
