@@ -42,12 +42,18 @@ BUILTINS: Final = (
     Builtin("counter", "Keeps the most ways through open, and ignores points.", CounterParameters, _tree),
     Builtin(
         "daredevil",
-        "Shaves the bars, and thinks little of its life.",
+        "Shaves the bars, and sometimes slips.",
         DaredevilParameters,
         _tree,
         held_out=True,
     ),
-    Builtin("glider", "Searches for a slow flight near the middle.", GliderParameters, _tree, held_out=True),
+    Builtin(
+        "glider",
+        "Seeks a slow flight near the middle, and often slips.",
+        GliderParameters,
+        _tree,
+        held_out=True,
+    ),
     Builtin("random", "Tosses a coin each turn.", RandomParameters, _random),
     Builtin(
         "hover", "Steers for the safe height nearest the middle, with no search.", HoverParameters, _hover

@@ -69,6 +69,8 @@ def appraise(
 ) -> None:
     """Give each grown node its worth: the sum of its children's, or with `points` the better plus its pay."""
     corridor, rows, worths = lattice
+    _appraise_leaves(rows, worths, v, depth, physics, leaves)
+    # These loops index `worths` whole: slicing out each row made them four times slower.
     for moves in range(depth, 0, -1):
         tip = corridor[moves]["paying_tip"]
         for jumps in range(moves + 1):
@@ -76,38 +78,38 @@ def appraise(
             start, stop = row["start"], row["stop"]
             if start >= stop:
                 continue
-            own = worths[moves, jumps, start:stop]
-            lowest_y = row["y_at_no_lift"] + physics.push * start
-            if moves == depth:
-                by_height = leaves[len(leaves) // 2 + v // physics.gravity + 2 * jumps - moves]
-                lowest = lowest_y // physics.gravity
-                for i in range(len(own)):
-                    own[i] = by_height[lowest + 2 * i]
-            else:
-                for i in range(len(own)):
-                    own[i] = 0.0
-                _take_in(own, start + jumps, rows[moves + 1, jumps], worths[moves + 1, jumps], points)
-                _take_in(own, start, rows[moves + 1, jumps + 1], worths[moves + 1, jumps + 1], points)
+            if moves < depth:
+                for lift in _lifts(start, stop):
+                    worths[moves, jumps, lift] = 0.0
+                for child_jumps, shift in ((jumps, jumps), (jumps + 1, 0)):  # Falling, then jumping
+                    child = rows[moves + 1, child_jumps]
+                    for lift in _lifts(max(start, child["start"] - shift), min(stop, child["stop"] - shift)):
+                        own, taken = (
+                            worths[moves, jumps, lift],
+                            worths[moves + 1, child_jumps, lift + np.uint64(shift)],
+                        )
+                        worths[moves, jumps, lift] = max(own, taken) if points else own + taken
             if points and tip != NO_BAR_PAYS:
-                for i in range(len(own)):
-                    own[i] += points_for(abs(lowest_y + physics.push * i - tip), physics)
+                for lift in range(start, stop):
+                    clearance = abs(row["y_at_no_lift"] + physics.push * lift - tip)
+                    worths[moves, jumps, lift] += points_for(clearance, physics)
 
 
 @kernel
-def _take_in(
-    own: NDArray[np.float64], first_lift: int, row: np.void, worths: NDArray[np.float64], best: bool
+def _appraise_leaves(
+    rows: Records, worths: NDArray[np.float64], v: int, depth: int, physics: Physics, leaves: LeafWorths
 ) -> None:
-    """Combine a row's worths with those of its children in `row`, whose lifts begin at `first_lift`."""
-    start, stop = max(first_lift, row["start"]), min(first_lift + len(own), row["stop"])
-    if start >= stop:
-        return
-    parents, children = own[start - first_lift :], worths[start:stop]
-    if best:
-        for i in range(len(children)):
-            parents[i] = max(parents[i], children[i])
-    else:
-        for i in range(len(children)):
-            parents[i] += children[i]
+    for jumps in range(depth + 1):
+        row, speed = rows[depth, jumps], len(leaves) // 2 + v // physics.gravity + 2 * jumps - depth
+        height_at_no_lift = row["y_at_no_lift"] // physics.gravity
+        for lift in _lifts(row["start"], row["stop"]):
+            worths[depth, jumps, lift] = leaves[speed, height_at_no_lift + 2 * np.int64(lift)]
+
+
+@kernel
+def _lifts(start: int, stop: int) -> range:
+    """Unsigned, which spares each access numba's test for a negative index."""
+    return range(np.uint64(start), np.uint64(max(start, stop)))
 
 
 @kernel

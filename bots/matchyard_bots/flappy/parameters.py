@@ -28,6 +28,7 @@ class TreeParameters(Settings):
     points: bool = Field(True, description="In `hard`, seek the most points, not the most leaves")
     survival: float = Field(250, ge=0, le=400, description="The points that a leaf of worth 1 stands for")
     retry: bool = Field(True, description="Search less deep while neither move is worth anything")
+    slips: float = Field(0, ge=0, le=0.1, description="The chance in each turn of making the other move")
     recycle: bool = Field(True, description="Keep the last search while it holds; changes no decision")
 
 
@@ -43,7 +44,9 @@ class GliderParameters(TreeParameters):
     alpha: float = Field(1.75, ge=0, le=2)
     beta: float = Field(0.75, ge=0, le=2)
     points: bool = False
+    slips: float = Field(0.015, ge=0, le=0.1)
 
 
 class DaredevilParameters(TreeParameters):
     survival: float = Field(40, ge=0, le=400)
+    slips: float = Field(0.003, ge=0, le=0.1)

@@ -4,6 +4,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from matchyard.games.chance import turn_stream, uniform
 from matchyard.games.flappy.corridor import trace_corridor
 from matchyard.games.flappy.state import ACTION, BIRD_X, Physics
 from matchyard.games.interface import Indices, Records
@@ -32,6 +33,7 @@ class Style(NamedTuple):
     points: bool
     retry: bool
     recycle: bool
+    slips: float
 
 
 class TreeBrain:
@@ -39,7 +41,14 @@ class TreeBrain:
         self._physics = physics
         # In `classic` every surviving line earns the same, so only the number of ways through matters.
         points = parameters.points and physics.hard
-        self._style = Style(parameters.depth, parameters.beyond, points, parameters.retry, parameters.recycle)
+        self._style = Style(
+            parameters.depth,
+            parameters.beyond,
+            points,
+            parameters.retry,
+            parameters.recycle,
+            float(parameters.slips),
+        )
         self._leaves = leaf_worths(physics, parameters) * (parameters.survival if points else 1)
         self._lattice = empty_lattice()
         self._branches = np.zeros(lanes, BRANCH)
@@ -72,7 +81,8 @@ def _decide(
             branch["root_turn"] = turn
             branch["leaf_turn"], branch["last_pay_turn"] = horizon
             _search(view, depth, lattice, leaves, style, physics, branch)
-        actions[i]["jump"] = branch["steps"][turn - branch["root_turn"]]["jump"]
+        slipped = uniform(turn_stream(view["match_id"], turn), 0) < style.slips
+        actions[i]["jump"] = branch["steps"][turn - branch["root_turn"]]["jump"] != slipped
 
 
 @kernel

@@ -28,6 +28,7 @@ FINALISTS: Final = 8
 PLAYOFF_HEATS: Final = 3
 LEADERS: Final = 6
 FEWEST_ROUNDS: Final = 2  # Fields shrink before heats get shorter than this.
+FEWEST_CONFIRMING_ROUNDS: Final = 8  # Even over the budget: fewer could confirm nothing.
 MOST_MATCHES_IN_A_HEAT: Final = 40_000
 
 
@@ -178,7 +179,8 @@ class Race(BaseModel):
             return self._heat(better[: (len(better) + 1) // 2], cost, heat.stage + 1)
         self.phase = Phase.CONFIRMING
         field = list(dict.fromkeys([better[0], *range(self.starts)]))
-        return self._heat(field, CONFIRMING_SHARE * self.budget)
+        rounds = self._heat(field, CONFIRMING_SHARE * self.budget).rounds
+        return Heat(candidates=field, rounds=max(rounds, FEWEST_CONFIRMING_ROUNDS))
 
     def _heat(self, field: list[int], cost: float, stage: int = 0) -> Heat:
         rounds = min(cost / max(self.round_cost, 1e-9), MOST_MATCHES_IN_A_HEAT / self.round_matches)

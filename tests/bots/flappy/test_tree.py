@@ -33,7 +33,7 @@ def test_it_decides_as_a_plain_exhaustive_search_does(setting, changes):
 
 
 @pytest.mark.parametrize("setting", ["classic", "hard"])
-@pytest.mark.parametrize("text", ["builtin:tree:", f"{AUTHORS},", "builtin:glider:"])
+@pytest.mark.parametrize("text", ["builtin:tree:", f"{AUTHORS},", "builtin:daredevil:"])
 def test_recycling_changes_no_decision(text, setting):
     def decisions(recycle):
         made = []

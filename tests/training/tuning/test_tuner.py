@@ -64,7 +64,7 @@ def test_a_stopped_tuning_resumes_to_the_very_same_end(arena, tmp_path):
     resumed, progress = tuned(arena, subject, 500, tmp_path / "stopped.json")
 
     assert resumed == tuned(arena, subject, 500, tmp_path / "whole.json")[0]
-    assert progress.matches == pytest.approx(500, rel=0.1)
+    assert progress.matches == pytest.approx(500, rel=0.15)
     assert resumed.values["jump_chance"] == pytest.approx(0.5, abs=0.15)
 
 
