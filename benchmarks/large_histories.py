@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -61,7 +62,8 @@ def beside_psyleague(yard: Yard, folder: Path, rng: np.random.Generator, bots: i
             "".join(f"{name} : n/a : 25 : 1 : 0 : 0 : 1 : 2024-01-01 00-00-00\n" for name in names)
         )
         peer_showing = min(run("show") for _ in range(REPEATS))
-        recalculating = run("show", "--model", "trueskill") - peer_showing
+        # It recalculates only for a filter, so give it one that every game passes.
+        recalculating = run("show", "--filters", "seed=0-") - peer_showing
         report("psyleague's recalculation, beyond its `show`", recalculating, "s")
         report("psyleague's `show`", peer_showing, "s")
         report("Re-rating, against psyleague", recalculating / rating.wall_s, "x", at_least=50)
@@ -71,20 +73,14 @@ def beside_psyleague(yard: Yard, folder: Path, rng: np.random.Generator, bots: i
 def a_million_matches(yard: Yard, folder: Path, rng: np.random.Generator) -> None:
     """Pairs drawn at random are the dearest case, since hardly any repeats."""
     names, skills = run_with_outsiders(2000 - OUTSIDERS)
-    for league, players in (
-        ("ladder", ladder_pairs(len(names), 1_000_000, rng)),
-        ("random", random_pairs(len(names), 1_000_000, rng)),
-    ):
+    for league, draw_pairs in (("ladder", ladder_pairs), ("random", random_pairs)):
         print(f"1,000,000 matches among 2,000 entrants, in {league} pairs")
+        players = draw_pairs(len(names), 1_000_000, rng)
         file = write_history(folder, names, players, play_by_the_model(skills, players, rng))
-        report("Import", wall_s(lambda: yard.client.import_history(league, file)), "s", at_most=30)  # noqa: B023
-        report("Ratings and guard, from nothing", wall_s(lambda: yard.client.guard(league)), "s", at_most=2)  # noqa: B023
-        report(
-            "Ratings and guard, after one more result",
-            follow_a_result(yard, league, folder, names),
-            "s",
-            at_most=2,
-        )
+        report("Import", wall_s(partial(yard.client.import_history, league, file)), "s", at_most=30)
+        report("Ratings and guard, from nothing", wall_s(partial(yard.client.guard, league)), "s", at_most=2)
+        following = follow_a_result(yard, league, folder, names)
+        report("Ratings and guard, after one more result", following, "s", at_most=2)
 
 
 def a_week(yard: Yard, folder: Path, rng: np.random.Generator) -> None:

@@ -26,6 +26,11 @@ def pick(server: Server, snapshot: Snapshot, run: str) -> PickView:
     view = pick_view(outlook, run, contest, contest.by_mean)
     if len(contest.checkpoints) > 1:
         view.reasons += _against_the_obvious(outlook, contest, view)
+    from_there_on = np.maximum.accumulate(contest.checkpoints == view.by_mean.id)
+    if not contest.blind and not outlook.field(run).met[from_there_on].any():
+        view.reasons.append(
+            "No outsider has met it or any later checkpoint, so that score rests on its rating."
+        )
     return view
 
 

@@ -149,7 +149,7 @@ class _Writer:
         return self._blind("it has no outsider (its owner's checkpoints and training opponents do not count)")
 
     def outsiders_unmet(self) -> str:
-        games = f"only {self.found.after:.0f} games" if self.found.after else "no games"
+        games = f"only {self.found.after:.0f} games" if self.found.after >= 2 else "next to no games"
         return self._blind(f"its latest checkpoints have {games} against outsiders near their strength")
 
     def outsiders_out_of_reach(self) -> str:

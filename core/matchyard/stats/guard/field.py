@@ -48,10 +48,10 @@ def survey_field(timeline: Timeline) -> Field:
     ratings, size = timeline.table.ratings, len(timeline.ids)
     mu = denoise(ratings.mu[timeline.places], ratings.sigma[timeline.places] ** 2)
     is_wanted = timeline.is_outsider.copy()
-    if len(others := np.flatnonzero(~timeline.outsider_columns)):
+    if not timeline.outsider_columns.all():
         shifts = timeline.shifts
-        has_fallen = ((shifts.z >= _PLAIN_FALL_Z) & (shifts.fall >= SINGLE_FALL)).any(axis=0)
-        is_wanted |= np.isin(timeline.table.party, timeline.parties[others[has_fallen[others]]])
+        has_fallen = np.flatnonzero(((shifts.z >= _PLAIN_FALL_Z) & (shifts.fall >= SINGLE_FALL)).any(axis=0))
+        is_wanted |= np.isin(timeline.table.party, timeline.parties[has_fallen])
     cells = timeline.foreign.select(is_wanted[timeline.foreign.opponent])
     party = timeline.table.party[cells.opponent]
     played = np.bincount(party, cells.games, 1)
