@@ -124,7 +124,7 @@ class BatchedEnv:
             "seeds": self._seeds.tolist(),
             "ages": self._ages.tolist(),
             "rivals": list(self._rivals),
-            "history": [{name: values.tolist() for name, values in turn.items()} for turn in self._history],
+            "history": [{name: values.tobytes() for name, values in turn.items()} for turn in self._history],
         }
 
     def restore(self, snapshot: Mapping[str, Any]) -> Step:
@@ -135,8 +135,10 @@ class BatchedEnv:
             snapshot["ages"],
             list(snapshot["rivals"]),
         )
+        shapes = {name: (len(self.lanes), *shape[:-1]) for name, shape in self.contract.outputs.items()}
         self._history = deque(
-            {name: np.array(values) for name, values in turn.items()} for turn in snapshot["history"]
+            {name: np.frombuffer(turn[name], np.int16).reshape(shape) for name, shape in shapes.items()}
+            for turn in snapshot["history"]
         )
         for age, choices in zip(range(len(self._history), 0, -1), self._history, strict=True):
             self._start(np.flatnonzero(self._ages == age))

@@ -58,7 +58,8 @@ def _quantise(weights: NDArray[np.float32], precise: bool) -> Quantised:
 def _input_layer_weights(graph: onnx.GraphProto) -> set[str]:
     """The operands of the products that features reach without passing through another."""
     weights = {tensor.name for tensor in graph.initializer}
-    raw, precise = {value.name for value in graph.input} - weights - {"state"}, set()
+    raw = {value.name for value in graph.input} - weights - {"state"}
+    precise: set[str] = set()
     for node in graph.node:
         operands = set(node.input) - weights
         if operands and operands <= raw:

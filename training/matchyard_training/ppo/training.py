@@ -71,6 +71,7 @@ class Run:
         self.learner = Learner(resources.enter_context(env), settings, device)
         self._pool = Pool.of(plan.opponents or (() if plan.own_past_only else sparring_builtins(GAME.name)))
         self._heeded: list[str] = []
+        self._bots: dict[str, Bot] = {}
         if saved:
             self._restore(saved)
         if initial:
@@ -141,7 +142,9 @@ class Run:
                 "heeded": self._heeded,
             }
             self._folder.save_state({"learner": self.learner.snapshot(), **run_state})
-            self._folder.prune_pool({*self._pool.scores, *env.opponents, *env.playing()})
+            in_use = {*self._pool.scores, *env.opponents, *env.playing()}
+            self._folder.prune_pool(in_use)
+            self._arena.keep([self._bots[name] for name in in_use & self._bots.keys()])
         path = self._folder.checkpoint(steps)
         if not path.exists():
             self._plan.on_export(export(self.learner.policy, path), self.progress())
@@ -178,9 +181,10 @@ class Run:
         return playable
 
     def _resolve(self, name: str) -> Bot:
-        if (self._folder.path / name).parent == self._folder.pool:
-            return self._arena.resolve(str(self._folder.path / name), GAME.setup())
-        return self._arena.resolve(name, GAME.setup(), self._plan.runtime)
+        path = self._folder.path / name
+        text, runtime = (str(path), None) if path.parent == self._folder.pool else (name, self._plan.runtime)
+        self._bots[name] = self._arena.resolve(text, GAME.setup(), runtime)
+        return self._bots[name]
 
     def _roll_back(self, step: int) -> None:
         if not self._folder.checkpoint(step).exists():

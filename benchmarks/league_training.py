@@ -1,0 +1,69 @@
+"""Trains with and without the league on equal CPU budgets, and scores what each run ends with.
+
+python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--out DIR]
+python -m benchmarks.league_training --score CHECKPOINT.onnx
+
+The defaults only show that it runs. docs/training.md gives the sizes behind its figures.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from matchyard.games.seabed.game import GAME
+from matchyard_arena.arena import Arena
+from matchyard_bots.registry import builtins_of
+from matchyard_training.exploiter import learn_exploiter, measure
+from matchyard_training.ppo.plan import Plan
+from matchyard_training.ppo.training import train
+
+from benchmarks.report import report
+
+GAMES = 2000
+KINDS = {"league": {}, "self-play": {"league_share": 0}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu-minutes", type=float, default=0.25, help="for each run")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--exploit-steps", type=int, default=100_000, help="for each run's exploiter")
+    parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
+    parser.add_argument("--score", type=Path, help="only score this checkpoint against the scripted bots")
+    arguments = parser.parse_args()
+    if arguments.score:
+        score_against_builtins(arguments.score, at_least=60)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        for seed in range(1, arguments.seeds + 1):
+            for kind, settings in KINDS.items():
+                name = f"{kind}-{seed}"
+                folder = Path(arguments.out or scratch, name)
+                plan = Plan(
+                    folder, name, {"seed": seed, **settings}, cpu_minutes=arguments.cpu_minutes, threads=1
+                )
+                checkpoint, progress = train(plan)
+                print(f"{name}: {progress.steps:,} steps in {progress.cpu_s:.0f} s of CPU")
+                score_against_builtins(checkpoint)
+                exploiter = learn_exploiter(
+                    str(checkpoint), folder / "exploiter", None, steps=arguments.exploit_steps
+                )
+                report(
+                    "Its exploiter's score against it",
+                    100 * exploiter.score,
+                    f"% ± {100 * exploiter.margin:.1f}",
+                )
+
+
+def score_against_builtins(checkpoint: Path, at_least: float | None = None) -> None:
+    with Arena() as arena:
+        bot = arena.resolve(str(checkpoint), GAME.setup())
+        for name, builtin in builtins_of(GAME.name).items():
+            if name != "random":
+                score, margin = measure(arena, bot, arena.resolve(f"builtin:{name}", GAME.setup()), GAMES, 1)
+                label = f"Against {name}{', held out' * builtin.held_out}"
+                report(label, 100 * score, f"% ± {100 * margin:.1f}", at_least=at_least)
+
+
+if __name__ == "__main__":
+    main()
