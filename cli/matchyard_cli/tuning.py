@@ -80,7 +80,7 @@ def run_tuning(
             reporter.note(progress)
 
         verdict = tune(session.court, subject, pool, judges, session.budget, progress, after_heat)
-        _show_verdict(session, verdict, progress)
+        (_print_json if session.as_json else _show_verdict)(subject, verdict, progress)
         reporter.upload(verdict.values, progress.matches)  # A run's last checkpoint is its winner.
 
 
@@ -117,16 +117,12 @@ def _opponents(
     if taken[0] & taken[1]:
         raise InvalidInputError("A bot that is held out cannot also be tuned against.")
     excluded = taken[0] | taken[1] | {_identity(session.bot)}
-    pool, judges = (
-        bots
-        or [
-            bot
-            for bot in session.resolve(default_opponents(game, held_out=side))
-            if _identity(bot) not in excluded
-        ]
-        for bots, side in zip(named, (False, True), strict=True)
-    )
-    return pool, judges
+
+    def defaults(*, held_out: bool) -> list[Bot]:
+        bots = session.resolve(default_opponents(game, held_out=held_out))
+        return [bot for bot in bots if _identity(bot) not in excluded]
+
+    return named[0] or defaults(held_out=False), named[1] or defaults(held_out=True)
 
 
 def _identity(bot: Bot) -> str:
@@ -164,25 +160,26 @@ class _Reporter:
             )
 
 
-def _show_verdict(session: Session, verdict: Verdict, progress: Progress) -> None:
-    start, gain = start_of(session.subject.space), verdict.on_held_out
-    if session.as_json:
-        scores = {
-            name: {"tuned": new.score, "start": old.score} for name, (new, old) in verdict.by_opponent.items()
+def _print_json(subject: Subject, verdict: Verdict, progress: Progress) -> None:
+    scores = {
+        name: {"tuned": new.score, "start": old.score} for name, (new, old) in verdict.by_opponent.items()
+    }
+    say_json(
+        {
+            "bot": subject.describe(verdict.values),
+            "parameters": verdict.values,
+            "confirmed": verdict.confirmed,
+            "elo_over_start": verdict.over_start._asdict(),
+            "elo_on_held_out": verdict.on_held_out and verdict.on_held_out._asdict(),
+            "scores": scores,
+            "trials": len(progress.race.trials),
+            "matches": progress.matches,
         }
-        say_json(
-            {
-                "bot": session.subject.describe(verdict.values),
-                "parameters": verdict.values,
-                "confirmed": verdict.confirmed,
-                "elo_over_start": verdict.over_start._asdict(),
-                "elo_on_held_out": gain and gain._asdict(),
-                "scores": scores,
-                "trials": len(progress.race.trials),
-                "matches": progress.matches,
-            }
-        )
-        return
+    )
+
+
+def _show_verdict(subject: Subject, verdict: Verdict, progress: Progress) -> None:
+    start, gain = start_of(subject.space), verdict.on_held_out
     say(f"{len(progress.race.trials):,} trials, {progress.matches:,} matches.")
     if verdict.values == start:
         say("Nothing beat the values that it started with.")
@@ -205,7 +202,7 @@ def _show_verdict(session: Session, verdict: Verdict, progress: Progress) -> Non
     else:
         say("No opponent was held out, so the gain may not carry over to others. Name one with --held-out.")
     judgement = "Confirmed" if verdict.confirmed else "Not confirmed as better"
-    say(f"{judgement}: {session.subject.describe(verdict.values)}")
+    say(f"{judgement}: {subject.describe(verdict.values)}")
 
 
 def _interval(elo: Elo) -> str:

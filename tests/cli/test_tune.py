@@ -49,3 +49,19 @@ def test_a_bot_cannot_be_both_tuned_on_and_held_out(tmp_path):
 
     assert "cannot also be tuned against" in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_program_is_tuned_through_its_environment_under_an_external_referee(tmp_path):
+    (tmp_path / "referee.sh").write_text(
+        'echo | sh -c "$2"\necho | sh -c "$4"\n'
+    )  # A bot says its own score.
+    (tmp_path / "bot.sh").write_text("echo $claim\n")
+
+    done = run_matchyard(
+        *("tune", "bot.sh", "--referee", "sh referee.sh", "--param", "claim=1|9", "--env"),
+        *("--games", 40, "--jobs", 1, "--json"),
+        cwd=tmp_path,
+    )
+
+    result = json.loads(done.stdout)
+    assert (result["bot"], result["confirmed"], result["elo_on_held_out"]) == ("claim=9 bot.sh", True, None)

@@ -53,9 +53,8 @@ def tune(
         chance = random.Random(f"seeds {race.seed} {race.heats_told}")
         if race.phase == Phase.CONFIRMING:
             opponents = [subject.variant(start_of(subject.space)), *held_out]
-            rounds = max(
-                1, heat.rounds * (1 + len(pool)) // len(opponents)
-            )  # The race priced them by the pool.
+            # The race priced a round by the size of the pool.
+            rounds = max(1, heat.rounds * (1 + len(pool)) // len(opponents))
             played = court.play(candidates, opponents, rounds, chance)
             progress.confirmation = _by_opponent([START, *(bot.name for bot in held_out)], played)
         else:
