@@ -17,6 +17,7 @@ from matchyard_training.packing.characters import to_characters
 from matchyard_training.packing.quantising import quantise
 from matchyard_training.packing.translating import translate
 
+ENCODING_LINE: Final = "# coding: utf-8"  # Without it, Python before 3.10 misreads a very long line
 # A bot has one core, and the threads that NumPy's BLAS would start only get in its way.
 PREAMBLE: Final = "import os\nos.environ['OPENBLAS_NUM_THREADS'] = '1'"
 
@@ -35,7 +36,7 @@ def pack_policy(model: onnx.ModelProto) -> str:
         f"play_match(network, {state_size})",
     )
     source: str = minify("\n".join(parts), remove_literal_statements=True, rename_globals=True)
-    return source + "\n"
+    return f"{ENCODING_LINE}\n{source}\n"
 
 
 def compress(content: bytes) -> bytes:
