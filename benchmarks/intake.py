@@ -25,6 +25,7 @@ from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 from benchmarks.placing import cpu_s, resident_mb
 from benchmarks.report import report
 from tests.postgres import Postgres
+from tests.support import wait_until
 from tests.yard import Yard
 
 GAME = find_game("seabed")
@@ -78,7 +79,7 @@ class Wire:
 class Worker(Wire):
     def __init__(self, yard: Yard, size: int) -> None:
         super().__init__(yard)
-        self._size = size
+        self.size = size
         self.id = self.register()
 
     def register(self) -> int:
@@ -87,14 +88,18 @@ class Worker(Wire):
         return self.ask("POST", "/workers", orjson.dumps(draft))["id"]
 
     def claim(self, worker_id: int) -> dict[str, Any]:
-        while not (job := self.ask("POST", f"/workers/{worker_id}/claim")["job"]):
-            time.sleep(WAIT_FOR_WORK_S)
-        return job
+        def ask() -> Any:
+            return self.ask("POST", f"/workers/{worker_id}/claim")["job"]
+
+        return wait_until(ask, interval=WAIT_FOR_WORK_S)
 
     def work(self, is_done: Callable[[], bool]) -> None:
         while not is_done():
-            job = self.claim(self.id)
-            self.post(job["id"], self.results_of(job))
+            self.do_job()
+
+    def do_job(self) -> None:
+        job = self.claim(self.id)
+        self.post(job["id"], self.results_of(job))
 
     def post(self, job_id: int, body: bytes) -> None:
         assert self.ask("POST", f"/jobs/{job_id}/report", body)["accepted"]
@@ -121,9 +126,9 @@ class Worker(Wire):
                 "facts": {"monsters": seed % 4},
                 "behaviour": BEHAVIOURS[seed % len(BEHAVIOURS)],
             }
-            for seed, players, number in islice(fixtures, self._size)
+            for seed, players, number in islice(fixtures, self.size)
         ]
-        seconds = sum(2 * len(rounds["seeds"]) for rounds in job["rounds"]) / (1.2 * self._size)
+        seconds = sum(2 * len(rounds["seeds"]) for rounds in job["rounds"]) / (1.2 * self.size)
         return orjson.dumps({"worker_id": self.id, "seconds": seconds, "results": results})
 
 
@@ -132,10 +137,13 @@ def open_league(yard: Yard, size: int) -> list[Worker]:
     client.create_league(LeagueDraft(name="bench", game=GAME.name, sparring=False, settings=ENDLESS))
     for number in range(ENTRANTS):
         client.submit("bench", Upload(f"bot{number}.onnx", str(number).encode()))
-    workers = [Worker(yard, size) for _ in range(CONNECTIONS)]
-    jobs = iter(range(6 * ENTRANTS))  # The builds, and enough play for the server to learn the costs
-    workers[0].work(lambda: next(jobs, None) is None)
-    return workers
+    # First the builds and full posts, until everyone is rated; then enough for the costs to be learnt.
+    first = Worker(yard, 500)
+    for post_size, jobs in ((500, 4 * ENTRANTS), (size, 2 * ENTRANTS)):
+        first.size = post_size
+        for _ in range(jobs):
+            first.do_job()
+    return [first, *(Worker(yard, size) for _ in range(CONNECTIONS - 1))]
 
 
 def sustain(yard: Yard, workers: list[Worker], size: int, seconds: float) -> None:

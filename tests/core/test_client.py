@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import httpx
 import pytest
@@ -43,10 +42,9 @@ def test_the_local_server_is_found_and_its_token_goes_nowhere_else(tmp_path, mon
 
 def test_the_record_of_a_killed_server_is_ignored(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    with subprocess.Popen(["true"]) as dead:
-        records = user_state_path("matchyard") / "servers"
+    records = user_state_path("matchyard") / "servers"
     records.mkdir(parents=True)
-    (records / f"{dead.pid}.json").write_text(json.dumps({"url": LOCAL, "token_file": "gone"}))
+    (records / "1.json").write_text(json.dumps({"url": LOCAL, "token_file": "gone"}))
 
     with pytest.raises(NoServerError):
         find_server()

@@ -1,9 +1,10 @@
 """How a command finds the server that `matchyard up` started on this machine."""
 
+import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -35,24 +36,30 @@ def announced(url: str, token_file: Path) -> Iterator[None]:
     """Record this process as a local server for the length of the block."""
     _records().mkdir(parents=True, exist_ok=True, mode=0o700)
     record = _records() / f"{os.getpid()}.json"
-    draft = record.with_suffix(".part")
-    draft.write_text(json.dumps({"url": url, "token_file": str(token_file.absolute())}))
-    draft.replace(record)
-    try:
-        yield
-    finally:
-        record.unlink(missing_ok=True)
-
-
-def _local_servers() -> Iterator[tuple[str, Path]]:
-    """Newest first."""
-    for record in sorted(_records().glob("*.json"), key=lambda path: -path.stat().st_mtime_ns):
+    with record.with_suffix(".part").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # Held for as long as this process lives, however it ends.
+        json.dump({"url": url, "token_file": str(token_file.absolute())}, file)
+        file.flush()
+        record.with_suffix(".part").replace(record)
         try:
-            os.kill(int(record.stem), 0)
-        except (ProcessLookupError, PermissionError):
-            continue  # It was killed, and something else may have its port by now.
-        server = json.loads(record.read_text())
-        yield server["url"], Path(server["token_file"])
+            yield
+        finally:
+            record.unlink(missing_ok=True)
+
+
+def _local_servers() -> list[tuple[str, Path]]:
+    """Newest first."""
+    found = []
+    for record in _records().glob("*.json"):
+        with suppress(FileNotFoundError), record.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                server = json.load(file)
+                found.append((record.stat().st_mtime_ns, server["url"], Path(server["token_file"])))
+            else:
+                record.unlink()  # Its server is gone, and something else may have the port by now.
+    return [(url, token_file) for _, url, token_file in sorted(found, reverse=True)]
 
 
 def _records() -> Path:

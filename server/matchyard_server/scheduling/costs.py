@@ -23,6 +23,7 @@ LEAST_SEAT_S: Final = 1e-6
 SMALLEST_SHARE: Final = 0.1  # Of a job's time. A shorter one costs more to start than splitting saves.
 # A small batch takes nearly as long as a large one. Timed per match, it would make the next smaller still.
 SMALLEST_BATCH_SHARE: Final = 0.25
+LONG_ORDER_JOBS: Final = 8  # An order of more jobs than this is played in batches of twice the size
 # A Python policy may take seconds to start, so its jobs may be this many times as long as its shortest.
 START_UPS_PER_JOB: Final = 3
 
@@ -45,12 +46,7 @@ class Costs:
         self._traits.read(db, order.players)
         round_s = [self._round_s(league.id, lineup.players) for lineup in order.lineups]
         total_s = sum(lineup.rounds * seconds for lineup, seconds in zip(order.lineups, round_s, strict=True))
-        start_up_s = max(self._shortest_job_s.get(player, 0.0) for player in order.lineups[0].players)
-        smallest_s = self._fewest_rounds(league, order) * round_s[0]
-        workers = sum(machine.workers for machine in self._fleet.machines)
-        jobs = total_s / max(
-            self._job_s, workers / JOBS_PER_SECOND, START_UPS_PER_JOB * start_up_s, smallest_s
-        )
+        jobs = total_s / self._length_s(league, order, round_s[0], total_s)
         # Equal parts, and one for each idle worker, so that they all finish together.
         parts = max(math.ceil(jobs), min(idle_workers, int(jobs / SMALLEST_SHARE)), 1)
         taken = _take(order, round_s, total_s / parts)
@@ -82,11 +78,16 @@ class Costs:
             if kind == BotKind.PYTHON_POLICY:
                 self._shortest_job_s[player] = min(self._shortest_job_s.get(player, seconds), seconds)
 
-    def _fewest_rounds(self, league: League, order: Order) -> float:
-        players = order.lineups[0].players
-        if league.game is None or not all(self._traits.kind(player).batched for player in players):
-            return 1
-        return SMALLEST_BATCH_SHARE * find_game(league.game).batch_size / len(players)
+    def _length_s(self, league: League, order: Order, round_s: float, total_s: float) -> float:
+        """How long the jobs of this order should take."""
+        workers, players = sum(machine.workers for machine in self._fleet.machines), order.lineups[0].players
+        start_up_s = max(self._shortest_job_s.get(player, 0.0) for player in players)
+        lengths = [self._job_s, workers / JOBS_PER_SECOND, START_UPS_PER_JOB * start_up_s]
+        if league.game and all(self._traits.kind(player).batched for player in players):
+            lengths.append(SMALLEST_BATCH_SHARE * find_game(league.game).batch_size / len(players) * round_s)
+            if total_s > LONG_ORDER_JOBS * self._job_s:
+                lengths.append(2 * self._job_s)
+        return max(lengths)
 
     def _round_s(self, league_id: int, players: tuple[int | str, ...]) -> float:
         return len(players) * sum(self._guess(league_id, _timed_as(player)) for player in players)
