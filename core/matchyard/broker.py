@@ -1,5 +1,6 @@
 """Celery's configuration, from one URL: `filesystem:///FOLDER` on one machine, or `redis://...`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import quote, unquote, urlsplit
@@ -51,6 +52,24 @@ def send_task(app: Celery, name: str, queue: str) -> None:
         raise MachineError(f"The broker did not take a task: {error}") from error
 
 
+def consume(app: Celery, queue: str, name: str, action: Callable[[], object]) -> None:
+    """Be a `solo` worker for ever, which calls `action` for each task of that name."""
+
+    def task() -> None:
+        action()
+
+    app.task(task, name=name)
+    # Unlike `app.Worker`, a bare controller leaves signals and logging to us.
+    app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        queues=[queue],
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
+
+
 def check_broker(url: str) -> None:
     """Raise `MachineError` unless the broker answers."""
     with celery_app(url).connection_for_write() as connection:
@@ -70,7 +89,13 @@ def _connection_settings(url: str) -> dict[str, Any]:
         }
     elif parts.scheme in REDIS_SCHEMES:
         address = url
-        options = {"socket_connect_timeout": CONNECT_TIMEOUT_S, "socket_keepalive": True, "max_retries": 0}
+        options = {
+            "socket_connect_timeout": CONNECT_TIMEOUT_S,
+            "socket_keepalive": True,
+            "max_retries": 0,
+            # An acknowledgement that finds Redis down would hold the worker's one slot for good.
+            "ack_emulation": False,
+        }
         settings = {"broker_transport_options": options}
     else:
         raise InvalidInputError(f"A broker's URL starts with redis:// or rediss://, not {parts.scheme!r}.")

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,8 @@ from matchyard.errors import InvalidInputError, MachineError
 from matchyard.folder_transport import FolderQueue
 from matchyard_workers.broker_address import broker_addresses, reachable_broker
 
-from tests.support import free_port
+from tests.redis_server import Redis
+from tests.support import free_port, wait_until
 
 
 def test_of_several_consumers_exactly_one_gets_each_message_whole(tmp_path):
@@ -77,3 +80,31 @@ def test_a_broker_beside_the_server_is_looked_for_at_the_servers_address(broker,
 def test_another_machine_is_told_that_it_needs_redis(tmp_path):
     with pytest.raises(InvalidInputError, match="--broker redis"):
         reachable_broker(embedded_broker_url(tmp_path / "elsewhere"), "http://127.0.0.1")
+
+
+def test_a_worker_goes_on_after_redis_died_while_it_was_busy(tmp_path):
+    script = """
+import sys
+from matchyard.broker import celery_app, consume
+consume(celery_app(sys.argv[1]), "q", "wait", lambda: (print("busy", flush=True), sys.stdin.readline()))
+"""
+    log = tmp_path / "log"
+    with Redis() as redis, log.open("w") as output:
+        command = [sys.executable, "-c", script, redis.url]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.DEVNULL
+        ) as worker:
+            try:
+                send_task(celery_app(redis.url), "wait", "q")
+                wait_until(lambda: log.read_text())
+                redis.process.kill()
+                redis.process.wait()
+                worker.stdin.close()  # The task ends, and finds no Redis to acknowledge it to.
+                time.sleep(1)
+
+                redis.start()
+                send_task(celery_app(redis.url), "wait", "q")
+
+                assert wait_until(lambda: log.read_text().count("busy") == 2)
+            finally:
+                worker.kill()

@@ -9,9 +9,8 @@ import signal
 from pathlib import Path
 
 import structlog
-from celery import Celery
 
-from matchyard.broker import celery_app
+from matchyard.broker import celery_app, consume
 from matchyard.errors import MachineError
 from matchyard.folders import cache_folder
 from matchyard.logs import configure_logs
@@ -47,23 +46,7 @@ def run_worker(settings: WorkerSettings) -> None:
         app = celery_app(reachable_broker(registration.broker_url, settings.url))
         runner = JobRunner(arena, membership, _empty_download_folder(settings))
         gc.freeze()  # Or each full collection would walk all that numba has loaded.
-        _consume(app, registration.queue, runner)
-
-
-def _consume(app: Celery, queue: str, runner: JobRunner) -> None:
-    def take_job() -> None:
-        runner.take_job()
-
-    app.task(take_job, name=TAKE_JOB)
-    # Unlike `app.Worker`, a bare controller leaves signals and logging to us.
-    app.WorkController(
-        pool_cls="solo",
-        concurrency=1,
-        queues=[queue],
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
-    ).start()
+        consume(app, registration.queue, TAKE_JOB, runner.take_job)
 
 
 def _empty_download_folder(settings: WorkerSettings) -> Path:

@@ -84,7 +84,7 @@ class Supervisor:
             remark(f"The {child.name} ended with code {code}, and is started again.")
             if child.on_death and code:
                 child.on_death()
-            keeps_crashing = code > 0 and time.monotonic() - started < HEALTHY_AFTER_S
+            keeps_crashing = code >= 0 and time.monotonic() - started < HEALTHY_AFTER_S
             pause = min(max(2 * pause, FIRST_PAUSE_S), LONGEST_PAUSE_S) if keeps_crashing else 0.0
             if self._stopping.wait(pause):
                 return
