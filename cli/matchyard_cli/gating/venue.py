@@ -14,7 +14,6 @@ from matchyard.validation import validate
 from matchyard.wire.gates import CHOSEN_RIVALS
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_cli.gating.settings import GateSettings
-from matchyard_cli.gating.uploads import BUILTIN_PREFIX
 from matchyard_cli.terminal import remark
 
 TEMPORARY_LEAGUE: Final = "gate"
@@ -50,7 +49,6 @@ def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bo
         settings.rival in (None, *CHOSEN_RIVALS)
         or settings.min_rating is not None
         or settings.no_new_findings
-        or any(name.startswith(BUILTIN_PREFIX) for name in settings.pool)
     )
     fields = settings.model_dump(include={"game", "options", "seats"})
     draft = validate(
