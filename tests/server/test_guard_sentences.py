@@ -33,10 +33,10 @@ def describe(sign, kind=Kind.EXPLOITED):
 
 def test_an_overfit_says_who_since_when_by_how_much_and_what_to_do():
     assert describe(Sign.FELL_AGAINST_OUTSIDERS, Kind.OVERFIT) == (
-        "my run has been overfitting since step 300: it gained 80 Elo on its own past while its score against "
-        "outsiders (rival) fell from 60% at steps 100-200 to 40% at steps 300-400 (by 20 ± 5 points). Submit "
-        "the checkpoint that `matchyard pick --league spring --run 'my run'` names, not the newest, and train "
-        "against more varied opponents."
+        "my run has been overfitting since step 300: it gained 80 Elo on its own past while its score "
+        "against outsiders (rival) fell from 60% at steps 100-200 to 40% at steps 300-400 (by 20 ± 5 "
+        "points). Submit the checkpoint that `matchyard pick --league spring --run 'my run'` names, not the "
+        "newest, and train against more varied opponents."
     )
 
 
