@@ -150,6 +150,10 @@ def test_the_sampler_offers_only_readable_entrants_and_what_it_serves_stops_bein
         == b"sparring"
     )
     assert site.admin.guard(league).runs[0].outsiders == ["secret", "reserve"]
+    trainer.note_trained_against(league, "ppo", [site.admin.entrant(league, "secret").id])
+    assert site.admin.guard(league).runs[0].outsiders == ["reserve"]
+    with pytest.raises(NotFoundError, match="no entrant with the id 999"):
+        trainer.note_trained_against(league, "ppo", [999])
     with pytest.raises(ForbiddenError):
         site.user("stranger").sample_opponents(league, OpponentQuery(run="ppo"))
 

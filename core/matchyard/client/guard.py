@@ -18,6 +18,7 @@ from matchyard.wire.guard import (
     PlayoffDraft,
     PlayoffView,
     RunCurves,
+    TrainedAgainst,
 )
 from matchyard.wire.leagues import LeagueView
 
@@ -74,6 +75,11 @@ class GuardCalls(Connection):
         return self.call(
             list[Opponent], "POST", league_path(league, "/opponents"), body=query, repeatable=True
         )
+
+    def note_trained_against(self, league: str, run: str, entrant_ids: Sequence[int]) -> None:
+        """Say that a run trains against entrants that were not sampled, so they are not its outsiders."""
+        training = validate(TrainedAgainst, {"run": run, "entrants": entrant_ids}, "The training opponents")
+        self.send("POST", league_path(league, "/trained-against"), body=training, repeatable=True)
 
     def download_opponent(self, opponent: Opponent, folder: Path) -> Path:
         """The file is named by its hash, so one that is already in `folder` is not fetched again."""

@@ -6,7 +6,7 @@ from typing import Final
 from pydantic import Field
 
 from matchyard.wire.bots import BotKind
-from matchyard.wire.common import Draft, Name, Sha256, View
+from matchyard.wire.common import Draft, Id, Name, Sha256, View
 
 MAX_BUDGET: Final = 10_000_000
 MAX_TABLE_SIZE: Final = 100
@@ -147,6 +147,11 @@ class OpponentQuery(Draft):
     own_only: bool = Field(False, description="Offer only the run's own past, which uses up no outsider")
     kinds: list[BotKind] | None = Field(None, max_length=10, description="Those that the trainer can play")
     seed: int | None = Field(None, ge=0, le=2**63 - 1)
+
+
+class TrainedAgainst(Draft):
+    run: Name
+    entrants: list[Id] = Field(max_length=10_000)
 
 
 class Opponent(View):

@@ -13,6 +13,7 @@ from matchyard.wire.guard import (
     PlayoffDraft,
     PlayoffView,
     RunCurves,
+    TrainedAgainst,
 )
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds
@@ -96,3 +97,9 @@ def sample_opponents(
 ) -> list[Opponent]:
     """Draw opponents to train against. Those that are drawn stop being the run's outsiders."""
     return sampler.sample_opponents(server, current_snapshot(server, found.id), query, user)
+
+
+@router.post("/trained-against", status_code=status.HTTP_204_NO_CONTENT)
+def note_trained_against(training: TrainedAgainst, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    """Name opponents that a run trains against without the sampler. They stop being its outsiders."""
+    sampler.note_training(server, current_snapshot(server, found.id), training, user)

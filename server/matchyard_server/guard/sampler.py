@@ -3,10 +3,11 @@
 import numpy as np
 from sqlalchemy import select
 
+from matchyard.errors import NotFoundError
 from matchyard.stats.guard.nash import nash_mix, shrunk_scores
 from matchyard.stats.guard.sampling import opponent_chances
 from matchyard.stats.pairs import Floats, Integers
-from matchyard.wire.guard import Opponent, OpponentQuery, Weighting
+from matchyard.wire.guard import Opponent, OpponentQuery, TrainedAgainst, Weighting
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import may_read_source, require_owner
 from matchyard_server.context import Server
@@ -21,10 +22,7 @@ from matchyard_server.ratings.snapshot import Snapshot
 def sample_opponents(server: Server, snapshot: Snapshot, query: OpponentQuery, user: User) -> list[Opponent]:
     """Empty if there is nobody to offer. Those that are drawn stop being the run's outsiders."""
     outlook = outlook_on(server, snapshot)
-    owner_id = next(
-        (entry.owner_id for entry in snapshot.entrants.values() if entry.run == query.run), user.id
-    )
-    require_owner(user, owner_id, f"the run {query.run}")
+    owner_id = _run_owner(snapshot, query.run, user)
     offered = _on_offer(server, snapshot, query, user)
     if not offered:
         return []
@@ -32,8 +30,23 @@ def sample_opponents(server: Server, snapshot: Snapshot, query: OpponentQuery, u
     scores = _learner_scores(outlook, query.run, ids)
     draws = np.random.default_rng(query.seed).multinomial(query.count, _chances(outlook, query, ids, scores))
     drawn = np.argsort(-draws, kind="stable")[: np.count_nonzero(draws)]
-    _note_served(server, snapshot, owner_id or user.id, query.run, [offered[ids[index]] for index in drawn])
+    _note_served(server, snapshot, owner_id, query.run, ids[drawn].tolist())
     return [_opponent(offered[ids[index]], draws[index] / query.count, scores[index]) for index in drawn]
+
+
+def note_training(server: Server, snapshot: Snapshot, training: TrainedAgainst, user: User) -> None:
+    """For opponents that a trainer chose by itself."""
+    owner_id = _run_owner(snapshot, training.run, user)
+    if unknown := set(training.entrants) - snapshot.entrants.keys():
+        raise NotFoundError(f"The league has no entrant with the id {min(unknown)}.")
+    _note_served(server, snapshot, owner_id, training.run, training.entrants)
+
+
+def _run_owner(snapshot: Snapshot, run: str, user: User) -> int:
+    """A run without a checkpoint is the caller's own. Any other must be theirs to change."""
+    owner_id = next((entry.owner_id for entry in snapshot.entrants.values() if entry.run == run), user.id)
+    require_owner(user, owner_id, f"the run {run}")
+    return owner_id or user.id
 
 
 def _on_offer(server: Server, snapshot: Snapshot, query: OpponentQuery, user: User) -> dict[int, Entrant]:
@@ -78,18 +91,13 @@ def _chances(outlook: Outlook, query: OpponentQuery, ids: Integers, scores: Floa
     return chances
 
 
-def _note_served(
-    server: Server, snapshot: Snapshot, owner_id: int, run: str, entrants: list[Entrant]
-) -> None:
+def _note_served(server: Server, snapshot: Snapshot, owner_id: int, run: str, ids: list[int]) -> None:
+    entries = [snapshot.entrants[entrant] for entrant in ids]
+    # The owner's own checkpoints were never outsiders.
+    used_up = {entry.id for entry in entries if entry.run is None or entry.owner_id != owner_id}
     with server.writing() as db:
         row = {"league_id": snapshot.league_id, "owner_id": owner_id, "run": run}
-        known = set(db.scalars(select(Served.entrant_id).filter_by(**row)))
-        # The owner's own checkpoints were never outsiders.
-        new = [
-            one.id
-            for one in entrants
-            if one.id not in known and (one.run is None or one.owner_id != owner_id)
-        ]
+        new = used_up - set(db.scalars(select(Served.entrant_id).filter_by(**row)))
         if new:
             db.add_all(Served(**row, entrant_id=entrant) for entrant in new)
             advance_revision(server, db, db.get_one(League, snapshot.league_id))
