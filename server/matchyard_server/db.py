@@ -15,6 +15,7 @@ from sqlalchemy import (
     JSON,
     URL,
     BigInteger,
+    Connection,
     DateTime,
     Dialect,
     Double,
@@ -122,13 +123,17 @@ def migrate(engine: Engine) -> None:
         with engine.begin() as connection:
             if engine.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")  # The driver would commit each CREATE by itself.
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(files("matchyard_migrations")).replace("%", "%%"))
-            command.upgrade(config, "heads")
+            command.upgrade(migration_config(connection), "heads")
     except DatabaseError as error:
         raise MachineError(f"Cannot use the database at {engine.url}: {error.orig}") from error
     except CommandError as error:
         raise MachineError(f"The database at {engine.url} is from a newer Matchyard: {error}") from error
+
+
+def migration_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("matchyard_migrations")).replace("%", "%%"))
+    return config
 
 
 def after_commit(db: Session, action: Callable[[], object]) -> None:
