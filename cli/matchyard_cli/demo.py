@@ -6,7 +6,7 @@ from typing import Final
 
 from matchyard.client import Client
 from matchyard.client.entrants import Upload
-from matchyard.errors import ConflictError
+from matchyard.errors import ConflictError, MatchyardError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft, LeagueSettings
 from matchyard_cli.supervisor.yard import Yard
@@ -33,7 +33,7 @@ def stage_examples(yard: Yard) -> None:
             remark(f"The league {draft.name} is playing: {yard.settings.url}/leagues/{draft.name}")
         _enter_run(client)
         remark(f"A real training run that went wrong is being placed in {LEAGUE_OF_RUN}, as {RUN}@STEP.")
-        with suppress(ConflictError):  # Its user has paused the league.
+        with suppress(MatchyardError):  # Its user may pause the league, or retire the run.
             _report_on_run(client)
 
 
@@ -48,7 +48,7 @@ def _enter_run(client: Client) -> None:
 
 
 def _report_on_run(client: Client) -> None:
-    for finding in client.wait_until_settled(LEAGUE_OF_RUN, RUN).findings[:1]:
+    for finding in client.wait_until_settled(LEAGUE_OF_RUN).findings[:1]:
         remark(f"The guard says: {finding.message}")
     remark(f"The checkpoint to submit is {client.pick(LEAGUE_OF_RUN, RUN).name}.")
     remark(f"For every finding: matchyard guard --league {LEAGUE_OF_RUN} --run {RUN}")
