@@ -157,7 +157,7 @@ def test_switching_a_feature_off_changes_the_match(feature):
 def test_it_stops_spawning_when_ships_can_no_longer_pay():
     _, players = play(["pheromone", "pheromone:spawn_halite_2p=0,spawn_sides=0,payback=0"], [2])
 
-    assert 2 * players["orders"][0, 0, SPAWN] < players["orders"][0, 1, SPAWN] * 1.5
+    assert players["orders"][0, 0, SPAWN] < 0.75 * players["orders"][0, 1, SPAWN]
 
 
 def bounded(field):
