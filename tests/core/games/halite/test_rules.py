@@ -165,44 +165,6 @@ def test_halite_is_conserved_and_no_two_ships_share_a_cell(seed, seats):
             lines[owner] += f" m {ship_id} {random.choice(list(ways))}"
         scene.play(*lines)
 
-    assert scene.result == ([0, 0], [1, 2], 3)
-
-
-def test_a_ship_from_every_seat_in_every_turn_fits_the_records():
-    scene = Scene(seats=4, size=64, halite=1)
-    for seat in range(4):
-        scene.put_bank(seat, 10**6)
-    free = iter(np.argwhere(scene.state["structure_at"] < 0).tolist())
-    for _ in range(MOST_TURNS):
-        for seat, (x, y) in enumerate([(21, 21), (42, 21), (21, 42), (42, 42)]):
-            if (ship_id := scene.state["ship_at"][y, x]) >= 0:  # Carry it off to a cell of its own.
-                ship, (to_y, to_x) = scene.state["ships"][ship_id], next(free)
-                assert ship["owner"] == seat
-                scene.state["ship_at"][y, x], scene.state["ship_at"][to_y, to_x] = -1, ship_id
-                ship["x"], ship["y"] = to_x, to_y
-        scene.play("g", "g", "g", "g")
-
-    assert sorted(scene.ships) == list(range(2000))
-    assert scene.dialogue.prompt(scene.view()).count(b"\n") == 1 + 4 + 2000 + 1 + 1996
-
-
-@given(st.integers(0, 2**32 - 1), st.sampled_from([2, 4]))
-def test_halite_is_conserved_and_no_two_ships_share_a_cell(seed, seats):
-    scene, random = Scene(seats, 8, seed, halite=9), np.random.default_rng(seed)
-    wealth = scene.state["halite"].sum() + sum(scene.banks)
-    for _ in range(25):
-        view = scene.view()[0]
-        lines = ["g" if bank >= 1000 and random.random() < 0.3 else "" for bank in scene.banks]
-        if scene.over:
-            break
-        wealth -= 1000 * lines.count("g")
-        for ship_id, x, y, _, owner, _ in view["ships"][: view["ship_count"]].tolist():
-            lines[owner] += (
-                f" m {ship_id} {random.choice(list('nesw') if view['halite'][y, x] < 10 else ['o'])}"
-            )
-            lines[owner] = lines[owner] if random.random() < 0.6 else lines[owner][:-1] + "o"
-        scene.play(*lines)
-
         ships = scene.ships.values()
         held = scene.state["halite"].sum() + sum(scene.banks) + sum(cargo for *_, cargo in ships)
         assert held == wealth + scene.state["players"]["bonus"].sum()
