@@ -68,6 +68,20 @@ def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(s
 
 
 @on_sqlite
+def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):
+    for day in range(4):
+        site.admin.import_history("week", write(tmp_path / "day", lines(30, seed=day)))
+        if day == 2:
+            older = site.admin.export_history("week", tmp_path / "older.csv", ExportFormat.CSV)
+    export = site.admin.export_history("week", tmp_path / "export")
+    longer = write(tmp_path / "longer", [export.read_text(), *lines(7, seed=9)])
+
+    reports = [site.admin.import_history("week", path) for path in (older, export, longer)]
+
+    assert [(report.imported, report.known) for report in reports] == [(0, 90), (0, 120), (7, 120)]
+
+
+@on_sqlite
 def test_two_imports_of_one_file_at_once_count_it_once(site, tmp_path):
     path = write(tmp_path / "results.jsonl", lines(2000))
 
@@ -138,6 +152,11 @@ def test_an_export_of_played_matches_imports_back_whole(site, tmp_path, form):
     assert repeated.imported == 0
     assert table(site, "copy") == table(site, league)
     assert site.admin.export_history("copy", tmp_path / "again", form).read_bytes() == path.read_bytes()
+
+    site.enter(league, "=ann", content=b"a second version")
+    worker.place(league)
+    assert site.admin.entrant(league, "=ann").version == 2
+    assert site.admin.import_history(league, path).imported == 0
 
 
 @on_sqlite

@@ -23,14 +23,8 @@ LINES_AT_A_TIME: Final = 2000
 
 def export_history(server: Server, league: League, form: ExportFormat) -> Iterator[bytes]:
     """Chunks of the file. Matches that arrive meanwhile are left for the next export."""
-    with server.reading() as db:
-        so_far = Batch.id <= (db.scalar(select(func.max(Batch.id))) or 0)
-    names = entrant_names(server, league)
-    matches = (
-        match
-        for batch in rated_batches(server, league, so_far)
-        for match in past_matches(unpack(batch), names)
-    )
+    so_far = batches_so_far(server)
+    matches = rated_matches(server, league, so_far)
     if form == ExportFormat.CSV:
         seatings = (unpack(batch, details=False).entrants for batch in rated_batches(server, league, so_far))
         lines = write_match_rows(
@@ -40,6 +34,18 @@ def export_history(server: Server, league: League, form: ExportFormat) -> Iterat
         lines = write_lines(matches)
     while chunk := b"".join(islice(lines, LINES_AT_A_TIME)):
         yield chunk
+
+
+def rated_matches(server: Server, league: League, wanted: ColumnElement[bool]) -> Iterator[PastMatch]:
+    names = entrant_names(server, league)
+    for batch in rated_batches(server, league, wanted):
+        yield from past_matches(unpack(batch), names)
+
+
+def batches_so_far(server: Server) -> ColumnElement[bool]:
+    """Later ones may seat entrants that are newer than a list of names."""
+    with server.reading() as db:
+        return Batch.id <= (db.scalar(select(func.max(Batch.id))) or 0)
 
 
 def entrant_names(server: Server, league: League) -> dict[int, str]:

@@ -19,8 +19,14 @@ from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
-from matchyard_server.entrants.service import import_entrants
-from matchyard_server.histories.exports import entrant_names, past_matches, rated_batches
+from matchyard_server.entrants.service import import_entrants, versioned_name
+from matchyard_server.histories.exports import (
+    batches_so_far,
+    entrant_names,
+    past_matches,
+    rated_batches,
+    rated_matches,
+)
 from matchyard_server.histories.models import Import
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import create_league, find_league
@@ -41,7 +47,12 @@ def import_history(
     matches = _read_all(file, options)
     players = dict.fromkeys(chain.from_iterable(match.players for match in matches))
     prints = overlap.fingerprint(matches)
-    played_here = overlap.fingerprint(_played_here(server, league, players, matches) if league else [])
+    held = []
+    if league and not options.separate:
+        exported = prints[: _exported_opening(server, league, matches)]
+        held = [
+            exported if len(exported) else overlap.fingerprint(_played_here(server, league, players, matches))
+        ]
 
     with server.writing() as db:
         existing = _owned_league(db, name, user)
@@ -50,7 +61,7 @@ def import_history(
             row: np.frombuffer(row.fingerprints, overlap.FINGERPRINT)
             for row in db.scalars(select(Import).filter_by(league_id=league.id))
         }
-        known = overlap.known_matches(prints, [] if options.separate else [*imports.values(), played_here])
+        known = overlap.known_matches(prints, [] if options.separate else [*imports.values(), *held])
         new = list(compress(matches, (~known).tolist()))
         if new:
             ids = import_entrants(server, db, league, user, players)
@@ -89,17 +100,39 @@ def _read_all(file: IO[bytes], options: ImportOptions) -> list[PastMatch]:
     return matches
 
 
+def _exported_opening(server: Server, league: League, matches: Sequence[PastMatch]) -> int:
+    """How many of the file's first matches are an export: 0 unless it or the league starts with the other."""
+    count = 0
+    for given, stored in zip(matches, rated_matches(server, league, batches_so_far(server)), strict=False):
+        if (given.ranks, given.seed) != (stored.ranks, stored.seed):
+            return 0
+        if given.players != stored.players and not all(map(_was_called, stored.players, given.players)):
+            return 0
+        count += 1
+    return count
+
+
+def _was_called(name: str, earlier_name: str) -> bool:
+    """An entrant gives up its bare name to a newer version."""
+    version = name.rpartition("v")[2]
+    return name == earlier_name or (
+        version.isdecimal() and name == versioned_name(earlier_name, int(version))
+    )
+
+
 def _played_here(
     server: Server, league: League, players: Mapping[str, None], matches: Sequence[PastMatch]
 ) -> list[PastMatch]:
-    """The league's own matches that the file may hold, as an export of it does."""
-    seeds = {match.seed for match in matches} - {None}
+    """The league's own matches that the file may hold, as a part of an export does."""
+    if not (seeds := {match.seed for match in matches} - {None}):
+        return []
+    played = batches_so_far(server) & (Batch.kind != KIND)
     names = entrant_names(server, league)
     named = np.array([entrant for entrant, name in names.items() if name in players])
     return [
         match
-        for batch in rated_batches(server, league, Batch.kind != KIND)
-        if seeds and np.isin(unpack(batch, details=False).entrants, named).all(axis=1).any()
+        for batch in rated_batches(server, league, played)
+        if np.isin(unpack(batch, details=False).entrants, named).all(axis=1).any()
         for match in past_matches(unpack(batch), names)
         if match.seed in seeds
     ]

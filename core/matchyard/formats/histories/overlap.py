@@ -1,7 +1,7 @@
 """Tells which matches of a history were imported before.
 
 Histories give their matches no ids, and equal lines can be separate games, even in separate files.
-So a match is known only if its file as a whole is a version of an earlier one.
+So a match is known only if its file is a version of an earlier one, or shares a long passage with it.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,10 @@ FINGERPRINT: Final = np.dtype([("seating", "<u8"), ("fixture", "<u8"), ("match",
 SURE_OPENING: Final = 200  # Separate files do not start with this many equal matches by chance.
 SURE_AFTER_REMOVAL: Final = 20
 SAME_RESULTS: Final = 0.9  # Below this share of equal results, the same seeds were played anew.
+SURE_PASSAGE: Final = 50
+PHRASE_DOUBLINGS: Final = 7  # A phrase is 3 matches in a row, doubled up to this many times.
+DISTINCT_PHRASES: Final = 0.95
+FEWEST_PHRASES: Final = 7  # End to end. Phrases nearly as long as their file are distinct whatever it holds.
 
 
 def fingerprint(matches: Sequence[PastMatch]) -> Fingerprints:
@@ -56,7 +60,11 @@ def _known_from(new: Fingerprints, earlier: Fingerprints) -> NDArray[np.bool_]:
         return known
     known &= new["fixture"] != 0
     replayed = _first_copies(new["fixture"], earlier["fixture"]) & (new["fixture"] != 0)
-    return known if known.sum() >= SAME_RESULTS * replayed.sum() else np.zeros_like(known)
+    known &= known.sum() >= SAME_RESULTS * replayed.sum()
+    if not new["fixture"].all() and (passage := _shared_passage(new, earlier)):
+        here, there = passage
+        known[here] |= _first_copies(new["match"][here], earlier["match"][there])
+    return known
 
 
 def _continues(new: Fingerprints, earlier: Fingerprints) -> bool:
@@ -65,6 +73,46 @@ def _continues(new: Fingerprints, earlier: Fingerprints) -> bool:
         return True
     remaining = earlier[np.isin(earlier["seating"], new["seating"])]
     return _common_opening(new, remaining) == len(remaining) >= SURE_AFTER_REMOVAL
+
+
+def _shared_passage(new: Fingerprints, earlier: Fingerprints) -> tuple[slice, slice] | None:
+    """Where in each file they overlap, but for a few edits: one was corrected, joined, or lost its top."""
+    length, ours, theirs = _telling_phrases(new["match"], earlier["match"])
+    here, there = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
+    if not len(here):
+        return None
+    # The overlap runs on in both directions until one of the files ends.
+    both_at_the_top = max(here[0], there[0]) <= 2 * length
+    before = 2 * length if both_at_the_top else min(here[0], there[0])
+    after = min(len(new) - here[-1], len(earlier) - there[-1])
+    spans = [slice(max(starts[0] - before, 0), starts[-1] + after) for starts in (here, there)]
+    opening = _common_opening(new, earlier) if both_at_the_top else 0
+    for starts, span in zip((here, there), spans, strict=True):
+        shared = length + np.minimum(np.diff(starts), length).sum() + min(opening, starts[0])
+        if shared >= max(SURE_PASSAGE, SAME_RESULTS * (span.stop - span.start)):
+            # An edit in the last phrase moves the ends.
+            in_new, in_earlier = (slice(one.start, one.stop + length) for one in spans)
+            return in_new, in_earlier
+    return None
+
+
+def _telling_phrases(new: Hashes, earlier: Hashes) -> tuple[int, Hashes, Hashes]:
+    """A length, and each file's hashes of every run of that many matches.
+
+    It is twice the length at which the earlier file stops repeating itself, so chance hardly repeats one.
+    A file that never stops, such as one in which the same bot always wins, has no such phrases.
+    """
+    length = 3
+    new, earlier = (_mix(_mix(file[:-2], file[1:-1]), file[2:]) for file in (new, earlier))
+    for _ in range(PHRASE_DOUBLINGS):
+        if len(earlier) < FEWEST_PHRASES * length:
+            break
+        varied = length > 3 and len(np.unique(earlier)) >= DISTINCT_PHRASES * len(earlier)
+        new, earlier = (_mix(file[:-length], file[length:]) for file in (new, earlier))
+        length *= 2
+        if varied:
+            return length, new, earlier
+    return length, new[:0], earlier[:0]
 
 
 def _common_opening(first: Fingerprints, second: Fingerprints) -> int:

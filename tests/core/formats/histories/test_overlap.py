@@ -1,4 +1,5 @@
 import random
+from itertools import combinations, cycle, islice
 
 import pytest
 from hypothesis import given
@@ -56,7 +57,32 @@ def test_a_file_that_lost_a_bot_and_then_grew_adds_only_its_new_lines(seeds):
     assert count_new(old + new, matches[:400]) == len(new)
 
 
-def test_files_with_seeds_may_overlap_or_be_joined():
-    matches = history(500, 1, range(500))
+@pytest.mark.parametrize("seeds", [None, range(500)])
+def test_files_may_overlap_or_be_joined(seeds):
+    matches = history(500, 1, seeds)
 
     assert count_new(matches[100:], matches[:200], matches[300:400]) == 200
+
+
+@given(st.integers(0, 149), st.integers(0, 50))
+def test_a_file_with_a_line_added_changed_or_removed_adds_only_what_is_new(line, grown):
+    matches, other = history(150 + grown, 1), [PastMatch(("a", "e"), (1, 2))]
+    above, below = matches[:line], matches[line + 1 :]
+
+    assert count_new(above + other + matches[line:], matches[:150]) == grown + 1
+    assert count_new(above + other + below[: 149 - line], matches[:150]) == 1
+    assert count_new(above + below[: 149 - line], matches[:150]) == 0
+
+
+@pytest.mark.parametrize("win_rate", [0.5, 0.9, 0.95])
+@pytest.mark.parametrize(("bots", "size"), [(2, 100), (2, 5000), (5, 400), (15, 210)])
+def test_round_robins_in_one_order_are_separate_however_lopsided(bots, size, win_rate):
+    def round_robin(seed, size):
+        rng, pairs = random.Random(seed), cycle(combinations(map(str, range(bots)), 2))
+        return [
+            PastMatch(pair, (1, 2) if rng.random() < win_rate else (2, 1)) for pair in islice(pairs, size)
+        ]
+
+    counts = [count_new(round_robin(seed, size + 1), round_robin(seed + 1, size)) for seed in range(10)]
+
+    assert counts == [size + 1] * 10
