@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from matchyard.errors import UnplayableBotError
-from matchyard.results import MatchResult, rotations
+from matchyard.errors import RefereeError, UnplayableBotError
+from matchyard.results import Fixture, MatchResult, rotations
 from matchyard_arena.bots import Bot, Referee
 
 WIDEST_SEED: Final = 2**31  # Fits every referee
+MOST_FAILED_ROUNDS_IN_A_ROW: Final = 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Court:
     seats: int
     seeds: range
     matches: int = 0
+    has_failed: bool = False  # A failure loses all that was asked for with it, so then rounds go singly.
 
     def meter(self, budget: Budget) -> float:
         """A reading in the budget's unit. Only differences mean anything."""
@@ -35,22 +37,37 @@ class Court:
         self, candidates: Sequence[Bot], opponents: Sequence[Bot], rounds: int, chance: random.Random
     ) -> list[list[MatchResult]]:
         """Each candidate's matches, in which it is player number `len(opponents)` plus its index."""
-        seeds = [
-            chance.randrange(max(self.seeds.start, 0), min(self.seeds.stop, WIDEST_SEED))
-            for _ in range(rounds)
-        ]
-        fixtures = [
+        bots, results = [*opponents, *candidates], list[MatchResult]()
+        played = failures = 0
+        while played < rounds:
+            numbers = range(played, played + 1 if self.has_failed else rounds)
+            fixtures = [
+                fixture
+                for number in numbers
+                for fixture in self._round(number, len(candidates), len(opponents), chance)
+            ]
+            try:
+                results += self.referee.play(bots, fixtures)
+            except RefereeError:  # The seed may be the cause, so all get another one.
+                self.has_failed, failures = True, failures + 1
+                if failures == MOST_FAILED_ROUNDS_IN_A_ROW:
+                    raise
+            else:
+                played, failures = numbers.stop, 0
+                self.matches += len(fixtures)
+        by_candidate = defaultdict(list)
+        for result in results:
+            by_candidate[max(result.players) - len(opponents)].append(result)
+        return [by_candidate[index] for index in range(len(candidates))]
+
+    def _round(self, number: int, candidates: int, opponents: int, chance: random.Random) -> list[Fixture]:
+        seed = chance.randrange(max(self.seeds.start, 0), min(self.seeds.stop, WIDEST_SEED))
+        return [
             fixture
-            for number, seed in enumerate(seeds)
-            for candidate in range(len(opponents), len(opponents) + len(candidates))
-            for opponent in range(len(opponents))
+            for candidate in range(opponents, opponents + candidates)
+            for opponent in range(opponents)
             for fixture in rotations(seed, (candidate, *[opponent] * (self.seats - 1)), number)
         ]
-        by_candidate = defaultdict(list)
-        for result in self.referee.play([*opponents, *candidates], fixtures):
-            by_candidate[max(result.players) - len(opponents)].append(result)
-        self.matches += len(fixtures)
-        return [by_candidate[index] for index in range(len(candidates))]
 
 
 def require_playable(bots: Sequence[Bot], results: Sequence[MatchResult]) -> None:
