@@ -6,30 +6,43 @@ import re
 import signal
 import sys
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 from typing import Final
 
-NUMBER: Final = r"(?<![\d.])(\d+)([kKM](?![A-Za-z]))?(?!\.?\d)"
+NUMBER: Final = r"(?<![\d.])(\d+(?:\.\d+(?=[kKM]\b|[kKM]_))?)([kKM](?![A-Za-z]))?(?!\.?\d)"
 LABELLED_STEP: Final = re.compile(rf"(?i:steps?|iter|iteration|update)[-_= ]?{NUMBER}")
 ANY_NUMBER: Final = re.compile(NUMBER)
+OTHER_FIGURE: Final = re.compile(
+    r"(?i)(?<![a-z])(?:(?:v|fp?|bf|u?int|float)|(?:seed|elo|loss|reward|score)[-_= ]?[-+]?)\d+(?:\.\d+)?"
+)
+SUFFIXES: Final = re.compile(r"(\.[A-Za-z](\w{0,3}|[A-Za-z]+))+$")
 MULTIPLIERS: Final = {"": 1, "k": 1000, "K": 1000, "M": 1_000_000}
 UNFINISHED_SUFFIXES: Final = (".tmp", ".temp", ".part", ".partial", ".crdownload", ".swp", "~")
 
 
 def step_of(relative: Path) -> int | None:
-    """The number after a word such as `step`, or else the last whole number in the name or its folder's."""
-    name = re.sub(r"(\.[A-Za-z]\w*)+$", "", relative.name)
-    for part in (name, *reversed(relative.parent.parts)):
-        text = re.sub(r"(?<=[A-Za-z])\.", "_", part)
+    """The number after a word such as `step`, or else the last whole number in the name or its folder's.
+
+    One that is marked as something else, as in `v2` or `seed7`, counts only if there is no other.
+    """
+    parts = [SUFFIXES.sub("", relative.name), *reversed(relative.parent.parts)]
+    parts = [re.sub(r"(?<=[A-Za-z])\.", "_", part) for part in parts]
+    for text in (*(OTHER_FIGURE.sub("", part) for part in parts), *parts):
         if found := LABELLED_STEP.findall(text) or ANY_NUMBER.findall(text):
             digits, unit = found[-1]
-            return int(digits) * MULTIPLIERS[unit]
+            return int(Decimal(digits) * MULTIPLIERS[unit])
     return None
 
 
 def is_temporary(path: Path) -> bool:
     """Whether its name is one that writers use before they rename a file."""
     return path.name.startswith(".") or path.name.endswith(UNFINISHED_SUFFIXES) or ".tmp" in path.suffixes
+
+
+def is_log(path: Path) -> bool:
+    """Trainers write these beside their checkpoints, with a time or a rank in the name."""
+    return path.suffix == ".log" or ".tfevents" in path.suffixes
 
 
 def is_open_for_writing(path: Path) -> bool:

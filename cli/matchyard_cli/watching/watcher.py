@@ -13,9 +13,9 @@ from matchyard.client import Client
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, TooLargeError
 from matchyard.wire.common import MAX_ID
-from matchyard.wire.entrants import EntrantChange, EntrantDraft, Status
+from matchyard.wire.entrants import EntrantChange, EntrantDraft, EntrantView, Status
 from matchyard_cli.terminal import remark, say
-from matchyard_cli.watching.files import is_open_for_writing, is_temporary, looks_whole, step_of
+from matchyard_cli.watching.files import is_log, is_open_for_writing, is_temporary, looks_whole, step_of
 
 TICK_MS: Final = 500
 RESCAN_S: Final = 5.0  # Network folders report no changes
@@ -31,7 +31,6 @@ class _File:
     due: float  # When to look at it next
     unchanged_since: float
     done: bool = False
-    entrant_id: int | None = None
 
 
 class Watcher:
@@ -44,7 +43,8 @@ class Watcher:
         self._folder, self._pattern = folder, pattern
         self._files: dict[Path, _File] = {}
         self._file_of_step: dict[int, Path] = {}
-        self._on_server = {(entrant.step, entrant.sha256) for entrant in client.entrants(league, draft.run)}
+        entered = [entrant for entrant in client.entrants(league, draft.run) if not entrant.candidate]
+        self._newest_of_step = {entrant.step: entrant for entrant in entered}
         self._unplaced: list[int] = []
 
     def run(self, once: bool = False) -> None:
@@ -79,31 +79,31 @@ class Watcher:
         now, found = time.monotonic(), {}
         for path in self._folder.glob(self._pattern):
             with suppress(FileNotFoundError):
-                if path.is_file() and not is_temporary(path):
+                if path.is_file() and not (is_temporary(path) or is_log(path)):
                     known, stamp = self._files.get(path), _stamp(path)
-                    changed = _File(stamp, now, now, entrant_id=known.entrant_id if known else None)
-                    found[path] = known if known and known.stamp == stamp else changed
+                    found[path] = known if known and known.stamp == stamp else _File(stamp, now, now)
         self._files = found
 
     def _upload_ready(self) -> bool:
         """Returns whether any file is still waiting."""
-        waiting = [(self._step(path), path) for path, file in self._files.items() if not file.done]
-        for step, path in sorted(waiting, key=lambda item: (item[0] or 0, item[1])):
-            file = self._files[path]
+        waiting = [(self._step(path), path, file) for path, file in self._files.items() if not file.done]
+        # Of a step's files the largest goes first: notes saved beside the weights are smaller.
+        waiting.sort(key=lambda item: (item[0] or 0, -item[2].stamp[0], item[1]))
+        for step, path, file in waiting:
             try:
                 if time.monotonic() >= file.due:
                     self._try_upload(path, step, file)
             except FileNotFoundError:
                 file.done = True  # The trainer has cleared it away.
             except (TooLargeError, PermissionError) as error:
-                self._skip(path, str(error))
+                _skip(path, file, str(error))
         return not all(file.done for file in self._files.values())
 
     def _try_upload(self, path: Path, step: int | None, file: _File) -> None:
         if step is None or step > MAX_ID:
-            return self._skip(path, "Its name holds no step.")
-        if (rival := self._file_of_step.get(step, path)) != path and rival in self._files:
-            return self._skip(path, f"{rival.name} has the same step. Choose between them with --glob.")
+            return _skip(path, file, "Its name holds no step.")
+        if (rival := self._claim(step, path, file)) != path:
+            return _skip(path, file, f"{rival.name} has the same step. Choose between them with --glob.")
         if is_open_for_writing(path):
             return None
         content = path.read_bytes()
@@ -113,17 +113,25 @@ class Watcher:
         if time.monotonic() < file.due:
             return None
         if not content:
-            return self._skip(path, "It is empty.")
-        if (step, hashlib.sha256(content).hexdigest()) not in self._on_server:
-            self._upload(Upload(path.name, content), step, file)
-        self._file_of_step[step], file.done = path, True
+            return _skip(path, file, "It is empty.")
+        earlier = self._newest_of_step.get(step)
+        if earlier is None or earlier.sha256 != hashlib.sha256(content).hexdigest():
+            self._upload(Upload(path.name, content), step, earlier)
+        file.done = True
         return None
 
-    def _upload(self, upload: Upload, step: int, file: _File) -> None:
+    def _claim(self, step: int, path: Path, file: _File) -> Path:
+        """The file that stands for this step. Until it is sent, a larger one may take its place."""
+        holder = self._files.get(self._file_of_step.setdefault(step, path))
+        if holder is None or (not holder.done and holder.stamp[0] < file.stamp[0]):
+            self._file_of_step[step] = path
+        return self._file_of_step[step]
+
+    def _upload(self, upload: Upload, step: int, earlier: EntrantView | None) -> None:
         entrant = self._client.submit(self._league, upload, self._draft.model_copy(update={"step": step}))
-        if file.entrant_id not in (None, entrant.id):  # What was sent before may have been half of this.
-            self._client.change_entrant(file.entrant_id or 0, EntrantChange(retired=True))
-        file.entrant_id = entrant.id
+        if earlier and earlier.id != entrant.id:  # What was sent before may have been half of this.
+            self._client.change_entrant(earlier.id, EntrantChange(retired=True))
+        self._newest_of_step[step] = entrant
         self._unplaced = [*self._unplaced, entrant.id][-FOLLOWED:]
         say(f"Entered {entrant.name} from {upload.filename}.")
 
@@ -137,9 +145,10 @@ class Watcher:
     def _step(self, path: Path) -> int | None:
         return step_of(path.relative_to(self._folder))
 
-    def _skip(self, path: Path, reason: str) -> None:
-        self._files[path].done = True
-        remark(f"Skipping {path.name}. {reason}")
+
+def _skip(path: Path, file: _File, reason: str) -> None:
+    file.done = True
+    remark(f"Skipping {path.name}. {reason}")
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -1,0 +1,63 @@
+"""What `watch` takes from a folder, and what it leaves."""
+
+import pytest
+
+from matchyard.client.entrants import Upload
+from matchyard.wire.entrants import EntrantDraft
+from matchyard_cli.watching import watcher
+
+from tests.server.conftest import sqlite_only
+
+pytestmark = sqlite_only
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "run").mkdir()
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def watch(site, folder, monkeypatch):
+    """Uploads what is in the folder, and returns the league's entrants."""
+    monkeypatch.setitem(watcher.QUIET_S, None, 0.0)
+    league, draft = site.league(), EntrantDraft(run="ppo", step=0, runtime="net")
+    site.admin.add_runtime("net", Upload("net.py", b"pass"))
+
+    def once():
+        watcher.Watcher(site.admin, league, draft, folder, "*").run(once=True)
+        return site.admin.entrants(league)
+
+    return once
+
+
+def test_logs_and_notes_beside_the_weights_are_left(watch, folder):
+    (folder / "ckpt_100.pt").write_bytes(b"many, many weights")
+    for name in ("ckpt_100.json", "rank0.log", "events.out.tfevents.1798761600.desk.4242.0"):
+        (folder / name).write_bytes(b"{}")
+
+    assert [(one.name, one.filename) for one in watch()] == [("ppo@100", "ckpt_100.pt")]
+
+
+def test_a_file_that_changed_between_two_watches_retires_its_earlier_version(watch, folder):
+    for content in (b"half", b"half and the rest"):
+        (folder / "ckpt_100.pt").write_bytes(content)
+        entrants = watch()
+
+    assert [(one.version, one.retired) for one in entrants] == [(1, True), (2, False)]
+
+
+def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, watch, folder, monkeypatch):
+    for step in (1, 2, 3):
+        (folder / f"ckpt_{step}.pt").write_bytes(b"weights")
+    submit = site.admin.submit
+
+    def submit_while_training(league, upload, draft):
+        if draft.step == 1:
+            (folder / "ckpt_2.pt").write_bytes(b"more weights")
+            (folder / "ckpt_3.pt").unlink()
+        return submit(league, upload, draft)
+
+    monkeypatch.setattr(site.admin, "submit", submit_while_training)
+
+    assert [(one.name, one.size) for one in watch()] == [("ppo@1", 7), ("ppo@2", 12)]
