@@ -6,6 +6,7 @@ import pytest
 from matchyard.client.entrants import Upload
 from matchyard.errors import ConflictError, ForbiddenError, MachineError, NotFoundError
 from matchyard.wire.entrants import EntrantDraft
+from matchyard.wire.work import Failure, Report
 
 from tests.server.conftest import sqlite_only
 
@@ -131,3 +132,17 @@ def test_a_full_disk_refuses_the_upload_and_keeps_no_entrant(site, monkeypatch):
         site.admin.entrant(league, "bot")
     assert not any((site.settings.data / "artifacts").iterdir())
     assert site.enter(league, "bot").version == 1
+
+
+def test_results_imported_under_the_name_of_an_upload_that_is_not_rated_still_count(site, tmp_path):
+    league, worker = site.league(), site.worker()
+    site.enter(league, "rival")
+    failure = Failure(cause="bot", message="It does not compile.")
+    site.admin.report_job(worker.next_job().id, Report(worker_id=worker.id, seconds=0.1, failures=[failure]))
+    site.enter(league, "hopeful", candidate=True)
+    (tmp_path / "past.jsonl").write_text('{"players": ["rival", "hopeful"], "ranks": [1, 2]}\n')
+
+    site.admin.import_history(league, tmp_path / "past.jsonl")
+
+    assert [(row.name, row.games) for row in site.admin.leaderboard(league)] == [("rival", 1), ("hopeful", 1)]
+    assert site.admin.entrant(league, "rival:v1").status == "failed"

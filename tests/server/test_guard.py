@@ -7,6 +7,7 @@ from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
 from matchyard.stats.pairs import count_pairs
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.guard import OpponentQuery, PlayoffDraft, PlayoffView
+from matchyard.wire.leagues import LeagueFork
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.events import FindingRaised
 from matchyard_server.features import Feature
@@ -255,3 +256,45 @@ def test_an_unknown_run_is_refused_with_the_names_of_those_there_are(site):
     assert site.admin.curves(league, "ppo").steps == []
     printed = json.loads(run_matchyard("guard", "--league", league, "--json", env=site.env).stdout)
     assert [(one["kind"], one["entrants"]) for one in printed["findings"]] == [("blind", ["ppo@1"])]
+
+
+@on_sqlite
+def test_a_run_that_is_still_being_built_is_unsettled_and_not_unknown(site):
+    league = site.league()
+    enter_run(site, league, steps=[1])
+
+    report = site.admin.guard(league, "ppo")
+
+    assert (report.findings, report.settled) == ([], False)
+    with pytest.raises(NotFoundError, match="still being built"):
+        site.admin.pick(league, "ppo")
+
+
+def outsiders_once_built(site, league):
+    site.worker().work_until(lambda: all(one.status != "building" for one in site.admin.entrants(league)))
+    return site.admin.guard(league).runs[0].outsiders
+
+
+@on_sqlite
+def test_a_copy_of_a_checkpoint_is_no_outsider_whether_recognised_or_declared_later(site):
+    league = site.league()
+    enter_run(site, league, steps=[1])
+    site.enter(league, "final", content=b"ppo@1")
+    site.enter(league, "packed")
+    assert outsiders_once_built(site, league) == ["packed"]
+
+    site.enter(league, "packed", packed_from="ppo@1")
+
+    assert outsiders_once_built(site, league) == []
+
+
+@on_sqlite
+def test_a_training_opponent_is_no_outsider_in_a_fork_either(site):
+    league = site.league()
+    enter_run(site, league, steps=[1])
+    sparring, _ = (site.enter(league, name) for name in ("sparring", "reserve"))
+    site.admin.note_trained_against(league, "ppo", [sparring.id])
+
+    site.admin.fork_league(league, LeagueFork(name="summer"))
+
+    assert outsiders_once_built(site, "summer") == ["reserve"]

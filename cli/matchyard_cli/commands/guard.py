@@ -98,7 +98,7 @@ def _show_report(report: "GuardReport", url: str) -> None:
         say(
             f"{run.name}: {_count(run.checkpoints, 'checkpoint')}, {_count(len(run.outsiders), 'outsider')}{owed}."
         )
-    if not report.runs:
+    if report.settled and not report.runs:
         say("The league has no runs, so only cycles were looked for.")
 
 

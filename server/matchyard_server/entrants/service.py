@@ -1,11 +1,11 @@
 """Finding, naming and changing entrants."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Final
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, NotFoundError
@@ -102,8 +102,9 @@ def import_entrants(
     """The id of each name. Those that the league lacks are added, without a bot."""
     known = dict(db.execute(select(Entrant.name, Entrant.id).filter_by(league_id=league.id)).all())
     wanted = dict.fromkeys(names)
+    versions = _vacate_unrated_names(server, db, league, wanted)
     added = []
-    for name in (name for name in wanted if name not in known):
+    for name in (name for name in wanted if name not in known or name in versions):
         run, step = split_checkpoint_name(name)
         added.append(
             Entrant(
@@ -111,6 +112,7 @@ def import_entrants(
                 owner_id=user.id,
                 name=name,
                 family=name,
+                version=versions.get(name, 1),
                 run=run,
                 step=step,
                 status=Status.IMPORTED,
@@ -121,6 +123,21 @@ def import_entrants(
     db.flush()
     known |= {entrant.name: entrant.id for entrant in added}
     return {name: known[name] for name in wanted}
+
+
+def _vacate_unrated_names(
+    server: Server, db: Session, league: League, names: Container[str]
+) -> dict[str, int]:
+    """Results would be lost on an upload that is not rated. Returns the next version of each name freed."""
+    unrated = select(Entrant).filter_by(league_id=league.id, games=0).where(Entrant.name == Entrant.family)
+    unrated = unrated.where(Entrant.candidate | Entrant.status.in_([Status.FAILED, Status.STALLED]))
+    versions = {}
+    for holder in (entrant for entrant in db.scalars(unrated).all() if entrant.name in names):
+        newest = select(func.max(Entrant.version)).filter_by(league_id=league.id, family=holder.family)
+        versions[holder.family] = db.execute(newest).scalar_one() + 1
+        holder.name = versioned_name(holder.family, holder.version)
+        note_change(server, db, holder)
+    return versions
 
 
 def require_playable(entrant: Entrant) -> None:

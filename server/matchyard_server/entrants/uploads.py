@@ -50,12 +50,13 @@ def submit(
             runtime = _runtime_artifact(db, draft.runtime, user) if draft.runtime else None
             entrant = _describe(db, league, user, draft, BotSpec(upload=artifact, runtime=runtime))
             entrant.sha256, entrant.filename, entrant.size = artifact.sha256, artifact.filename, identity.size
+            entrant.packed_from_id = entrant.packed_from_id or _checkpoint_copied(db, entrant)
         else:
             entrant = _describe(db, league, user, draft, _builtin_spec(league, draft))
 
         newest = _newest_version(db, entrant, user)
         if newest and newest.bot and essence(newest) == essence(entrant):
-            entrant = _resubmit(server, db, newest, draft)
+            entrant = _resubmit(server, db, newest, entrant)
         else:
             if user:
                 check_quotas(db, server.settings, user, entrant.size)
@@ -125,6 +126,15 @@ def _describe(db: Session, league: League, user: User | None, draft: EntrantDraf
     )
 
 
+def _checkpoint_copied(db: Session, entrant: Entrant) -> int | None:
+    """A checkpoint's file under a name of its own must not pass for an outsider to the run."""
+    if entrant.run is not None:
+        return None
+    same_file = select(Entrant).filter_by(league_id=entrant.league_id, sha256=entrant.sha256)
+    checkpoints = db.scalars(same_file.where(Entrant.run.is_not(None)).order_by(Entrant.id))
+    return next((one.id for one in checkpoints.all() if essence(one) == essence(entrant)), None)
+
+
 def _builtin_spec(league: League, draft: EntrantDraft) -> BotSpec:
     if league.game is None:
         raise InvalidInputError(f"Only programs play under the external referee of {league.name}.")
@@ -172,13 +182,14 @@ def _add(server: Server, db: Session, entrant: Entrant, newest: Entrant | None) 
         service.note_change(server, db, entrant)
 
 
-def _resubmit(server: Server, db: Session, entrant: Entrant, draft: EntrantDraft) -> Entrant:
+def _resubmit(server: Server, db: Session, entrant: Entrant, again: Entrant) -> Entrant:
     if entrant.status in WORTH_RETRYING:
         entrant.status, entrant.problem = Status.BUILDING, None
     if entrant.owner_id is not None:
-        entrant.held_out |= draft.held_out
-        entrant.tags = list(dict.fromkeys([*entrant.tags, *draft.tags]))
-    if entrant.candidate and not draft.candidate:
+        entrant.held_out |= again.held_out
+        entrant.packed_from_id = again.packed_from_id or entrant.packed_from_id
+        entrant.tags = list(dict.fromkeys([*entrant.tags, *again.tags]))
+    if entrant.candidate and not again.candidate:
         service.admit(server, db, entrant)
     service.note_change(server, db, entrant)
     return entrant

@@ -8,6 +8,7 @@ from matchyard.stats.guard.evidence import Debts
 from matchyard.stats.guard.field import Field, survey_field
 from matchyard.stats.guard.pick import Contest, hold_contest
 from matchyard.stats.guard.timeline import Timeline
+from matchyard.wire.entrants import Status
 from matchyard_server.context import Server
 from matchyard_server.guard.evidence import routine_debts
 from matchyard_server.guard.outsiders import Ties, find_runs, load_ties
@@ -38,8 +39,18 @@ class Outlook:
     def debts(self) -> dict[str | None, Debts]:
         return routine_debts(self.snapshot, self.runs, self.exploiters)
 
+    def is_building(self, run: str) -> bool:
+        return any(
+            entry.run == run and entry.status == Status.BUILDING and not entry.candidate
+            for entry in self.snapshot.entrants.values()
+        )
+
     def run(self, name: str) -> Run:
         if name not in self.runs:
+            if self.is_building(name):
+                raise NotFoundError(
+                    f"The checkpoints of {name} are still being built. `matchyard guard --wait` waits for them."
+                )
             known = ", ".join(list(self.runs)[:20])
             hint = f"Its runs are: {known}." if known else "It has none: a checkpoint is named RUN@STEP."
             raise NotFoundError(

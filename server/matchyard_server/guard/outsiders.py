@@ -34,6 +34,13 @@ def load_ties(db: Session, league_id: int) -> Ties:
     return Ties(dict(served), [(exploiter, target) for exploiter, target in exploiters])
 
 
+def copy_served(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
+    """What a run has trained against is no outsider in a fork either. `copies` is by the originals' ids."""
+    for row in db.scalars(select(Served).filter_by(league_id=league_id)).all():
+        if copy := copies.get(row.entrant_id):
+            db.add(Served(league_id=copy.league_id, owner_id=row.owner_id, run=row.run, entrant_id=copy.id))
+
+
 def note_exploiter(server: Server, db: Session, exploiter: Entrant, target: Entrant) -> None:
     """Have the two play rated games, and report it if the exploiter does better than it should."""
     db.merge(Exploiter(entrant_id=exploiter.id, target_id=target.id, league_id=exploiter.league_id))

@@ -21,6 +21,8 @@ def guard_report(
     if run is not None and run not in review.outlook.runs:
         review = watch.review(snapshot)
     outlook = review.outlook
+    if run is not None and run not in outlook.runs and outlook.is_building(run):
+        return GuardReport(findings=[], suspicions=[], runs=[], settled=False)
     runs = list(outlook.runs.values()) if run is None else [outlook.run(run)]
 
     def is_wanted(view: FindingView) -> bool:
