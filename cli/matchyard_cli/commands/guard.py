@@ -95,9 +95,8 @@ def _show_report(report: "GuardReport", url: str) -> None:
         say("No findings." if report.settled else "No findings so far.")
     for run in report.runs:
         owed = f", {run.games_owed:,} games of evidence to come" if run.games_owed else ""
-        say(
-            f"{run.name}: {_count(run.checkpoints, 'checkpoint')}, {_count(len(run.outsiders), 'outsider')}{owed}."
-        )
+        size = f"{_count(run.checkpoints, 'checkpoint')}, {_count(len(run.outsiders), 'outsider')}"
+        say(f"{run.name}: {size}{owed}.")
     if report.settled and not report.runs:
         say("The league has no runs, so only cycles were looked for.")
 

@@ -49,7 +49,7 @@ class Outlook:
         if name not in self.runs:
             if self.is_building(name):
                 raise NotFoundError(
-                    f"The checkpoints of {name} are still being built. `matchyard guard --wait` waits for them."
+                    f"The run {name} is still being built. `matchyard guard --wait` waits for it."
                 )
             known = ", ".join(list(self.runs)[:20])
             hint = f"Its runs are: {known}." if known else "It has none: a checkpoint is named RUN@STEP."
