@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Final, NoReturn
+from typing import Final
 
 import structlog
 
@@ -84,12 +84,11 @@ class Membership(threading.Thread):
         self._registration = self.client.register_worker(self._draft)
         self._registered.set()
 
-    def leave_and_exit(self) -> NoReturn:
-        # In a thread, because this interrupts the main one, which may be in the middle of a request.
-        leaving = threading.Thread(target=self._leave, daemon=True)
+    def leave(self) -> None:
+        # In a thread, because a signal handler calls this from the main one, which may be in the middle of a request.
+        leaving = threading.Thread(target=self._say_goodbye, daemon=True)
         leaving.start()
         leaving.join(LEAVING_S)
-        os._exit(0)
 
     def run(self) -> None:
         try:
@@ -145,7 +144,7 @@ class Membership(threading.Thread):
             log.error("the job is stuck, so this worker restarts", job=lease.job_id)
             os._exit(1)
 
-    def _leave(self) -> None:
+    def _say_goodbye(self) -> None:
         if self._registered.is_set():
             with suppress(MatchyardError, OSError):
                 self._connect(patience_s=0).leave(self._registration.id)

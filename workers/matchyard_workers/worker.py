@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 from pathlib import Path
+from typing import NoReturn
 
 import structlog
 
@@ -33,7 +34,7 @@ def run_worker(settings: WorkerSettings) -> None:
     hidden = [path for path in (settings.data, settings.token_file) if path]
     with Arena(trust_bots=settings.trust_bots, hidden=hidden, match_key=os.urandom(16)) as arena:
         membership = Membership(settings, arena.languages())
-        signal.signal(signal.SIGTERM, lambda *_: membership.leave_and_exit())
+        signal.signal(signal.SIGTERM, lambda *_: _stop(membership, arena))
         membership.start()
         try:
             arena.sandbox.probe()
@@ -47,6 +48,15 @@ def run_worker(settings: WorkerSettings) -> None:
         runner = JobRunner(arena, membership, _empty_download_folder(settings))
         gc.freeze()  # Or each full collection would walk all that numba has loaded.
         consume(app, registration.queue, TAKE_JOB, runner.take_job)
+
+
+def _stop(membership: Membership, arena: Arena) -> NoReturn:
+    """Exits on the spot, because Celery would wait for the job to end."""
+    try:
+        membership.leave()
+        arena.sandbox.close()
+    finally:
+        os._exit(0)
 
 
 def _empty_download_folder(settings: WorkerSettings) -> Path:
