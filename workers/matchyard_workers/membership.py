@@ -85,7 +85,7 @@ class Membership(threading.Thread):
         self._registered.set()
 
     def leave(self) -> None:
-        # In a thread, because a signal handler calls this from the main one, which may be in the middle of a request.
+        # In a thread, because the signal may have caught the main one in the middle of a request.
         leaving = threading.Thread(target=self._say_goodbye, daemon=True)
         leaving.start()
         leaving.join(LEAVING_S)
