@@ -123,7 +123,7 @@ def migrate(engine: Engine) -> None:
         with engine.begin() as connection:
             if engine.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")  # The driver would commit each CREATE by itself.
-            command.upgrade(migration_config(connection), "heads")
+            command.upgrade(migration_config(connection), "head")
     except DatabaseError as error:
         raise MachineError(f"Cannot use the database at {engine.url}: {error.orig}") from error
     except CommandError as error:
