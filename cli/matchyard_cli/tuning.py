@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from matchyard.client import Client
 from matchyard.errors import InvalidInputError, MatchyardError
+from matchyard.formats.bundles import bundle
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_arena.bots import Bot
 from matchyard_bots.search.spaces import Values, start_of
@@ -60,7 +61,7 @@ def run_tuning(
         "opponents": [list(map(_identity, bots)) for bots in (pool, judges)],
         "unit of budget": "time" if session.budget.clock else "games",
     }
-    state = state or Path(f"{label}.json")
+    state = state or _default_state(session.bot, label)
     progress = load_progress(state, json.loads(json.dumps(task)), start, session.seed)
     if progress.matches:
         remark(f"Resuming from {state}, after {progress.matches:,} matches.")
@@ -71,6 +72,7 @@ def run_tuning(
             subject, stack.enter_context(Client()) if league else None, league or "", run or label
         )
         reporter.upload(start, 0)
+        reporter.declare_opponents([session.bot, *pool])
         bar = stack.enter_context(progress_bar())
         line = bar.add_task("Tuning", total=round(session.budget.amount), completed=int(progress.race.spent))
 
@@ -135,6 +137,12 @@ def _label(bot: Bot) -> str:
     return "tune-" + re.sub(r"[^\w-]+", "-", name)[:40]
 
 
+def _default_state(bot: Bot, label: str) -> Path:
+    """Never among the bot's own files: that would change the bot, which could then not be resumed."""
+    folder = Path(bot.name).resolve() if bot.confined and not bot.builtin else None
+    return (folder.parent if folder and Path.cwd().is_relative_to(folder) else Path()) / f"{label}.json"
+
+
 class _Reporter:
     def __init__(self, subject: Subject, client: Client | None, league: str, run: str) -> None:
         self._subject, self._client, self._league, self._run = subject, client, league, run
@@ -152,6 +160,15 @@ class _Reporter:
             self.upload(self.announced, progress.matches)
         except MatchyardError as error:
             remark(f"That leader was not uploaded: {error}")
+
+    def declare_opponents(self, bots: Sequence[Bot]) -> None:
+        """Those of them that the league has are no outsiders to this run."""
+        if self._client:
+            uploads = [bot.name for bot in bots if bot.confined and not bot.builtin]
+            known = {bot.builtin for bot in bots} | {bundle(Path(name)).artifact.sha256 for name in uploads}
+            entrants = self._client.entrants(self._league)
+            if met := [one.id for one in entrants if {one.builtin, one.sha256} & known - {None}]:
+                self._client.note_trained_against(self._league, self._run, met)
 
     def upload(self, values: Values, step: int) -> None:
         if self._client:

@@ -10,6 +10,7 @@ TUNE = ["tune", "flappy", POOR, "--against", "builtin:random", "--held-out", "bu
 @sqlite_only
 def test_it_gains_from_poor_parameters_uploads_its_leaders_and_repeats_its_verdict(site, tmp_path):  # noqa: F811
     league = site.league()
+    sparring = [site.admin.submit(league, f"builtin:{name}") for name in ("random", "hover")]
     command = [*TUNE, "--games", 1500, "--seed", 1, "--league", league]
 
     result = json.loads(run_matchyard(*command, "--json", cwd=tmp_path, env=site.env).stdout)
@@ -21,7 +22,9 @@ def test_it_gains_from_poor_parameters_uploads_its_leaders_and_repeats_its_verdi
     assert (checkpoints[0].name, checkpoints[-1].builtin) == ("tune-hover@0", result["bot"])
     assert "Resuming from tune-hover.json" in again.stderr
     assert again.stdout.endswith(f"Confirmed: {result['bot']}\n")
-    assert len(site.admin.entrants(league)) == len(checkpoints)
+    assert len(site.admin.entrants(league)) == len(checkpoints) + len(sparring)
+    site.worker().place(league)
+    assert site.admin.guard(league).runs[0].outsiders == [sparring[1].name]
 
 
 def test_ablation_prints_a_row_for_what_is_switched_off(tmp_path):
@@ -65,3 +68,14 @@ def test_a_program_is_tuned_through_its_environment_under_an_external_referee(tm
 
     result = json.loads(done.stdout)
     assert (result["bot"], result["confirmed"], result["elo_on_held_out"]) == ("claim=9 bot.sh", True, None)
+
+
+def test_a_bot_that_is_the_current_folder_resumes(tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "run.sh").write_text("echo $claim\n")
+    (tmp_path / "referee.sh").write_text('echo | sh -c "$2"\necho | sh -c "$4"\n')
+    command = ["tune", ".", "--referee", "sh ../referee.sh", "--param", "claim=1|9", "--env", "--games", 4]
+
+    _, again = (run_matchyard(*command, "--jobs", 1, cwd=folder) for _ in range(2))
+
+    assert f"Resuming from {tmp_path / 'tune-mine.json'}" in again.stderr
