@@ -47,6 +47,8 @@ def main() -> None:
     control.set_inheritable(False)
     settings = json.loads(sys.argv[2])
     root = settings["root"]
+    # Our own mounts may come to cover the way to `root`.
+    parent = os.open(os.path.dirname(root), getattr(os, "O_PATH", os.O_RDONLY))  # noqa: PTH120
     os.umask(0o022)
     try:
         confinement = None
@@ -64,6 +66,8 @@ def main() -> None:
         Launcher(control, confinement).serve()
     finally:
         scratch.remove(root)
+        with suppress(OSError):
+            os.rmdir(os.path.basename(root), dir_fd=parent)  # noqa: PTH119
 
 
 @dataclass
