@@ -3,7 +3,7 @@
 python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--out DIR]
 python -m benchmarks.league_training --score CHECKPOINT.onnx
 
-The defaults only show that it runs. docs/training.md gives the sizes behind its figures.
+The defaults only show that it runs. docs/training.md gives sizes that say something.
 """
 
 import argparse
