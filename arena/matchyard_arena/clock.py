@@ -27,7 +27,7 @@ class FairClock:
         self.stretched_out = False  # Whether the machine was so busy that we gave up on a turn
         self.core_wait_s = 0.0
         self._group = group
-        self._members = [group]
+        self.members = [group]
         self._reaped_cpu_s = 0.0
         self._waits_s: dict[str, float] = {}
         self._surveyed_at = self._read_at = -math.inf
@@ -68,7 +68,7 @@ class FairClock:
         self._cpu_before_s -= cpu_s
 
     def is_busy(self) -> bool:
-        return any(map(groups.is_runnable, self._members))
+        return any(map(groups.is_runnable, self.members))
 
     def spent(self) -> bool:
         """Whether the bot has used all its CPU time, or all our patience."""
@@ -112,12 +112,12 @@ class FairClock:
         return self._cpu_s() - self._cpu_before_s
 
     def _cpu_s(self) -> float:
-        return self._reaped_cpu_s + sum(map(groups.cpu_s, self._members))
+        return self._reaped_cpu_s + sum(map(groups.cpu_s, self.members))
 
     def _survey(self) -> None:
-        self._members = groups.members(self._group) or self._members
-        self._reaped_cpu_s = sum(groups.usage(pid).reaped_cpu_s for pid in self._members)
-        waits = {thread: wait for pid in self._members for thread, wait in groups.core_waits_s(pid).items()}
+        self.members = groups.members(self._group) or self.members
+        self._reaped_cpu_s = sum(groups.usage(pid).reaped_cpu_s for pid in self.members)
+        waits = {thread: wait for pid in self.members for thread, wait in groups.core_waits_s(pid).items()}
         # Threads queue side by side, so the group has lost only as much as the unluckiest.
         self.core_wait_s += max(
             (wait - self._waits_s.get(thread, 0) for thread, wait in waits.items()), default=0

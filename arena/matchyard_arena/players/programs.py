@@ -1,5 +1,6 @@
 """Programs: a process for each seat of each match, which speaks the official protocol."""
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Final
@@ -10,6 +11,7 @@ from matchyard.games.interface import Fault, Indices, Records, Reply, Setup
 from matchyard.replays import RAW_BYTES
 from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Conversation, Failure
+from matchyard_arena.players.core_sharing import CoreSharing
 from matchyard_arena.players.interface import Ledger, MatchRecord, Player
 from matchyard_arena.players.launching import Sandboxes
 
@@ -27,6 +29,7 @@ class ProgramPlayer(Player):
     def __init__(self, setup: Setup, ledger: Ledger, sandboxes: Sandboxes) -> None:
         self._setup, self._ledger, self._sandboxes = setup, ledger, sandboxes
         self._programs: dict[int, Program] = {}
+        self._core = CoreSharing()
 
     def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
         for lane, bot in zip(lanes.tolist(), bots, strict=True):
@@ -34,20 +37,25 @@ class ProgramPlayer(Player):
             self._programs[lane] = Program(self._setup, bot, self._sandboxes, self._ledger.open(slot), seat)
 
     def act(self, views: Records, lanes: Indices) -> Records:
-        actions = np.zeros(len(views), self._setup.game.action_dtype)
+        actions, started = np.zeros(len(views), self._setup.game.action_dtype), time.monotonic()
         for row, lane in enumerate(lanes.tolist()):
             view = views[row : row + 1]
             if failure := self._programs[lane].play(view, actions[row : row + 1]):
                 self._ledger.fail([lane], view, failure)
+        self._core.note_turn(time.monotonic() - started, self._running_pids)
         return actions
 
     def end(self, lanes: Indices) -> None:
         with ExitStack() as stack:  # Each is closed, even if closing another fails.
+            stack.callback(self._core.end)
             for lane in lanes.tolist():
                 stack.callback(self._programs.pop(lane).close)
 
     def close(self) -> None:
         self.end(np.array(list(self._programs), np.int64))
+
+    def _running_pids(self) -> list[int]:
+        return [pid for program in self._programs.values() for pid in program.pids]
 
 
 class Program:
@@ -63,6 +71,10 @@ class Program:
         process = self._cleanup.enter_context(sandboxes.running(bot))
         self._conversation = Conversation(process, self._stderr.add)
         self._running = True
+
+    @property
+    def pids(self) -> list[int]:
+        return self._conversation.clock.members if self._running else []
 
     def play(self, view: Records, action: Records) -> Failure | None:
         """Ask for one reply, and parse it into `action`."""

@@ -168,9 +168,8 @@ class Launcher:
         """In the child: confine, then run the command. Only a failure to confine is reported as ours."""
         try:
             try:
-                os.setpgid(
-                    0, 0
-                )  # A new session would escape our niceness where the kernel groups by session.
+                # A new session would escape our niceness where the kernel groups by session.
+                os.setpgid(0, 0)
                 os.chdir(request.folder)
                 if self._confinement and ruleset:
                     listener = self._confinement.enter(request, uid, ruleset)

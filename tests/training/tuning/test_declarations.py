@@ -51,7 +51,7 @@ def test_any_declaration_is_read_or_refused_cleanly(text):
         return
     assert (
         parameter.start in parameter.choices
-        if "|" in text
+        if "|" in text or text.strip() == "true"
         else parameter.low <= parameter.start <= parameter.high
     )
 
