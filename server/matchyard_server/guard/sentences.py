@@ -24,6 +24,7 @@ def sentence(finding: Finding, outlook: Outlook, league: str) -> str:
         Sign.NARROWED: writer.narrowed,
         Sign.STALLED: writer.stalled,
         Sign.STALLED_AGAINST_OUTSIDERS: writer.stalled_against_outsiders,
+        Sign.STUCK: writer.stuck,
         Sign.NO_OUTSIDER: writer.no_outsider,
         Sign.OUTSIDERS_UNMET: writer.outsiders_unmet,
         Sign.OUTSIDERS_OUT_OF_REACH: writer.outsiders_out_of_reach,
@@ -128,12 +129,16 @@ class _Writer:
         )
 
     def stalled(self) -> str:
-        found = self.found
-        gain = f"{round(found.after - found.before):+} ± {Z_95 * found.error:.0f} Elo"
         return (
-            f"{self.run} has not improved since {self.since}: from {self._steps(found.early)} to "
-            f"{self._steps(found.late)} its rating moved by {gain}. Change the training, or stop it and "
-            f"submit the checkpoint that {self.pick} names."
+            f"{self.run} has not improved since {self.since}: {self._rating_change()}. Change the training, "
+            f"or stop it and submit the checkpoint that {self.pick} names."
+        )
+
+    def stuck(self) -> str:
+        outsiders = listing(map(self.outlook.party_name, self.found.opponents))
+        return (
+            f"{self.run} has been stuck since {self.since}: it loses nearly every game to {outsiders}, and "
+            f"{self._rating_change()}. Check its rewards and its entropy bonus, or give it weaker opponents."
         )
 
     def stalled_against_outsiders(self) -> str:
@@ -172,6 +177,11 @@ class _Writer:
 
     def _study(self) -> str:
         return f"Watch those losses and train against its style; {self.pick} names the safest checkpoint."
+
+    def _rating_change(self) -> str:
+        found = self.found
+        gain = f"{round(found.after - found.before):+} ± {Z_95 * found.error:.0f} Elo"
+        return f"from {self._steps(found.early)} to {self._steps(found.late)} its rating moved by {gain}"
 
     def _fall(self) -> str:
         found = self.found

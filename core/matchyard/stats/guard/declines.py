@@ -10,6 +10,7 @@ from matchyard.stats.guard.crosstable import ratio
 from matchyard.stats.guard.findings import (
     CLEAR_Z,
     CONFIRMED,
+    NOTHING,
     SUSPICION_Z,
     Finding,
     Kind,
@@ -19,7 +20,7 @@ from matchyard.stats.guard.findings import (
     verdict,
 )
 from matchyard.stats.guard.timeline import Shifts, Timeline, gain
-from matchyard.stats.pairs import Integers
+from matchyard.stats.pairs import Flags, Integers
 from matchyard.stats.posterior import SCORE_PER_MU
 
 BROAD_FALL: Final = 0.05
@@ -27,7 +28,9 @@ BROAD_FALL_WITHOUT_WORST: Final = 0.03
 SINGLE_FALL: Final = 0.10
 
 _MOST_SINGLE_FALLS: Final = 8
+_MOST_UNMET: Final = 0.25  # Of the evidence for a fall
 _OWN_GAIN_TRIES: Final = 3
+_RECOVERY_TAILS: Final = (1, 2, 4)  # Checkpoints. The newest alone may not have played enough yet
 
 
 def find_declines(timeline: Timeline, standing: Standing) -> list[Finding]:
@@ -47,6 +50,7 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
     keys = {kind: f"{kind}:{timeline.run.name}" for kind in (Kind.OVERFIT, Kind.REGRESSED)}
     stands = timeline.standing(standing, *keys.values())
     verdicts = verdict(fall, z, BROAD_FALL, timeline.tests, stands)
+    verdicts = _unless_recovered(timeline, verdicts, counted, BROAD_FALL)
     order = strongest_first(verdicts, z)
     if not len(order):
         return []
@@ -77,6 +81,30 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
     return [replace(found, confirmed=bool(verdicts[best] == CONFIRMED))]
 
 
+def _unless_recovered(timeline: Timeline, verdicts: Integers, parties: Flags, floor: float) -> Integers:
+    """Drop each fall that is over.
+
+    That is, the newest checkpoints are clearly above the rest of the late window and within `floor` of the
+    early one, and none newer still has clearly fallen again.
+    """
+    late_size = np.diff(timeline.cuts[timeline.late])[:, 0]
+    may_be_over = verdicts > NOTHING
+    for count in _RECOVERY_TAILS:
+        may_be_over &= count < late_size
+        if not may_be_over.any():
+            break
+        newest = timeline.shifts_to_newest(count)
+        left = newest.pooled(parties)
+        # Beating some of the opponents again says nothing of those that it has yet to meet.
+        unmet = timeline.shifts.weight * parties * (newest.weight == 0)
+        has_met = unmet.sum(axis=1) <= _MOST_UNMET * (timeline.shifts.weight * parties).sum(axis=1)
+        regained = timeline.shifts.pooled(parties).fall - left.fall
+        is_over = has_met & ((left.fall < floor) & (regained >= CLEAR_Z * left.error))[:, 0]
+        verdicts = np.where(may_be_over & is_over, NOTHING, verdicts)
+        may_be_over &= ~is_over & (left.z[:, 0] < CLEAR_Z)
+    return verdicts
+
+
 def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) -> tuple[int, float | None]:
     """A comparison over which the run gained on itself, with the gain; failing that, the strongest."""
     middles = [timeline.cuts[windows[comparisons]].sum(axis=1) for windows in (timeline.early, timeline.late)]
@@ -104,6 +132,7 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
         key = exploited_key(timeline, column)
         stands = timeline.standing(standing, key)
         verdicts = verdict(fall[:, column], z[:, column], SINGLE_FALL, tests, stands)
+        verdicts = _unless_recovered(timeline, verdicts, np.arange(z.shape[1]) == column, SINGLE_FALL)
         for best in strongest_first(verdicts, z[:, column])[:1]:
             excess, excess_error = _beyond_the_others(timeline, best, column, error[best, column])
             stands_out = verdict(excess, excess / excess_error, SINGLE_FALL, len(strongest), stands[best])

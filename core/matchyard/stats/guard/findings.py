@@ -49,6 +49,7 @@ class Sign(Enum):
     NARROWED = auto()  # The early and the late spread of `fact`
     STALLED = auto()  # The early and the late Elo
     STALLED_AGAINST_OUTSIDERS = auto()  # The early and the late score
+    STUCK = auto()  # The early and the late Elo. `opponents` are out of its reach
     NO_OUTSIDER = auto()
     OUTSIDERS_UNMET = auto()  # `after` counts the late games against them
     OUTSIDERS_OUT_OF_REACH = auto()  # `after` is the score against the closest

@@ -6,12 +6,15 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.crosstable import BLOCKS
-from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing
+from matchyard.stats.guard.blindness import IN_REACH
+from matchyard.stats.guard.collapse import LEARNING_SHARE
+from matchyard.stats.guard.crosstable import BLOCKS, ratio
+from matchyard.stats.guard.findings import CLEAR_Z, FEWEST_GAMES, Finding, Kind, Sign, Standing
 from matchyard.stats.guard.timeline import Timeline, gain
 from matchyard.stats.ratings import score_to_elo
 
 FEWEST_CHECKPOINTS: Final = 20
+FEWEST_IF_STUCK: Final = 6
 SMALL_GAIN_ELO: Final = 35.0
 
 _STANDING_Z: Final = 1.0
@@ -19,12 +22,36 @@ _SENSITIVE: Final = 0.3  # Either side of an even score. Beyond it, luck alone m
 
 
 def find_plateau(timeline: Timeline, standing: Standing) -> list[Finding]:
-    if len(timeline.ids) < FEWEST_CHECKPOINTS:
+    if len(timeline.ids) < FEWEST_IF_STUCK:
         return []
     key = f"{Kind.PLATEAU}:{timeline.run.name}"
     found = Finding(Kind.PLATEAU, Sign.STALLED, key, timeline.run.name)
     caution = _STANDING_Z if key in standing else CLEAR_Z
+    if (stuck := _stuck(timeline, found, caution)) or len(timeline.ids) < FEWEST_CHECKPOINTS:
+        return stuck
     return _in_ratings(timeline, found, caution) or _against_outsiders(timeline, found, caution)
+
+
+def _stuck(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
+    """A run that most outsiders crush has no score to lose, so no other rule would speak of it."""
+    ids, ratings = timeline.ids, timeline.table.ratings
+    width = (len(ids) - int(LEARNING_SHARE * len(ids))) // 2
+    cells = timeline.foreign.select(timeline.foreign.row >= len(ids) - width)
+    column = np.searchsorted(timeline.parties, timeline.table.party[cells.opponent])
+    games, points = (np.bincount(column, cells.games * x, len(timeline.parties)) for x in (1.0, cells.score))
+    met = timeline.outsider_columns & (games >= FEWEST_GAMES)
+    crushing = met & (ratio(points, games) < 0.5 - IN_REACH)
+    if 2 * crushing.sum() <= met.sum():
+        return []
+    late, early = ids[-width:], ids[-2 * width : -width]
+    gained, error = (value * ratings.elo_per_mu for value in gain(ratings, late, early))
+    # The less cautious that a standing finding is, the clearer the gain that it takes to end it.
+    if gained >= (2 * CLEAR_Z - caution) * error or gained + caution * error >= 2 * SMALL_GAIN_ELO:
+        return []
+    level = float(ratings.elo[timeline.places[-width:]].mean())
+    found = replace(found, sign=Sign.STUCK, late=late, early=early, since=int(early[0]))
+    opponents = timeline.members(crushing)
+    return [replace(found, opponents=opponents, before=level - gained, after=level, error=error)]
 
 
 def _in_ratings(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:

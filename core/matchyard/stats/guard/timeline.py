@@ -108,6 +108,7 @@ class Timeline:
         inside = self.position[cells.opponent] >= 0
         self.own, self.foreign = cells.select(inside), cells.select(~inside)
         self.is_outsider = table.marks(run.outsiders)
+        self._to_newest: dict[int, Shifts] = {}
 
     def checkpoints(self, window: Integers) -> Integers:
         return self.ids[self.cuts[window[0]] : self.cuts[window[1]]]
@@ -152,15 +153,26 @@ class Timeline:
 
     @cached_property
     def shifts(self) -> Shifts:
+        return self._shifts(None)
+
+    def shifts_to_newest(self, count: int) -> Shifts:
+        """The same comparisons, with the newest `count` checkpoints in place of each late window."""
+        if count not in self._to_newest:
+            self._to_newest[count] = self._shifts(count)
+        return self._to_newest[count]
+
+    def _shifts(self, newest: int | None) -> Shifts:
         cells, weight = self.foreign, self.weight(self.foreign)
         opponents, column = np.unique(cells.opponent, return_inverse=True)
         shape = (len(self.cuts) - 1, len(opponents))
-        sums = [
-            grid(self.segment[cells.row], column, x, shape)
-            for x in (weight, weight * cells.score, cells.games)
-        ]
+        terms = (weight, weight * cells.score, cells.games)
+        sums = [grid(self.segment[cells.row], column, x, shape) for x in terms]
         early_weight, early_points, early_games = (self.by_window(table, self.early) for table in sums)
-        late_weight, late_points, late_games = (self.by_window(table, self.late) for table in sums)
+        if newest is None:
+            late_weight, late_points, late_games = (self.by_window(table, self.late) for table in sums)
+        else:
+            is_new = cells.row >= len(self.ids) - newest
+            late_weight, late_points, late_games = (np.bincount(column, x * is_new) for x in terms)
 
         # As in the Mantel-Haenszel test, with each opponent as a stratum.
         met = (early_games > 1e-6) & (late_games > 1e-6)

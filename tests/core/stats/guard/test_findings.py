@@ -153,6 +153,51 @@ def test_a_finding_stands_on_weaker_evidence_than_raised_it_but_clears_when_the_
     assert "overfit" not in confirmed(*fall(200, recovered=16), standing=standing)
 
 
+def dip(victors, *last_losses):
+    """A rising run that loses 350 Elo to some outsiders for six checkpoints, and then `last_losses`."""
+
+    def edit(lead):
+        lead[victors, 4 + 12 :] = [*[350] * 6, *last_losses]
+
+    return league(10 * np.arange(18 + len(last_losses)), [0, 50, 100, 150], edit)
+
+
+@pytest.mark.parametrize(("kind", "victors"), [("overfit", slice(4)), ("exploited", 0)])
+@pytest.mark.parametrize(
+    ("last_losses", "stands"), [([0], False), ([0, 0], False), ([300], True), ([0, 0, 0, 350], True)]
+)
+def test_a_fall_is_over_once_the_newest_checkpoint_has_recovered(kind, victors, last_losses, stands):
+    standing = standing_of(review(crosstable(*dip(victors))))
+
+    found = confirmed(*dip(victors, *last_losses), standing=standing)
+
+    assert any(key.startswith(kind) for key in standing)
+    assert found.keys() & {"overfit", "regressed", "exploited"} == ({kind} if stands else set())
+
+
+def test_a_checkpoint_that_has_yet_to_meet_the_outsiders_neither_shows_nor_undoes_a_recovery():
+    for last_losses, stands in (([0], True), ([0, 0], False)):
+        truth, pairs = dip(slice(4), *last_losses)
+        unmet = (pairs.second == truth.checkpoints[-1]) & (pairs.first < 3)
+
+        assert ("overfit" in confirmed(truth, pairs.select(~unmet))) == stands
+
+
+@pytest.mark.parametrize(
+    ("run_elo", "outsider_elo", "stuck"),
+    [
+        ([0] * 7, [-50, 800, 900, 1000], True),
+        (40 * np.arange(7), [-50, 800, 900, 1000], False),
+        ([0] * 7, [-50, 0, 100, 1000], False),
+        ([0] * 3, [-50, 800, 900, 1000], False),
+    ],
+)
+def test_a_short_run_that_most_outsiders_crush_is_stuck_unless_it_gains(run_elo, outsider_elo, stuck):
+    found = confirmed(*league(run_elo, outsider_elo))
+
+    assert [(one.sign, sorted(one.opponents)) for one in found.values()] == [(Sign.STUCK, [1, 2, 3])] * stuck
+
+
 @pytest.mark.parametrize(
     ("outsider_elo", "last_to_meet_them", "sign"),
     [
