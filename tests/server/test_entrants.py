@@ -5,7 +5,7 @@ import pytest
 
 from matchyard.client.entrants import Upload
 from matchyard.errors import ConflictError, ForbiddenError, MachineError, NotFoundError
-from matchyard.wire.entrants import EntrantDraft
+from matchyard.wire.entrants import EntrantChange, EntrantDraft
 from matchyard.wire.work import Failure, Report
 
 from tests.server.conftest import sqlite_only
@@ -42,6 +42,18 @@ def test_a_new_version_takes_over_the_name_once_it_can_play(site):
 
     assert {row.name: row.id for row in site.admin.leaderboard(league)} == {"bot": new.id, "bot:v1": old.id}
     assert site.admin.entrant(league, "bot:v2").id == new.id
+
+
+@sqlite_only
+def test_a_new_version_stays_held_out_until_that_is_changed(site):
+    league = site.league()
+    site.enter(league, "bot", content=b"one", held_out=True)
+
+    second = site.enter(league, "bot", content=b"two")
+    site.admin.change_entrant(second.id, EntrantChange(held_out=False))
+
+    assert second.held_out
+    assert not site.enter(league, "bot", content=b"three").held_out
 
 
 def test_names_are_any_printable_text(site):

@@ -11,7 +11,7 @@ from matchyard.wire.leagues import LeagueFork
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.events import FindingRaised
 from matchyard_server.features import Feature
-from matchyard_server.guard.outsiders import note_exploiter
+from matchyard_server.guard.outsiders import load_ties, note_exploiter
 from matchyard_server.guard.trials import games_for_trial, new_findings
 from matchyard_server.guard.watch import owed_games
 from matchyard_server.ratings.board import current_snapshot
@@ -298,3 +298,29 @@ def test_a_training_opponent_is_no_outsider_in_a_fork_either(site):
     site.admin.fork_league(league, LeagueFork(name="summer"))
 
     assert outsiders_once_built(site, "summer") == ["reserve"]
+
+
+@on_sqlite
+def test_a_bot_that_its_owner_later_uploads_as_a_checkpoint_is_no_outsider(site):
+    league = site.league()
+    site.enter(league, "mine", content=b"one")
+    site.enter(league, "theirs", site.user("rival"), content=b"two")
+    site.enter(league, "ppo@1", content=b"one")
+    site.enter(league, "ppo@2", content=b"two")
+
+    assert outsiders_once_built(site, league) == ["theirs"]
+
+
+@on_sqlite
+def test_an_exploiter_keeps_its_target_in_a_fork(site):
+    league = site.league()
+    names = ("exploiter", "target")
+    ids = [site.enter(league, name).id for name in names]
+    with site.server.writing() as db:
+        note_exploiter(site.server, db, *(db.get_one(Entrant, one) for one in ids))
+
+    site.admin.fork_league(league, LeagueFork(name="summer"))
+
+    copies = tuple(site.admin.entrant("summer", name).id for name in names)
+    with site.server.reading() as db:
+        assert load_ties(db, db.get_one(Entrant, copies[0]).league_id).exploiters == [copies]

@@ -61,3 +61,30 @@ def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, wat
     monkeypatch.setattr(site.admin, "submit", submit_while_training)
 
     assert [(one.name, one.size) for one in watch()] == [("ppo@1", 7), ("ppo@2", 12)]
+
+
+def test_notes_wait_for_the_weights_that_follow_them(watch, folder, monkeypatch):
+    (folder / "ckpt_1.yaml").write_bytes(b"learning_rate: 0.002")
+    monkeypatch.setattr(watcher.time, "sleep", lambda _: (folder / "ckpt_1.pt").write_bytes(b"weights"))
+    monkeypatch.setattr(watcher, "NOTES_WAIT_S", 600.0)
+    assert [one.filename for one in watch()] == ["ckpt_1.pt"]
+
+    (folder / "ckpt_2.yaml").write_bytes(b"learning_rate: 0.001")
+    assert [one.filename for one in watch()] == ["ckpt_1.pt"]
+
+
+def test_small_text_alone_is_taken_for_weights_until_others_come(site, watch, folder, monkeypatch):
+    monkeypatch.setattr(watcher, "NOTES_WAIT_S", 0.0)
+    (folder / "ckpt_1.json").write_bytes(b"[0.25, 0.5, 0.75]")
+    (folder / "ckpt_2.json").write_bytes(b"[0.5, 0.75, 0.25]")
+    submit = site.admin.submit
+
+    def submit_while_training(league, upload, draft):
+        if upload.filename == "ckpt_1.json":
+            (folder / "ckpt_1.pt").write_bytes(b"weights")
+            (folder / "ckpt_2.json").write_bytes(b"[]")
+        return submit(league, upload, draft)
+
+    monkeypatch.setattr(site.admin, "submit", submit_while_training)
+
+    assert [(one.filename, one.retired) for one in watch()] == [("ckpt_1.json", True), ("ckpt_1.pt", False)]

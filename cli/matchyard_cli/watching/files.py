@@ -19,6 +19,8 @@ OTHER_FIGURE: Final = re.compile(
 SUFFIXES: Final = re.compile(r"(\.[A-Za-z](\w{0,3}|[A-Za-z]+))+$")
 MULTIPLIERS: Final = {"": 1, "k": 1000, "K": 1000, "M": 1_000_000}
 UNFINISHED_SUFFIXES: Final = (".tmp", ".temp", ".part", ".partial", ".crdownload", ".swp", "~")
+NOTE_SUFFIXES: Final = (".json", ".jsonl", ".txt", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".md")
+LARGEST_NOTE: Final = 64 * 1024
 
 
 def step_of(relative: Path) -> int | None:
@@ -43,6 +45,11 @@ def is_temporary(path: Path) -> bool:
 def is_log(path: Path) -> bool:
     """Trainers write these beside their checkpoints, with a time or a rank in the name."""
     return path.suffix == ".log" or ".tfevents" in path.suffixes
+
+
+def may_be_notes(path: Path, size: int) -> bool:
+    """Small text is usually settings or figures saved beside the weights, though it can be the weights."""
+    return path.suffix.lower() in NOTE_SUFFIXES and size <= LARGEST_NOTE
 
 
 def is_open_for_writing(path: Path) -> bool:

@@ -15,13 +15,21 @@ from matchyard.errors import InvalidInputError, MachineError, TooLargeError
 from matchyard.wire.common import MAX_ID
 from matchyard.wire.entrants import EntrantChange, EntrantDraft, EntrantView, Status
 from matchyard_cli.terminal import remark, say
-from matchyard_cli.watching.files import is_log, is_open_for_writing, is_temporary, looks_whole, step_of
+from matchyard_cli.watching.files import (
+    is_log,
+    is_open_for_writing,
+    is_temporary,
+    looks_whole,
+    may_be_notes,
+    step_of,
+)
 
 TICK_MS: Final = 500
 RESCAN_S: Final = 5.0  # Network folders report no changes
 # How long a file must stay unchanged, by whether it looks whole. One that never does is sent in the
 # end, so that the league shows what is wrong with it.
 QUIET_S: Final = {True: 0.0, None: 2.0, False: 60.0}
+NOTES_WAIT_S: Final = 10.0  # For weights to follow a file that may be only notes on them
 FOLLOWED: Final = 4  # Of the newest uploads, until each is placed
 
 
@@ -30,6 +38,7 @@ class _File:
     stamp: tuple[int, int]  # Size and time of change
     due: float  # When to look at it next
     unchanged_since: float
+    may_be_notes: bool
     done: bool = False
 
 
@@ -81,7 +90,9 @@ class Watcher:
             with suppress(FileNotFoundError):
                 if path.is_file() and not (is_temporary(path) or is_log(path)):
                     known, stamp = self._files.get(path), _stamp(path)
-                    found[path] = known if known and known.stamp == stamp else _File(stamp, now, now)
+                    if known is None or known.stamp != stamp:
+                        known = _File(stamp, now, now, may_be_notes(path, stamp[0]))
+                    found[path] = known
         self._files = found
 
     def _upload_ready(self) -> bool:
@@ -89,15 +100,24 @@ class Watcher:
         waiting = [(self._step(path), path, file) for path, file in self._files.items() if not file.done]
         # Of a step's files the largest goes first: notes saved beside the weights are smaller.
         waiting.sort(key=lambda item: (item[0] or 0, -item[2].stamp[0], item[1]))
+        weights = self._suffixes_of_weights() if any(file.may_be_notes for *_, file in waiting) else set()
         for step, path, file in waiting:
             try:
-                if time.monotonic() >= file.due:
+                if file.may_be_notes and weights and path.suffix not in weights:
+                    _skip(
+                        path, file, "It looks like notes on the weights. If it is not, choose it with --glob."
+                    )
+                elif time.monotonic() >= file.due:
                     self._try_upload(path, step, file)
             except FileNotFoundError:
                 file.done = True  # The trainer has cleared it away.
             except (TooLargeError, PermissionError) as error:
                 _skip(path, file, str(error))
         return not all(file.done for file in self._files.values())
+
+    def _suffixes_of_weights(self) -> set[str]:
+        others = (path for path, file in self._files.items() if not file.may_be_notes)
+        return {path.suffix for path in others if self._step(path) is not None}
 
     def _try_upload(self, path: Path, step: int | None, file: _File) -> None:
         if step is None or step > MAX_ID:
@@ -110,6 +130,8 @@ class Watcher:
         if _stamp(path) != file.stamp:
             return self._scan()
         file.due = file.unchanged_since + QUIET_S[looks_whole(path, content)]
+        if self._may_precede_weights(path, file):
+            file.due = max(file.due, file.unchanged_since + NOTES_WAIT_S)
         if time.monotonic() < file.due:
             return None
         if not content:
@@ -120,10 +142,20 @@ class Watcher:
         file.done = True
         return None
 
+    def _may_precede_weights(self, path: Path, file: _File) -> bool:
+        """Until the run has a checkpoint, only the pattern can tell what its weights look like."""
+        is_fresh = time.time() - file.stamp[1] / 1e9 < NOTES_WAIT_S
+        is_known = self._newest_of_step or Path(self._pattern).suffix == path.suffix
+        return file.may_be_notes and is_fresh and not is_known
+
     def _claim(self, step: int, path: Path, file: _File) -> Path:
-        """The file that stands for this step. Until it is sent, a larger one may take its place."""
+        """The file that stands for this step. Weights displace notes, and a larger file one not yet sent."""
         holder = self._files.get(self._file_of_step.setdefault(step, path))
-        if holder is None or (not holder.done and holder.stamp[0] < file.stamp[0]):
+        if (
+            holder is None
+            or (holder.may_be_notes and not file.may_be_notes)
+            or (not holder.done and holder.stamp[0] < file.stamp[0])
+        ):
             self._file_of_step[step] = path
         return self._file_of_step[step]
 

@@ -130,9 +130,20 @@ def _checkpoint_copied(db: Session, entrant: Entrant) -> int | None:
     """A checkpoint's file under a name of its own must not pass for an outsider to the run."""
     if entrant.run is not None:
         return None
+    return next((one.id for one in _same_uploads(db, entrant) if one.run is not None), None)
+
+
+def _claim_earlier_copies(server: Server, db: Session, checkpoint: Entrant) -> None:
+    """Only its owner's: nobody can take another's bot from the outsiders by uploading it again."""
+    for one in _same_uploads(db, checkpoint):
+        if one.run is None and one.packed_from_id is None and one.owner_id == checkpoint.owner_id:
+            one.packed_from_id = checkpoint.id
+            service.note_change(server, db, one)
+
+
+def _same_uploads(db: Session, entrant: Entrant) -> list[Entrant]:
     same_file = select(Entrant).filter_by(league_id=entrant.league_id, sha256=entrant.sha256)
-    checkpoints = db.scalars(same_file.where(Entrant.run.is_not(None)).order_by(Entrant.id))
-    return next((one.id for one in checkpoints.all() if essence(one) == essence(entrant)), None)
+    return [one for one in db.scalars(same_file.order_by(Entrant.id)) if essence(one) == essence(entrant)]
 
 
 def _builtin_spec(league: League, draft: EntrantDraft) -> BotSpec:
@@ -174,8 +185,11 @@ def _add(server: Server, db: Session, entrant: Entrant, newest: Entrant | None) 
     if newest:
         entrant.version = newest.version + 1
         entrant.name = service.versioned_name(entrant.family, entrant.version)
+        entrant.held_out |= newest.held_out
     db.add(entrant)
     db.flush()
+    if entrant.run is not None and entrant.sha256:
+        _claim_earlier_copies(server, db, entrant)
     if entrant.kind == BotKind.BUILTIN:
         service.mark_built(server, db, entrant)
     else:

@@ -34,11 +34,14 @@ def load_ties(db: Session, league_id: int) -> Ties:
     return Ties(dict(served), [(exploiter, target) for exploiter, target in exploiters])
 
 
-def copy_served(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
-    """What a run has trained against is no outsider in a fork either. `copies` is by the originals' ids."""
+def copy_ties(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
+    """Tell a fork what its runs trained against, and whom exploiters target. `copies` is by original id."""
     for row in db.scalars(select(Served).filter_by(league_id=league_id)).all():
         if copy := copies.get(row.entrant_id):
             db.add(Served(league_id=copy.league_id, owner_id=row.owner_id, run=row.run, entrant_id=copy.id))
+    for link in db.scalars(select(Exploiter).filter_by(league_id=league_id)).all():
+        if (copy := copies.get(link.entrant_id)) and (target := copies.get(link.target_id)):
+            db.add(Exploiter(entrant_id=copy.id, target_id=target.id, league_id=copy.league_id))
 
 
 def note_exploiter(server: Server, db: Session, exploiter: Entrant, target: Entrant) -> None:

@@ -14,7 +14,7 @@ from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.guard.outsiders import copy_served
+from matchyard_server.guard.outsiders import copy_ties
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.service import create_league
 
@@ -53,7 +53,7 @@ def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user
     for original in originals:
         if original.packed_from_id in copies:
             copies[original.id].packed_from_id = copies[original.packed_from_id].id
-    copy_served(db, old.id, copies)
+    copy_ties(db, old.id, copies)
     note_change(server, db, *copies.values())
     return league
 
