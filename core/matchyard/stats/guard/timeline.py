@@ -172,7 +172,9 @@ class Timeline:
             late_weight, late_points, late_games = (self.by_window(table, self.late) for table in sums)
         else:
             is_new = cells.row >= len(self.ids) - newest
-            late_weight, late_points, late_games = (np.bincount(column, x * is_new) for x in terms)
+            late_weight, late_points, late_games = (
+                np.bincount(column, x * is_new).astype(np.float64) for x in terms
+            )
 
         # As in the Mantel-Haenszel test, with each opponent as a stratum.
         met = (early_games > 1e-6) & (late_games > 1e-6)
