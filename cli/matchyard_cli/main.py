@@ -3,15 +3,17 @@
 import importlib
 import pkgutil
 import sys
-from typing import Final
+from typing import Any, Final
 
 import typer
+from typer.core import TyperGroup
 
 from matchyard.errors import LoggedError, MatchyardError
 from matchyard_cli import commands
 from matchyard_cli.terminal import printable
 
 COULD_NOT_BE_DONE: Final = 2
+PANELS: Final = ("Run", "Submit", "Judge", "Improve", "Administer")
 
 
 def main() -> None:
@@ -31,6 +33,8 @@ def main() -> None:
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Rate game bots and training checkpoints, and learn which one to submit.",
+        cls=PanelledGroup,
+        rich_markup_mode=None,  # Loading Rich's help would take as long as all the rest of a start.
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -39,3 +43,16 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
     return app
+
+
+class PanelledGroup(TyperGroup):
+    """Lists the commands under their panels in plain text."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {panel: [] for panel in PANELS}
+        for name, command in self.commands.items():
+            summary = command.get_short_help_str(limit=sys.maxsize)
+            panels[getattr(command, "rich_help_panel")].append((name, summary))  # noqa: B009
+        for panel, rows in panels.items():
+            with formatter.section(panel):
+                formatter.write_dl(rows)
