@@ -195,6 +195,20 @@ def test_a_retired_checkpoint_is_not_picked(site):
 
 
 @on_sqlite
+def test_a_pick_says_whom_its_worst_case_leaves_out(site):
+    league = site.league(settings={"placed_elo": 60})
+    for name in ("left", "giant"):
+        site.enter(league, name)
+    enter_run(site, league, steps=[100, 800])
+    settle(site, league, rising_worker(site, left=100, giant=3000))
+
+    pick = site.admin.pick(league, "ppo")
+
+    assert pick.by_worst_case.worst_opponent == "left"
+    assert any("The worst case leaves out giant" in reason for reason in pick.reasons)
+
+
+@on_sqlite
 def test_an_exploiter_of_a_lone_bot_is_tested_and_reported(site):
     league = site.league(settings=QUICK)
     entrants = {name: site.enter(league, name) for name in ("left", "right", "target", "exploiter")}

@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.pick import SATURATED, Contest
+from matchyard.stats.guard.pick import HOPELESS, SATURATED, Contest
 from matchyard.stats.pairs import Floats, Integers
 from matchyard.stats.ratings import Z_95
 from matchyard.wire.entrants import PLAYABLE
@@ -94,6 +94,11 @@ def _reasons(
     else:
         reasons.append(
             f"It is also the best by worst case: {best.worst_score:.0%} against {best.worst_opponent}."
+        )
+    if contest.hopeless.any() and not contest.hopeless.all():
+        unbeaten = listing(map(outlook.party_name, contest.opponents[contest.hopeless]))
+        reasons.append(
+            f"The worst case leaves out {unbeaten}: every checkpoint scores under {HOPELESS:.0%} there."
         )
     if runners_up and best.score - runners_up[0].score < best.margin:
         can_play = outlook.snapshot.entrants[best.id].status in PLAYABLE

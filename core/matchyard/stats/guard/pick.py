@@ -10,7 +10,7 @@ from matchyard.stats.guard.field import Field
 from matchyard.stats.guard.nash import nash_mix
 from matchyard.stats.guard.smoothing import denoise
 from matchyard.stats.guard.timeline import Timeline
-from matchyard.stats.pairs import Floats, Integers
+from matchyard.stats.pairs import Flags, Floats, Integers
 from matchyard.stats.posterior import SCORE_PER_MU
 
 TIE: Final = 0.005
@@ -32,10 +32,13 @@ class Contest:
     mean: Floats
 
     @cached_property
-    def worst_column(self) -> Integers:
+    def hopeless(self) -> Flags:
         """An opponent that beats every checkpoint would hide all the differences between them."""
-        hopeless = self.scores.max(axis=0) < HOPELESS
-        return np.asarray(np.argmin(self.scores + hopeless, axis=1))
+        return np.asarray(self.scores.max(axis=0) < HOPELESS)
+
+    @cached_property
+    def worst_column(self) -> Integers:
+        return np.asarray(np.argmin(self.scores + self.hopeless, axis=1))
 
     @cached_property
     def worst(self) -> Floats:
