@@ -31,6 +31,7 @@ from matchyard_server.scheduling.shares import Shares
 
 REST_AFTER_FAILURE_S: Final = 5.0
 STRIKES_TO_BENCH: Final = 3
+TIE_PATIENCE: Final = 3
 LEAGUES: Final = select(League).where(League.paused.is_(None))
 
 
@@ -87,8 +88,10 @@ class Ladder(JobSource):
             state.troubles[job.league_id] = time.monotonic(), reason
             return
         state.strikes.update(job.players)
-        worst = max(entrants, key=lambda entrant: state.strikes[entrant.id])
-        if state.strikes[worst.id] >= STRIKES_TO_BENCH:
+        # Between equal suspects, wait longer for one to be cleared; then blame the less proven.
+        worst = max(entrants, key=lambda entrant: (state.strikes[entrant.id], -entrant.games, entrant.id))
+        tied = sum(state.strikes[entrant.id] == state.strikes[worst.id] for entrant in entrants) > 1
+        if state.strikes[worst.id] >= STRIKES_TO_BENCH * (TIE_PATIENCE if tied else 1):
             state.strikes.clear()
             mark_stopped(
                 server, db, worst, Status.BENCHED, "Its matches keep killing or hanging the workers."
