@@ -13,6 +13,7 @@ from matchyard_arena.sandbox import groups
 MAX_STRETCH: Final = 20  # Of the limit, leaving out the time spent queueing for a core
 MAX_STRETCH_WITH_QUEUEING: Final = 200
 MIN_CHECK_INTERVAL_S: Final = 0.002
+REAPED_ROUNDING_S: Final = 0.01  # The kernel gives the time of children that are gone in steps of this size.
 # Finding a group's processes can cost as much as fifty quick turns, so it is done after slow ones, or seldom.
 LIMITS_BETWEEN_SURVEYS: Final = 2
 SLOW_SHARE: Final = 0.2
@@ -28,7 +29,7 @@ class FairClock:
         self.core_wait_s = 0.0
         self._group = group
         self.members = [group]
-        self._reaped_cpu_s = 0.0
+        self._reaped_cpu_s = self._reaped_before_s = self._most_cpu_s = 0.0
         self._waits_s: dict[str, float] = {}
         self._surveyed_at = self._read_at = -math.inf
         self._turns = 0
@@ -44,6 +45,7 @@ class FairClock:
             if self._turns == 1:
                 self._first_wait_s = self.core_wait_s
             self._cpu_before_s, self._waited_s = self._cpu_s(), self.core_wait_s
+            self._reaped_before_s = self._reaped_cpu_s
             self._read_at = now = time.monotonic()
         self._turns += 1
         self._asked_at = now
@@ -109,10 +111,17 @@ class FairClock:
         return self.core_wait_s - self._waited_s
 
     def _used_s(self) -> float:
-        return self._cpu_s() - self._cpu_before_s
+        used_s = self._cpu_s() - self._cpu_before_s
+        return used_s - REAPED_ROUNDING_S if self._reaped_cpu_s > self._reaped_before_s else used_s
 
     def _cpu_s(self) -> float:
-        return self._reaped_cpu_s + sum(map(groups.cpu_s, self.members))
+        readings = list(map(groups.cpu_s, self.members))
+        if not all(readings):  # One has ended since the survey, and its time has passed to its parent.
+            self._survey()
+            readings = list(map(groups.cpu_s, self.members))
+        # Time that is missed as it changes hands would be charged to the next turn.
+        self._most_cpu_s = max(self._most_cpu_s, self._reaped_cpu_s + sum(readings))
+        return self._most_cpu_s
 
     def _survey(self) -> None:
         self.members = groups.members(self._group) or self.members
