@@ -20,6 +20,7 @@ from matchyard_training.ppo.training import train
 from benchmarks.report import report
 
 GAMES = 2000
+CHECKPOINTS = 20  # For each run, on a core of its own
 KINDS = {"league": {}, "self-play": {"league_share": 0}}
 
 
@@ -40,7 +41,12 @@ def main() -> None:
                 name = f"{kind}-{seed}"
                 folder = Path(arguments.out or scratch, name)
                 plan = Plan(
-                    folder, name, {"seed": seed, **settings}, cpu_minutes=arguments.cpu_minutes, threads=1
+                    folder,
+                    name,
+                    {"seed": seed, **settings},
+                    cpu_minutes=arguments.cpu_minutes,
+                    export_every_s=60 * arguments.cpu_minutes / CHECKPOINTS,
+                    threads=1,
                 )
                 checkpoint, progress = train(plan)
                 print(f"{name}: {progress.steps:,} steps in {progress.cpu_s:.0f} s of CPU")

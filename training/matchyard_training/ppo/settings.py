@@ -10,7 +10,7 @@ from matchyard_training.envs.batched import SHAPING
 
 class Hyperparameters(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
-    matches: int = Field(384, ge=2, le=2**17, description="Played side by side")
+    seats: int = Field(768, ge=2, le=2**18, multiple_of=2, description="The learner's, played side by side")
     turns: int = Field(16, ge=1, le=200, description="Of every match, between two updates")
     epochs: int = Field(1, ge=1, le=32, description="Passes over those turns")
     minibatches: int = Field(4, ge=1, description="In each pass")
@@ -31,8 +31,13 @@ class Hyperparameters(Settings):
     redraw_every: int = Field(25, ge=1, description="Updates between two draws of opponents")
     snapshot_every: int = Field(200, ge=1, description="Updates between two past selves joining the pool")
 
+    @property
+    def self_play_matches(self) -> int:
+        """Each takes two of the seats. The rest have a match each, against an opponent."""
+        return int(self.seats * (1 - self.league_share) / (2 - self.league_share))
+
     @model_validator(mode="after")
     def _minibatches_are_not_empty(self) -> Self:
-        if self.minibatches > self.matches:
-            raise ValueError("there must be at least as many matches as minibatches")
+        if self.minibatches > self.seats:
+            raise ValueError("there must be at least as many seats as minibatches")
         return self
