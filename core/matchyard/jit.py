@@ -5,13 +5,14 @@ import fcntl
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.types import Integer
 
 from matchyard.folders import cache_folder
 
@@ -24,12 +25,13 @@ def kernel(function: Function) -> Function:
     # numba checks only the function's own file, and reads this setting while it decorates.
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, os.fspath(folder)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     finally:
         numba.config.CACHE_DIR = usual_folder
     if not numba.config.DISABLE_JIT:
         lock = Path(dispatcher.stats.cache_path) / f"{function.__module__}.{function.__name__}.lock"
         dispatcher.compile = partial(_compile_once, dispatcher.compile, lock)
+        dispatcher.get_call_template = partial(_call_with_wide_integers, dispatcher.get_call_template)
     return cast(Function, dispatcher)
 
 
@@ -38,6 +40,12 @@ def _compile_once(compile_or_load: Callable[[Any], Any], lock: Path, signature: 
     with global_compiler_lock, lock.open("a") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         return compile_or_load(signature)
+
+
+def _call_with_wide_integers(resolve: Callable[..., Any], arguments: Sequence[Any], keywords: Any) -> Any:
+    """Between kernels every signed integer is an int64, or each width and constant would compile anew."""
+    wide = [numba.int64 if isinstance(kind, Integer) and kind.signed else kind for kind in arguments]
+    return resolve(tuple(wide), keywords)
 
 
 @cache
