@@ -43,7 +43,9 @@ PER_ASCENT: Final = 1 / 16
 def encode(memory: Records, views: Records, lanes: Indices) -> Tensors:
     """The contract's inputs. `memory` holds each lane's TRACKS, and is brought up to date."""
     tensors = {name: np.zeros((len(views), *shape), np.float32) for name, shape in INPUT_SHAPES.items()}
-    rows = [tensors[name].view(row)[..., 0] for name, (row, _) in INPUT_ROWS.items()]
+    rows: list[Records] = [
+        np.ndarray((len(views), *count), row, tensors[name]) for name, (row, count) in INPUT_ROWS.items()
+    ]
     _encode(memory, views, lanes, *rows)
     return tensors
 
@@ -78,8 +80,9 @@ def _encode(
                 _encode_fish(fish[n, i ^ seat], view, tracks, i)
         for side in range(SEATS):
             bonus_shares(view, side, shares)
+            wanted, rival = wanted_fish(view, side), int(view["saved"][1 - side]["bits"])
             for i in range(FISH):
-                fish[n, i ^ seat]["values"][side] = fish_value(view, side, i, shares) * PER_FISH_VALUE
+                fish[n, i ^ seat]["values"][side] = fish_value(i, wanted, rival, shares) * PER_FISH_VALUE
         for i in range(FISH, int(view["creature_count"])):
             row, tracked = monsters[n, (i - FISH) ^ seat], has(int(tracks["monsters"]), i)
             _encode_radar(row["creature"], view, i, tracked)

@@ -37,6 +37,9 @@ RIGHTWARD: Final = int(HEADING_BITS[HEADING_X > 0.01].sum())
 UPWARD: Final = int(HEADING_BITS[HEADING_Y < -0.01].sum())
 DOWNWARD: Final = int(HEADING_BITS[HEADING_Y > 0.01].sum())
 THREAT_RADIUS: Final = HIT_RADIUS + DRONE_SPEED + CHASE_SPEED + 2  # Rounding can add to both speeds
+HALF_TURN: Final = 180
+SHIFT_PER_DEGREE: Final = DRONE_SPEED * math.radians(1)
+ROUNDING: Final = 3  # Two velocities, each rounded twice, can differ by this much more
 
 
 @kernel
@@ -97,15 +100,20 @@ def turn_clear(drone: np.void, tracks: np.void, x: float, y: float, first_side: 
     threats = _threats(drone, tracks)
     if not threats or not _is_hit(drone, x, y, tracks, threats):
         return x, y
-    for degrees in range(1, 181):
-        for side in (first_side, -first_side):
-            clear_x, clear_y = _rotated(x, y, side * degrees)
-            if not _is_hit(drone, clear_x, clear_y, tracks, threats):
-                wider_x, wider_y = _rotated(x, y, side * (degrees + 1))
-                if _is_hit(drone, wider_x, wider_y, tracks, threats):
-                    return clear_x, clear_y
-                return wider_x, wider_y
-    return x, y
+    least, way = HALF_TURN + 1, 0  # If no way is clear, it stays as it is.
+    for side in (first_side, -first_side):
+        degrees = 1
+        while degrees < least:
+            turned_x, turned_y = _rotated(x, y, side * degrees)
+            vx, vy = _velocity(drone, turned_x, turned_y)
+            doomed = _doomed_degrees(drone, vx, vy, tracks, threats)
+            if not doomed:
+                least, way = degrees, side
+            degrees += doomed
+    wider_x, wider_y = _rotated(x, y, way * (least + 1))
+    if _is_hit(drone, wider_x, wider_y, tracks, threats):
+        return _rotated(x, y, way * least)
+    return wider_x, wider_y
 
 
 @kernel
@@ -155,9 +163,30 @@ def _threats(drone: np.void, tracks: np.void) -> int:
 
 @kernel
 def _is_hit(drone: np.void, x: float, y: float, tracks: np.void, threats: int) -> bool:
-    to_x, to_y = _destination(drone, x, y)
-    vx, vy = limited(float(to_x - int(drone["x"])), float(to_y - int(drone["y"])), float(DRONE_SPEED))
+    vx, vy = _velocity(drone, x, y)
     hit = False
     for i in range(FISH, MAX_CREATURES):
         hit = hit or (has(threats, i) and collides(drone, vx, vy, tracks["creatures"][i]))
     return hit
+
+
+@kernel
+def _velocity(drone: np.void, x: float, y: float) -> tuple[int, int]:
+    to_x, to_y = _destination(drone, x, y)
+    return limited(float(to_x - int(drone["x"])), float(to_y - int(drone["y"])), float(DRONE_SPEED))
+
+
+@kernel
+def _doomed_degrees(drone: np.void, vx: int, vy: int, tracks: np.void, threats: int) -> int:
+    """How many degrees of turning, from this velocity on, surely end in a hit. 0 if it is clear."""
+    doomed = 0
+    for i in range(FISH, MAX_CREATURES):
+        monster = tracks["creatures"][i]
+        if has(threats, i) and collides(drone, vx, vy, monster):
+            px, py = int(monster["x"]) - int(drone["x"]), int(monster["y"]) - int(drone["y"])
+            ux, uy = int(monster["vx"]) - vx, int(monster["vy"]) - vy
+            # Until the velocity has changed by `slack`, the two still touch at the time of closest approach.
+            time = min(max(-(px * ux + py * uy) / max(ux * ux + uy * uy, 1), 0.01), 1.0)
+            slack = (HIT_RADIUS - math.sqrt((px + time * ux) ** 2 + (py + time * uy) ** 2)) / time
+            doomed = max(doomed, 1, 1 + int((slack - ROUNDING) / SHIFT_PER_DEGREE))
+    return doomed

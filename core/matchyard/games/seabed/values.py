@@ -73,8 +73,8 @@ def bonus_shares(view: np.void, side: int, shares: NDArray[np.float32]) -> None:
 
 
 @kernel
-def fish_value(view: np.void, side: int, fish: int, shares: NDArray[np.float32]) -> float:
-    """A fish's own points and its `bonus_shares`, or 0 unless the side wants it."""
-    points = int(FISH_POINTS[fish]) * (2 - ((int(view["saved"][1 - side]["bits"]) >> fish) & 1))
+def fish_value(fish: int, wanted: int, saved_by_rival: int, shares: NDArray[np.float32]) -> float:
+    """A fish's own points and its `bonus_shares`, or 0 unless it is `wanted`."""
+    points = int(FISH_POINTS[fish]) * (2 - ((saved_by_rival >> fish) & 1))
     value = points + float(shares[FISH_COLOUR[fish]]) + float(shares[COLOURS + FISH_TYPE[fish]])
-    return value * ((wanted_fish(view, side) >> fish) & 1)
+    return value * ((wanted >> fish) & 1)

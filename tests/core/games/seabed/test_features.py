@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from matchyard.games.seabed.fish_lists import add_fish
-from matchyard.games.seabed.layout import FISH
+from matchyard.games.seabed.layout import DRONE, FISH
+from matchyard.games.seabed.piloting import _is_hit, _rotated, turn_clear
 from matchyard.games.seabed.tensors import CONTRACT, INPUT_ROWS
 from matchyard.games.seabed.tracking import TRACKS, track
 
@@ -164,3 +165,24 @@ def test_the_manual_gives_each_tensor_its_shape():
 
     for name, shape in {**CONTRACT.inputs, **CONTRACT.outputs}.items():
         assert f"| `{name}` | {' x '.join(map(str, shape))} |" in page
+
+
+def test_the_turn_is_the_one_that_trying_every_degree_finds():
+    generator, turned = np.random.default_rng(0), 0
+    drone, tracks = np.zeros(1, DRONE)[0], np.zeros(1, TRACKS)[0]
+    tracks["monsters"] = threats = 0b11 << FISH
+    for _ in range(400):
+        drone["x"], drone["y"] = generator.choice([0, 300, 5000]), generator.choice([5000, 9800])
+        for monster in (FISH, FISH + 1):
+            dx, dy = generator.integers(-1100, 1100, 2)
+            tracks["creatures"][monster] = (drone["x"] + dx, drone["y"] + dy, -dx // 3, -dy // 3)
+        x, y = _rotated(1.0, 0.0, int(generator.integers(360)))
+
+        def is_clear(degrees, x=x, y=y):
+            return not _is_hit(drone, *_rotated(x, y, degrees), tracks, threats)
+
+        least = next(filter(is_clear, sorted(range(180, -181, -1), key=abs)), 0)
+        wider = least + int(np.sign(least))
+        assert turn_clear(drone, tracks, x, y, 1) == _rotated(x, y, wider if is_clear(wider) else least)
+        turned += least != 0
+    assert turned > 100
