@@ -227,6 +227,15 @@ def test_losing_the_launcher_is_the_machines_failure_and_the_sandbox_recovers():
         assert "Landlock" in sandbox.probe()
 
 
+def test_a_python_built_without_memfd_create_still_confines(tmp_path, monkeypatch):
+    write_files(tmp_path, {"sitecustomize.py": "import os\nvars(os).pop('memfd_create', None)"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+
+    with Arena(cache=tmp_path / "cache") as arena:
+        assert arena.resolve(write_linear_onnx(tmp_path / "net.onnx", 1), SOLO).kind == BotKind.ONNX_POLICY
+
+
 def test_without_a_sandbox_only_trusted_bots_run(tmp_path, monkeypatch):
     write_files(tmp_path, {"landlockpy.py": "raise ImportError('no Landlock here')"})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

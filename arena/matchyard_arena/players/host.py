@@ -16,12 +16,15 @@ from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Conversation, Failure
 from matchyard_arena.hosts.channel import SHARED_BYTES
 from matchyard_arena.players.launching import Sandboxes
-from matchyard_arena.sandbox import groups
+from matchyard_arena.sandbox import groups, libc
 from matchyard_arena.sandbox.messages import Limits
 
 HOST_LIMITS: Final = Limits(memory_mb=2048, disk_mb=1024)
 START_LIMIT_S: Final = 60.0
 MAX_LOG_BYTES: Final = 8 * 1024
+# Not every build of Python names these.
+F_ADD_SEALS: Final = 1033
+SEALS_ON_SIZE: Final = 0b111  # F_SEAL_SEAL, F_SEAL_SHRINK and F_SEAL_GROW
 
 
 class HostError(Exception):
@@ -105,8 +108,8 @@ def _shared_file() -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115
         file.truncate(SHARED_BYTES)
         return file
-    descriptor = os.memfd_create("shared", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    descriptor = libc.memory_file()
     os.ftruncate(descriptor, SHARED_BYTES)
     # Were the host to shrink it, our next access would kill the worker.
-    fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL)
+    fcntl.fcntl(descriptor, F_ADD_SEALS, SEALS_ON_SIZE)
     return os.fdopen(descriptor, "r+b")

@@ -59,7 +59,7 @@ def main() -> None:
             if confinement.own_uids:
                 os.chown(root, 0, BOT_GID)
                 os.chmod(root, 0o710)  # noqa: PTH101
-    except (OSError, ImportError, RuntimeError) as error:
+    except Exception as error:  # Whatever the cause, the user needs it in one line.
         control.sendall(encode({"error": str(error)}))
     else:
         control.sendall(encode({"description": str(confinement or "none: bots are trusted")}))

@@ -67,7 +67,7 @@ class SyscallFilter:
                 rules.add_rule(pyseccomp.NOTIFY, name)
             if not signals_are_scoped:
                 _deny_signals(rules)
-        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        with os.fdopen(libc.memory_file(), "w+b") as file:
             rules.export_bpf(file)
             file.seek(0)
             code = file.read()
