@@ -1,6 +1,5 @@
 """Builds an upload in the sandbox, and keeps what it made."""
 
-import codecs
 import re
 import shlex
 import shutil
@@ -12,6 +11,7 @@ from typing import Final
 
 from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
 from matchyard.formats.executables import INTERMEDIATE_PATTERNS, built_executable, executables
+from matchyard.formats.scripts import mend_script
 from matchyard_arena.archives import MAX_DEPTH, check_links, unpack
 from matchyard_arena.languages import load_languages, toolchain
 from matchyard_arena.recipes import LOCAL_VALUES, Recipe, choose_recipe, fill
@@ -37,7 +37,7 @@ def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Pat
     """Build into the new folder `destination`. Returns a recipe that says what to run, and the log."""
     with tempfile.TemporaryDirectory() as unpacked:
         source = unpack(upload, filename, Path(unpacked, "bot"))
-        mend_scripts(source)
+        _mend_scripts(source)
         try:
             recipe = choose_recipe(source)
             before = executables(source)
@@ -83,17 +83,12 @@ def build_folder(
     return log
 
 
-def mend_scripts(folder: Path) -> None:
-    """Undo what Windows does to scripts: a shell takes a CR or a BOM as part of a command."""
+def _mend_scripts(folder: Path) -> None:
     for path in folder.rglob("*"):
         if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_SCRIPT_BYTES:
-            content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-            if path.suffix.lower() == ".java":  # javac refuses a BOM too.
-                path.write_bytes(content)
-            elif path.suffix.lower() == ".sh" or content.startswith(b"#!"):
-                # A script whose first line is sound may carry packed data, which must stay as it is.
-                saved_on_windows = content.partition(b"\n")[0].endswith(b"\r")
-                path.write_bytes(content.replace(b"\r\n", b"\n") if saved_on_windows else content)
+            content = path.read_bytes()
+            if (mended := mend_script(path.name, content)) != content:
+                path.write_bytes(mended)
 
 
 def _check_machine(scratch: Path, log: str) -> None:
