@@ -32,6 +32,7 @@ GAME = find_game("seabed")
 ENTRANTS = 100
 CONNECTIONS = 16
 READ_EVERY_S = 0.1
+MEMORY_READINGS = 10
 WAIT_FOR_WORK_S = 0.05  # A real worker would be woken by the broker
 ENDLESS = LeagueSettings(placed_elo=0.01, placing_games=10**9, placing_cpu_s=1e12)
 BEHAVIOURS = [[[random.random() * 100 for _ in GAME.behaviour_names] for _ in range(2)] for _ in range(997)]
@@ -39,13 +40,13 @@ BEHAVIOURS = [[[random.random() * 100 for _ in GAME.behaviour_names] for _ in ra
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8, help="of each sustained run; 1800 shows memory")
+    parser.add_argument("--seconds", type=float, default=10, help="of each sustained run; 1800 shows memory")
     parser.add_argument("--postgresql", action="store_true")
     arguments = parser.parse_args()
     print(
         f"Simulated workers and {ENTRANTS} entrants, on {'PostgreSQL' if arguments.postgresql else 'SQLite'}"
     )
-    for size, posts in ((500, 300), (1, 1000)):
+    for size, posts in ((500, 600), (1, 2000)):
         with ExitStack() as stack:
             flags = (
                 ["--database", stack.enter_context(Postgres(durable=True)).url]
@@ -57,7 +58,7 @@ def main() -> None:
             patient = {"MATCHYARD_HEARTBEAT_S": "3600", "MATCHYARD_LEASE_S": "3600"}
             yard = stack.enter_context(Yard(folder, *flags, command="server", env=patient))
             workers = open_league(yard, size)
-            sustain(yard, workers, size, arguments.seconds if size > 1 else min(arguments.seconds, 8))
+            sustain(yard, workers, size, arguments.seconds if size > 1 else min(arguments.seconds, 10))
             take_backlog(yard, workers, size, posts)
 
 
@@ -87,9 +88,9 @@ class Worker(Wire):
         draft = names | {"languages": [], "rules": {GAME.name: GAME.rules_version}}
         return self.ask("POST", "/workers", orjson.dumps(draft))["id"]
 
-    def claim(self, worker_id: int) -> dict[str, Any]:
+    def claim(self, worker_id: int, reporting: int = 0) -> dict[str, Any]:
         def ask() -> Any:
-            return self.ask("POST", f"/workers/{worker_id}/claim")["job"]
+            return self.ask("POST", f"/workers/{worker_id}/claim?reporting={reporting}")["job"]
 
         return wait_until(ask, interval=WAIT_FOR_WORK_S)
 
@@ -155,19 +156,20 @@ def sustain(yard: Yard, workers: list[Worker], size: int, seconds: float) -> Non
     ):
         deadline = time.monotonic() + seconds
         running = [pool.submit(worker.work, lambda: time.monotonic() > deadline) for worker in workers]
-        for _ in range(4):
-            time.sleep(seconds / 4)
+        for _ in range(MEMORY_READINGS):
+            time.sleep(seconds / MEMORY_READINGS)
             memory.append(resident_mb(server))
         for future in running:
             future.result()
-    report(f"  the server's memory after {seconds / 4:.0f} s", memory[0], "MB")
-    report(f"  and after {seconds:.0f} s", memory[-1], "MB")
+    print(f"    the server's MB, every {seconds / MEMORY_READINGS:.0f} s:", *map(round, memory), flush=True)
 
 
 def take_backlog(yard: Yard, workers: list[Worker], size: int, posts: int) -> None:
-    """Intake alone: many workers hold a job each, and then all report."""
-    crowd = [workers[0].register() for _ in range(posts)]
-    bodies = [(job["id"], workers[0].results_of(job)) for job in map(workers[0].claim, crowd)]
+    """Intake alone: many workers hold the two jobs that each is dealt, and then all report."""
+    wire, jobs = workers[0], []
+    for worker_id in [wire.register() for _ in range(posts // 2)]:
+        jobs += [first := wire.claim(worker_id), wire.claim(worker_id, first["id"])]
+    bodies = [(job["id"], wire.results_of(job)) for job in jobs]
     yard.client.change_league("bench", LeagueChange(paused=True))
 
     def post_all(reports: Iterator[tuple[int, bytes]], wire: Worker) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from sqlalchemy.orm import Session
 
 from matchyard_server.background import LoopThread, Signals
-from matchyard_server.db import AFTER_COMMIT, open_engine
+from matchyard_server.db import AFTER_COMMIT, BEFORE_COMMIT, open_engine
 from matchyard_server.features import Feature, Loop
 from matchyard_server.settings import ServerSettings
 
@@ -51,6 +51,8 @@ class Server:
                 with self.reading() as db:
                     self._writer = db
                     yield db
+                    for write, items in db.info.pop(BEFORE_COMMIT, {}).items():
+                        write(db, items)
                     db.commit()
             finally:
                 self._writer = None

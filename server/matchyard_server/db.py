@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from importlib.resources import files
-from typing import Any, ClassVar, Final
+from itertools import chain, islice
+from typing import Any, ClassVar, Final, TypeVar
 
 import orjson
 from alembic import command
@@ -37,7 +38,11 @@ from matchyard_server.settings import ServerSettings
 
 SQLITE_FILE: Final = "matchyard.db"
 SQLITE_PRAGMAS: Final = ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "busy_timeout=60000")
+BEFORE_COMMIT: Final = "before_commit"
 AFTER_COMMIT: Final = "after_commit"
+ROWS_PER_STATEMENT: Final = 500
+
+Item = TypeVar("Item")
 
 
 def now() -> datetime:
@@ -136,15 +141,24 @@ def migration_config(connection: Connection) -> Config:
     return config
 
 
+def before_commit(db: Session, write: Callable[[Session, list[Item]], None], item: Item) -> None:
+    """Have `write` called once, with all its items, as the transaction of `Server.writing` ends."""
+    db.info.setdefault(BEFORE_COMMIT, {}).setdefault(write, []).append(item)
+
+
 def after_commit(db: Session, action: Callable[[], object]) -> None:
     """Run `action` once the transaction of `Server.writing` is committed, and never if it is not."""
     db.info.setdefault(AFTER_COMMIT, []).append(action)
 
 
-def execute_many(db: Session, statement: str, rows: Iterable[Sequence[object]]) -> None:
-    """Run SQL with `?` marks once for each row, at the driver's speed: several times SQLAlchemy's."""
-    connection = db.connection()
-    if connection.dialect.name != "sqlite":
-        statement = statement.replace("?", "%s")
-    if parameters := list(map(tuple, rows)):
-        connection.exec_driver_sql(statement, parameters)
+def execute_rows(db: Session, statement: str, rows: Iterable[Sequence[object]]) -> None:
+    """Run SQL in which `{rows}` stands for the rows after VALUES. No two of them may have the same key.
+
+    SQLite's driver gives up the interpreter's lock for each statement, so one for each row would crawl
+    while any other thread is busy.
+    """
+    connection, rows = db.connection(), iter(rows)
+    mark = "?" if connection.dialect.name == "sqlite" else "%s"
+    while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
+        marks = ",".join([f"({','.join([mark] * len(chunk[0]))})"] * len(chunk))
+        connection.exec_driver_sql(statement.format(rows=marks), tuple(chain.from_iterable(chunk)))

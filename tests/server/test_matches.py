@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import select
 
 from matchyard.errors import InvalidInputError, NotFoundError
 from matchyard.replays import Replay, Transcript, decode_replay, encode_replay
@@ -14,8 +15,9 @@ from matchyard_server.accounts.service import authenticate
 from matchyard_server.entrants.service import import_entrants
 from matchyard_server.leagues.service import find_league
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
-from matchyard_server.matches.models import Batch
+from matchyard_server.matches.models import Batch, BehaviourSum
 from matchyard_server.matches.storage import store_matches
+from matchyard_server.ratings.board import current_snapshot
 
 from tests.server.conftest import sqlite_only
 
@@ -83,6 +85,42 @@ def test_ratings_equal_a_recomputation_from_the_match_log(site):
     for row in rows:
         assert row.mu == pytest.approx(ratings.rating(row.id).mu, abs=1e-4)
         assert row.games == sum(row.id in match.entrants for match in log)
+
+
+def test_reports_that_share_a_transaction_add_up_as_they_would_alone(site):
+    admin, rng = authenticate(site.server, site.token), np.random.default_rng(1)
+    tables = [[0, 1], [0, 1], [1, 2], [0, 1, 2], [2, 0]]
+    ranks = [rng.integers(1, 3, (4, len(table))) for table in tables]
+    behaviours = [rng.random((4, len(table), 3), np.float32) for table in tables[:-1]] + [None]
+
+    def sums_after(name, transactions):
+        site.league(name, game=None)
+        for parts in transactions:
+            with site.server.writing() as db:
+                league = find_league(db, name, admin)
+                ids = np.array(list(import_entrants(site.server, db, league, admin, "abc").values()))
+                for part in parts:
+                    faults = [None, None, None, ["crash"] + [None] * (len(tables[part]) - 1)]
+                    seated = np.tile(ids[tables[part]], (4, 1))
+                    columns = MatchColumns(
+                        seated, ranks[part], faults, rounds=[0, 0, 1, 1], behaviour=behaviours[part]
+                    )
+                    store_matches(site.server, db, league, columns, "import")
+        snapshot = current_snapshot(site.server, league.id)
+        with site.server.reading() as db:
+            figures = select(BehaviourSum.matches, BehaviourSum.total, BehaviourSum.squares)
+            figures = figures.where(BehaviourSum.entrant_id.in_(ids.tolist()))
+            behaviour = db.execute(figures.order_by(BehaviourSum.entrant_id, BehaviourSum.figure)).all()
+        tallies = [(entry.games, entry.faults) for entry in snapshot.entrants.values()]
+        return np.array(snapshot.pairs.rows())[:, 2:], np.array(tallies), np.array(behaviour)
+
+    together, alone = sums_after("together", [range(5)]), sums_after("alone", [[part] for part in range(5)])
+
+    for merged, expected in zip(together, alone, strict=True):
+        assert merged == pytest.approx(expected)
+    first_figure = np.concatenate([behaviours[part][:3, 0, 0] for part in (0, 1, 3)])
+    assert together[1].tolist() == [[16, 3], [16, 1], [12, 1]]
+    assert together[2][0] == pytest.approx([9, first_figure.sum(), (first_figure**2).sum()])
 
 
 def test_the_leaderboard_can_be_filtered_by_the_facts_of_matches(site):

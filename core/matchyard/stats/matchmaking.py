@@ -67,6 +67,7 @@ class Matchmaker:
         self._ratings, self._pairs, self._resting = ratings, pairs, resting
         self._placing = placing or Placing()
         self._playable = np.unique(np.asarray(playable, dtype=np.int64))
+        self._playable_places = ratings.index(self._playable)
 
     def is_placed(self, entrant: int) -> bool:
         return self._is_placed(self._record(entrant))
@@ -93,10 +94,11 @@ class Matchmaker:
         return seat_opponents(entrant, {int(opponents[i]): float(wanted[i]) for i in chosen}, seats)
 
     def _record(self, entrant: int) -> _Record:
-        barred = [entrant, *(other for pair in self._resting if entrant in pair for other in pair)]
-        opponents = self._playable[~np.isin(self._playable, barred)]
-        games, points = self._pairs.between(entrant, opponents)
-        return _Record(int(self._ratings.index(entrant)), self._ratings.index(opponents), games, points)
+        allowed = self._playable != entrant
+        for other in (other for pair in self._resting if entrant in pair for other in pair):
+            allowed &= self._playable != other
+        games, points = self._pairs.between(entrant, self._playable[allowed])
+        return _Record(int(self._ratings.index(entrant)), self._playable_places[allowed], games, points)
 
     def _is_placed(self, record: _Record) -> bool:
         games = self._ratings.games[record.place]
@@ -114,7 +116,7 @@ class Matchmaker:
         )
 
     def _has_met_nearest(self, record: _Record) -> bool:
-        return bool(record.games[self._nearest(record)[:2]].min() >= _SCOUTING_GAMES)
+        return bool(record.games[self._best_matched(record)].min() >= _SCOUTING_GAMES)
 
     def _candidates(self, record: _Record) -> Integers:
         """Opponents whose own rating means something, or failing that the best known."""
@@ -149,7 +151,7 @@ class Matchmaker:
             if queued.any():
                 return np.zeros(len(queued))
             allowed = min(allowed, max(_LOPSIDED_GAMES - played, 0))
-            nearest = self._nearest(record)[:2]
+            nearest = self._best_matched(record)
             probe = np.zeros(len(queued))
             probe[nearest] = np.maximum(allowed / len(nearest), _SCOUTING_GAMES - record.games[nearest])
             return probe if lacking > 0 else np.zeros(len(queued))
@@ -170,14 +172,17 @@ class Matchmaker:
         return np.asarray(shares / shares.sum())
 
     def _nearest(self, record: _Record) -> Integers:
-        """The best matched first: a shortlist by rating, ordered by TrueSkill's quality of a pairing."""
         ratings, candidates = self._ratings, self._candidates(record)
         gaps = np.abs(ratings.mu[record.opponents[candidates]] - ratings.mu[record.place])
-        shortlist = candidates[np.argsort(gaps, kind="stable")[:_NEAREST]]
+        return candidates[np.argsort(gaps, kind="stable")[:_NEAREST]]
+
+    def _best_matched(self, record: _Record) -> Integers:
+        """Two of the nearest, by TrueSkill's quality of a pairing."""
+        ratings, shortlist = self._ratings, self._nearest(record)
         own = ratings.rating(int(ratings.ids[record.place]))
         others = map(ratings.rating, ratings.ids[record.opponents[shortlist]].tolist())
         quality = np.array([trueskill.quality_1vs1(own, other, MODEL) for other in others])
-        return shortlist[np.argsort(-quality, kind="stable")]
+        return shortlist[np.argsort(-quality, kind="stable")[:2]]
 
 
 def seat_opponents(entrant: int, games_by_opponent: Mapping[int, float], seats: int) -> list[Pairing]:

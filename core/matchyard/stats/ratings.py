@@ -40,7 +40,7 @@ class Ratings:
     def index(self, entrants: Any) -> Any:
         """The place of an id, or of each in an array."""
         places = np.searchsorted(self.ids, entrants)
-        if np.any(places == len(self.ids)) or np.any(self.ids[places] != entrants):
+        if (places == len(self.ids)).any() or (self.ids[places] != entrants).any():
             raise KeyError(f"Not rated: {np.setdiff1d(entrants, self.ids).tolist()}")
         return places
 

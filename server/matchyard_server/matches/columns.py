@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
 from matchyard.results import Fact, MatchResult
-from matchyard.stats.pairs import EMPTY_SEAT, NO_ROUND, PairCounts, count_pairs
+from matchyard.stats.pairs import EMPTY_SEAT
 from matchyard_server.matches.models import Batch
 
 DETAILS: Final = ("faults", "seeds", "rounds", "scores", "turns", "seat_facts")
@@ -63,12 +63,6 @@ class MatchColumns:
             if faults and any(faults):
                 faulted[row, : len(faults)] = list(map(bool, faults))
         return faulted
-
-    def pair_counts(self, paired: bool) -> PairCounts:
-        rounds = None
-        if paired and self.rounds is not None:
-            rounds = [NO_ROUND if number is None else number for number in self.rounds]
-        return count_pairs(self.entrants, self.ranks, rounds)
 
     def seats(self, row: int) -> int:
         return int(np.count_nonzero(self.entrants[row] != EMPTY_SEAT))

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.replays import ExternalReplay, decode_replay, encode_replay
 from matchyard_server.context import Server
-from matchyard_server.db import after_commit, execute_many
+from matchyard_server.db import after_commit, execute_rows
 from matchyard_server.matches.models import Replay
 from matchyard_server.settings import MB
 
@@ -23,7 +23,7 @@ class ReplayShelf:
         if not texts:
             return
         rows = [(match_id, len(text), text) for match_id, text in texts.items()]
-        execute_many(db, "INSERT INTO replays (match_id, size, text) VALUES (?, ?, ?)", rows)
+        execute_rows(db, "INSERT INTO replays (match_id, size, text) VALUES {rows}", rows)
         change = sum(size for _, size, _ in rows)
         while self.size + change > self._budget:
             oldest = db.execute(select(Replay.id, Replay.size).order_by(Replay.id).limit(len(rows))).all()

@@ -14,7 +14,7 @@ from matchyard.results import MatchResult
 from matchyard.stats.matchmaking import OPPONENTS, Matchmaker, Pairing, seat_opponents
 from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.context import Server
-from matchyard_server.db import after_commit, execute_many
+from matchyard_server.db import after_commit, before_commit, execute_rows
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
 from matchyard_server.leagues.models import League
@@ -32,6 +32,7 @@ from matchyard_server.scheduling.shares import Shares
 REST_AFTER_FAILURE_S: Final = 5.0
 STRIKES_TO_BENCH: Final = 3
 TIE_PATIENCE: Final = 3
+ADD_PLAY_TIME: Final = "UPDATE entrants SET play_s = play_s + added.column2 FROM (VALUES {rows}) AS added WHERE id = added.column1"
 LEAGUES: Final = select(League).where(League.paused.is_(None))
 
 
@@ -75,9 +76,7 @@ class Ladder(JobSource):
         for player in job.players:
             del state.strikes[player]
         if results:
-            execute_many(
-                db, "UPDATE entrants SET play_s = play_s + ? WHERE id = ?", [(job.seconds, job.players[0])]
-            )
+            before_commit(db, _add_play_time, job)
             after_commit(db, lambda: state.pending.note_played(job, revision))
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
@@ -96,6 +95,13 @@ class Ladder(JobSource):
             mark_stopped(
                 server, db, worst, Status.BENCHED, "Its matches keep killing or hanging the workers."
             )
+
+
+def _add_play_time(db: Session, jobs: Sequence[Job]) -> None:
+    seconds = defaultdict[int, float](float)
+    for job in jobs:
+        seconds[job.players[0]] += job.seconds
+    execute_rows(db, ADD_PLAY_TIME, seconds.items())
 
 
 def _may_play(state: LadderState, snapshot: Snapshot) -> bool:

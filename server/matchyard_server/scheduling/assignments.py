@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import Final
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from matchyard.games.registry import find_game
@@ -18,12 +18,13 @@ from matchyard_server.scheduling import solo
 from matchyard_server.scheduling.models import Job
 
 SEED_LIMIT: Final = 2**53  # JavaScript, and so many a JSON reader, rounds larger numbers
+BOTS: Final = select(Entrant.id, Entrant.bot).where(Entrant.id.in_(bindparam("ids")))
 
 
 def assignment_for(db: Session, job: Job) -> BuildJob | PlayJob:
     league = db.get_one(League, job.league_id)
     ids = [player for player in job.players if isinstance(player, int)]
-    specs = dict(db.execute(select(Entrant.id, Entrant.bot).where(Entrant.id.in_(ids))).all())
+    specs = dict(db.connection().execute(BOTS, {"ids": ids}).all())
     bots = [BotSpec.model_validate(specs.get(player, {"builtin": player})) for player in job.players]
     if not job.lineups:
         return BuildJob(id=job.id, rules=rules_of(league), bot=bots[0])

@@ -1,56 +1,65 @@
-"""Accepts the reports that arrive together in one transaction, which halves the cost of small ones."""
+"""Handles the claims and reports that arrive together in one transaction, where each costs a fraction."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Callable, Sequence
+from typing import Any, Final, NamedTuple, TypeVar, cast
 
 from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from matchyard.wire.work import Report
 from matchyard_server.context import Server
 from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.models import Job, Worker
-from matchyard_server.scheduling.reports import accept_report
 
 MOST_AT_ONCE: Final = 64
 JOBS: Final = select(Job, League).join(League).where(Job.id.in_(bindparam("ids")))
 WORKERS: Final = select(Worker).where(Worker.id.in_(bindparam("ids")))
 
+Answer = TypeVar("Answer")
+
+
+class _Request(NamedTuple):
+    write: Callable[[Session], Any]
+    worker_id: int
+    job_id: int | None
+    outcome: asyncio.Future[object]
+
 
 class Intake:
-    """Used from the event loop only. A lone report waits for nothing."""
+    """Used from the event loop only. A lone request waits for nothing."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._waiting: list[tuple[int, Report, asyncio.Future[bool | Exception]]] = []
+        self._waiting: list[_Request] = []
         self._draining: asyncio.Task[None] | None = None
 
-    async def accept(self, job_id: int, report: Report) -> bool:
-        answer = asyncio.Future[bool | Exception]()
-        self._waiting.append((job_id, report, answer))
+    async def handle(
+        self, write: Callable[[Session], Answer], worker_id: int, job_id: int | None = None
+    ) -> Answer:
+        """Returns once it is committed. The ids say which rows `write` will ask for."""
+        request = _Request(write, worker_id, job_id, asyncio.Future())
+        self._waiting.append(request)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        if isinstance(outcome := await asyncio.shield(answer), Exception):
+        if isinstance(outcome := await asyncio.shield(request.outcome), Exception):
             raise outcome
-        return outcome
+        return cast(Answer, outcome)
 
     async def _drain(self) -> None:
         while self._waiting:
             group, self._waiting = self._waiting[:MOST_AT_ONCE], self._waiting[MOST_AT_ONCE:]
-            outcomes = await run_in_threadpool(
-                self._accept_all, [(job_id, report) for job_id, report, _ in group]
-            )
-            for (_, _, answer), outcome in zip(group, outcomes, strict=True):
-                answer.set_result(outcome)
+            for request, outcome in zip(group, await run_in_threadpool(self._write_all, group), strict=True):
+                request.outcome.set_result(outcome)
 
-    def _accept_all(self, reports: Sequence[tuple[int, Report]]) -> Sequence[bool | Exception]:
+    def _write_all(self, group: Sequence[_Request]) -> Sequence[object]:
         try:
             with self._server.writing() as db:
                 # Held, so that the session finds them in memory.
-                _jobs = db.execute(JOBS, {"ids": [job_id for job_id, _ in reports]}).all()
-                _workers = db.execute(WORKERS, {"ids": [report.worker_id for _, report in reports]}).all()
-                return [accept_report(self._server, db, job_id, report) for job_id, report in reports]
+                job_ids = [request.job_id for request in group if request.job_id is not None]
+                _jobs = db.execute(JOBS, {"ids": job_ids}).all() if job_ids else ()
+                _workers = db.execute(WORKERS, {"ids": [request.worker_id for request in group]}).all()
+                return [request.write(db) for request in group]
         except Exception as error:
-            # Each is tried alone, so that one bad report does not take the others with it.
-            return [error] if len(reports) == 1 else [self._accept_all([one])[0] for one in reports]
+            # Each is tried alone, so that one bad request does not take the others with it.
+            return [error] if len(group) == 1 else [self._write_all([one])[0] for one in group]

@@ -1,11 +1,12 @@
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Query, Request, Response, status
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
+from pydantic import ValidationError
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from matchyard.errors import NotFoundError
 from matchyard.wire.common import MAX_ID, Sha256
@@ -28,28 +29,33 @@ from matchyard_server.scheduling.assignments import assignment_for
 from matchyard_server.scheduling.fleet import Fleet, queue_of
 from matchyard_server.scheduling.intake import Intake
 from matchyard_server.scheduling.models import Worker
+from matchyard_server.scheduling.reports import accept_report
 from matchyard_server.scheduling.scheduler import wake_scheduler
 from matchyard_server.scheduling.status import server_status
 
 
-class _QuickJsonRequest(Request):
+class _ReportRequest(Request):
     async def json(self) -> Any:
-        return orjson.loads(await self.body())
+        try:
+            return Report.model_validate_json(await self.body())
+        except ValidationError:
+            return await super().json()  # FastAPI then says what is wrong, once it has checked the token.
 
 
-class _QuickJsonRoute(APIRoute):
-    """The standard library would take as long to parse a report as the server takes to store it."""
+class _ReportRoute(APIRoute):
+    """FastAPI would make plain values of a report first, which takes longer than storing it."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            return await handler(_QuickJsonRequest(request.scope, request.receive))
+            return await handler(_ReportRequest(request.scope, request.receive))
 
         return handle
 
 
-router = APIRouter(tags=["workers"], route_class=_QuickJsonRoute)
+router = APIRouter(tags=["workers"])
+reports = APIRouter(tags=["workers"], route_class=_ReportRoute)
 
 
 @router.post("/workers", status_code=status.HTTP_201_CREATED)
@@ -66,7 +72,7 @@ def register_worker(draft: WorkerDraft, server: App, _worker: AsWorker) -> Regis
 
 
 @router.post("/workers/{worker_id}/claim")
-def claim_job(
+async def claim_job(
     worker_id: PathId,
     server: App,
     _worker: AsWorker,
@@ -74,9 +80,11 @@ def claim_job(
         int | None, Query(ge=0, le=MAX_ID, description="A job whose report is on its way")
     ] = None,
 ) -> Claim:
-    with server.writing() as db:
+    def claim(db: Session) -> Claim:
         job = server.part(Fleet).claim(db, worker_id, reporting)
         return Claim(job=assignment_for(db, job) if job else None)
+
+    return await server.part(Intake).handle(claim, worker_id)
 
 
 @router.post("/workers/{worker_id}/heartbeat")
@@ -85,9 +93,12 @@ def hear_worker(worker_id: PathId, beat: Heartbeat, server: App, db: Db, _worker
     return HeartbeatReply(abandon=beat.job_id is not None and not holds_job)
 
 
-@router.post("/jobs/{job_id}/report")
+@reports.post("/jobs/{job_id}/report")
 async def report_job(job_id: PathId, report: Report, server: App, _worker: AsWorker) -> Receipt:
-    return Receipt(accepted=await server.part(Intake).accept(job_id, report))
+    def accept(db: Session) -> Receipt:
+        return Receipt(accepted=accept_report(server, db, job_id, report))
+
+    return await server.part(Intake).handle(accept, report.worker_id, job_id)
 
 
 @router.delete("/workers/{worker_id}", status_code=status.HTTP_204_NO_CONTENT)

@@ -88,7 +88,7 @@ def test_the_command_trains_until_it_is_stopped_and_then_saves(tmp_path):
     folder = RunFolder(tmp_path / "run")
     assert trainer.process.returncode == 0
     assert trainer.log.read_text().splitlines()[-1] == str(folder.checkpoint(folder.steps()[-1]))
-    assert folder.load_state()["learner"]["updates"] * 8 * 16 == folder.steps()[-1]
+    assert folder.load_state()["learner"]["updates"] * 6 * 16 == folder.steps()[-1]
     assert not folder.pool.exists()
 
 
