@@ -11,10 +11,18 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from matchyard.errors import ConflictError
 from matchyard.formats.histories.records import PastMatch
+from matchyard.formats.histories.resemblance import (
+    Hashes,
+    Resemblance,
+    common_opening,
+    resemblance,
+    surely_reordered,
+)
 
 Fingerprints: TypeAlias = NDArray[np.void]
-Hashes: TypeAlias = NDArray[np.uint64]
+Marks: TypeAlias = NDArray[np.bool_]
 
 # Hashes of a match's seating, of its seating and seed (0 without a seed), and of those and its ranks.
 FINGERPRINT: Final = np.dtype([("seating", "<u8"), ("fixture", "<u8"), ("match", "<u8")])
@@ -37,14 +45,22 @@ def fingerprint(matches: Sequence[PastMatch]) -> Fingerprints:
     return prints
 
 
-def known_matches(new: Fingerprints, imports: Sequence[Fingerprints]) -> NDArray[np.bool_]:
-    """Which of the new matches some earlier import holds."""
-    known = np.zeros(len(new), np.bool_)
+def known_matches(new: Fingerprints, imports: Sequence[Fingerprints], *, revised: bool = False) -> Marks:
+    """Which of the new matches some earlier import holds. Doubt is an error, unless the file is `revised`."""
+    known, doubtful = np.zeros((2, len(new)), np.bool_)
     ordered = np.sort(new["match"])
     for earlier in imports:
         if _copies(earlier["match"], ordered).any():  # Unrelated imports cost only their own length.
-            known |= _known_from(new, earlier)
-    return known
+            surely, perhaps = _known_from(new, earlier)
+            known |= surely
+            doubtful |= perhaps
+    if (in_doubt := int((doubtful & ~known).sum())) and not revised:
+        raise ConflictError(
+            f"{in_doubt:,} of the file's {len(new):,} matches are like those of an earlier import, but they "
+            "have no seeds, and other games could have ended the same. Give --revised if it is that file, "
+            "edited or reordered, or --separate if they are other games. Nothing was imported."
+        )
+    return known | doubtful
 
 
 def supersedes(new: Fingerprints, earlier: Fingerprints) -> bool:
@@ -52,19 +68,27 @@ def supersedes(new: Fingerprints, earlier: Fingerprints) -> bool:
     return _common_opening(new, earlier) == len(earlier)
 
 
-def _known_from(new: Fingerprints, earlier: Fingerprints) -> NDArray[np.bool_]:
-    """Each earlier match accounts for one new match at most."""
-    known = _first_copies(new["match"], earlier["match"])
-    reordered = len(new) == len(earlier) and known.all()
-    if reordered or _continues(new, earlier):
-        return known
-    known &= new["fixture"] != 0
-    replayed = _first_copies(new["fixture"], earlier["fixture"]) & (new["fixture"] != 0)
+def _known_from(new: Fingerprints, earlier: Fingerprints) -> tuple[Marks, Marks]:
+    """Those that it surely holds, and those that it may. Each earlier match accounts for one at most."""
+    copies, seeded = _first_copies(new["match"], earlier["match"]), new["fixture"] != 0
+    doubtful = np.zeros(len(new), np.bool_)
+    if _continues(new, earlier):
+        return copies, doubtful
+    if len(new) >= len(earlier) and copies[: len(earlier)].all():
+        if earlier["fixture"].any() or surely_reordered(earlier["match"], earlier["seating"]):
+            return copies, doubtful
+        if len(new) == len(earlier):
+            return doubtful, copies
+    known = copies & seeded
+    replayed = _first_copies(new["fixture"], earlier["fixture"]) & seeded
     known &= known.sum() >= SAME_RESULTS * replayed.sum()
-    if not new["fixture"].all() and (passage := _shared_passage(new, earlier)):
-        here, there = passage
-        known[here] |= _first_copies(new["match"][here], earlier["match"][there])
-    return known
+    if seeded.all():
+        return known, doubtful
+    edited = resemblance(new["match"], earlier["match"], earlier["seating"])
+    if found := (edited if edited and edited.sure else _shared_passage(new, earlier) or edited):
+        shared = _first_copies(new["match"][found.here], earlier["match"][found.there])
+        (known if found.sure else doubtful)[found.here] |= shared
+    return known, doubtful
 
 
 def _continues(new: Fingerprints, earlier: Fingerprints) -> bool:
@@ -75,8 +99,8 @@ def _continues(new: Fingerprints, earlier: Fingerprints) -> bool:
     return _common_opening(new, remaining) == len(remaining) >= SURE_AFTER_REMOVAL
 
 
-def _shared_passage(new: Fingerprints, earlier: Fingerprints) -> tuple[slice, slice] | None:
-    """Where in each file they overlap, but for a few edits: one was corrected, joined, or lost its top."""
+def _shared_passage(new: Fingerprints, earlier: Fingerprints) -> Resemblance | None:
+    """Where in each file they overlap, however many edits there are, if nine tenths of it agree."""
     length, ours, theirs = _telling_phrases(new["match"], earlier["match"])
     here, there = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
     if not len(here):
@@ -92,7 +116,7 @@ def _shared_passage(new: Fingerprints, earlier: Fingerprints) -> tuple[slice, sl
         if shared >= max(SURE_PASSAGE, SAME_RESULTS * (span.stop - span.start)):
             # An edit in the last phrase moves the ends.
             in_new, in_earlier = (slice(one.start, one.stop + length) for one in spans)
-            return in_new, in_earlier
+            return Resemblance(in_new, in_earlier, sure=True)
     return None
 
 
@@ -116,12 +140,10 @@ def _telling_phrases(new: Hashes, earlier: Hashes) -> tuple[int, Hashes, Hashes]
 
 
 def _common_opening(first: Fingerprints, second: Fingerprints) -> int:
-    length = min(len(first), len(second))
-    differs = first["match"][:length] != second["match"][:length]
-    return int(differs.argmax()) if differs.any() else length
+    return common_opening(first["match"], second["match"])
 
 
-def _first_copies(values: Hashes, stock: Hashes) -> NDArray[np.bool_]:
+def _first_copies(values: Hashes, stock: Hashes) -> Marks:
     """Mark the first k copies of each value, where `stock` has k of it."""
     order = np.argsort(values, kind="stable")
     ordered, stock = values[order], np.sort(stock)

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import IO, Final
 from matchyard.errors import InvalidInputError
 from matchyard.formats.histories.cgarena import read_cgarena
 from matchyard.formats.histories.lines import write_lines
+from matchyard.formats.manifest import read_toml
 
 SQLITE_MAGIC: Final = b"SQLite format 3\0"
 PSYLEAGUE_CONFIG: Final = "psyleague.cfg"
@@ -58,7 +58,6 @@ def _psyleague_games(folder: Path) -> Path:
     if not config.is_file():
         return folder / PSYLEAGUE_GAMES
     try:
-        settings = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InvalidInputError(f"{config} is not valid TOML ({error}). Name the games file.") from error
-    return folder / str(settings.get("file_games", PSYLEAGUE_GAMES))
+        return folder / str(read_toml(config).get("file_games", PSYLEAGUE_GAMES))
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error} Or name the games file.") from error

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matchyard.errors import ConflictError
 from matchyard.formats.histories.overlap import fingerprint, known_matches
 from matchyard.formats.histories.records import PastMatch
 
@@ -17,8 +18,13 @@ def history(size, seed, seeds=None):
     ]
 
 
-def count_new(matches, *earlier):
-    return int((~known_matches(fingerprint(matches), [fingerprint(each) for each in earlier])).sum())
+def duel(results):
+    return [PastMatch(("a", "b"), (1, 2) if result == "w" else (2, 1)) for result in results]
+
+
+def count_new(matches, *earlier, revised=False):
+    known = known_matches(fingerprint(matches), [fingerprint(each) for each in earlier], revised=revised)
+    return int((~known).sum())
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.booleans())
@@ -86,3 +92,31 @@ def test_round_robins_in_one_order_are_separate_however_lopsided(bots, size, win
     counts = [count_new(round_robin(seed, size + 1), round_robin(seed + 1, size)) for seed in range(10)]
 
     assert counts == [size + 1] * 10
+
+
+def test_equal_totals_in_another_order_are_a_doubt_where_chance_explains_them():
+    monday, tuesday = duel("wwlwl" * 20), duel("lwwwl" * 10 + "wlwlw" * 10)
+
+    with pytest.raises(ConflictError, match="100 of the file's 100 matches .* --revised .* --separate"):
+        count_new(tuesday, monday)
+    assert count_new(tuesday, monday, revised=True) == 0
+    assert count_new(tuesday, monday, tuesday) == 0
+
+
+@pytest.mark.parametrize("results", ["wwlwl", "w" * 30, "wwwl" * 4, "w" * 150 + "l" + "w" * 150])
+def test_an_early_edit_to_a_file_that_tells_little_is_a_doubt(results):
+    corrected = duel("wl" + results[2:] + "www")
+
+    with pytest.raises(ConflictError, match="--revised"):
+        count_new(corrected, duel(results))
+    assert count_new(corrected, duel(results), revised=True) == 1 + 3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_short_file_is_known_after_an_edit_a_join_or_the_loss_of_its_top(seed):
+    rng = random.Random(seed)
+    old, new = (duel(rng.choices("wl", k=size)) for size in (90, 40))
+
+    assert count_new(old[:2] + old[3:45], old[:45]) == 0
+    assert count_new(new + old[:45], old[:45]) == 40
+    assert count_new(old[30:] + new, old) == 40
