@@ -17,6 +17,9 @@ from matchyard.wire.referees import MAX_SEATS, RefereeCommand, RefereeStyle
 CONFIG_NAMES: Final = ("psyleague.cfg", "cgarena_config.toml")
 SDK_GAME_CLASS: Final = "com/codingame/game/Referee.class"
 SDK_ENGINE_CLASS: Final = "com/codingame/gameengine/core/RefereeMain.class"
+JAVA: Final = re.compile(r"(?<![^\s/])java(?=\s)")
+# The first flag lets Java 8 pass over the second.
+OPEN_JAVA: Final = "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED"
 PSYLEAGUE_PLAYER: Final = re.compile(r"%(?:P(\d)|ALL_PLAYERS)%")
 CGARENA_PLAYER: Final = re.compile(r"\{(?:P(\d)|PLAYERS)\}")
 
@@ -37,11 +40,12 @@ def read_referee(
         config = _find_config(config)
         folder, (settings, seats) = config.absolute().parent, _read_config(config)
     if command is not None:
-        settings |= {"command": command.strip(), "style": _style_of(command)}
+        command, style = command.strip(), _style_of(command)
+        if style is RefereeStyle.BRUTALTESTER and _is_file(folder, command):
+            command = shlex.quote(command if "/" in command else f"./{command}")
+        settings |= {"command": command, "style": style}
     spec = validate(RefereeCommand, _with_options(settings, options), "The referee")
 
-    if spec.style in (RefereeStyle.BRUTALTESTER, RefereeStyle.CGARENA):
-        _check_quotes(spec.command)
     gathered = RefereeFiles(folder, spec.bots_folder)
     for file in files:
         gathered.add(file.absolute())
@@ -51,7 +55,9 @@ def read_referee(
             str(gathered.add(part, JAVA_SUFFIXES)) for part in _sdk_class_path(spec.command)
         )
     else:
+        gathered.require_program(spec.command)
         commands = {key: text and gathered.gather(text) for key, text in commands.items()}
+        commands["command"] = _with_java_opened(commands["command"] or "", gathered.jars())
     seats = numbered_seats(spec) or seats
     if seats is not None and not 1 <= seats <= MAX_SEATS:
         raise InvalidInputError(f"The referee is set for {seats} players, and a match has 1 to {MAX_SEATS}.")
@@ -67,8 +73,12 @@ def _style_of(command: str) -> RefereeStyle:
     return RefereeStyle.SDK if is_class_path else RefereeStyle.BRUTALTESTER
 
 
+def _is_file(folder: Path, text: str) -> bool:
+    return len(text.encode()) <= MAX_PATH_LENGTH and (folder / text).is_file()
+
+
 def _is_class_path_part(text: str) -> bool:
-    if " -" in text or len(text) > MAX_PATH_LENGTH:
+    if len(text.encode()) > MAX_PATH_LENGTH or (" -" in text and not Path(text).exists()):
         return False
     return text.lower().endswith(".jar") or Path(text).is_dir()
 
@@ -81,11 +91,13 @@ def _with_options(settings: dict[str, Any], options: Mapping[str, str]) -> dict[
     return settings | {"parameters": {name: options[name] for name in options.keys() - ours}} | ours
 
 
-def _check_quotes(command: str) -> None:
-    try:
-        shlex.split(command)
-    except ValueError as error:
-        raise InvalidInputError(f"The referee's command cannot be split into words: {error}.") from error
+def _with_java_opened(command: str, jars: Sequence[Path]) -> str:
+    """From Java 16 on, the SDK's injector fails without this, and the referee then hangs."""
+    if "--add-opens" in command or not any(
+        zipfile.is_zipfile(jar) and _holds(jar, SDK_ENGINE_CLASS) for jar in jars
+    ):
+        return command
+    return JAVA.sub(rf"\g<0> {OPEN_JAVA}", command, count=1)
 
 
 def numbered_seats(spec: RefereeCommand) -> int | None:

@@ -6,18 +6,26 @@ whole current folder would hand whatever else lies there to every bot.
 
 import os
 import re
+import shlex
+import shutil
 import sys
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Final
 
 from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.formats.bundles import MAX_FILES, archive_of
+from matchyard.formats.scripts import mend_script
 
 MAX_BYTES: Final = 256 * 2**20
 MAX_PATH_LENGTH: Final = 250
 MAX_SCRIPT_BYTES: Final = 2**20
 PATH_LIKE: Final = re.compile(r"[\w.+@~/-]+")
+QUOTED: Final = re.compile(r"""'([^'\n]+)'|"([^"\n]+)\"""")
+ESCAPED: Final = r"(?:[\w.+@~/-]*\\[ ()&'])+[\w.+@~/-]*"
+WORD: Final = re.compile(f"{QUOTED.pattern}|{ESCAPED}|{PATH_LIKE.pattern}")
+PLAIN_WORD: Final = re.compile(r"[^%{}$*:;&|<>`]*")  # With no placeholder, and nothing for a shell to do
 SCRIPT_SUFFIXES: Final = {".bash", ".cjs", ".js", ".lua", ".mjs", ".pl", ".py", ".rb", ".sh"}
 JAVA_SUFFIXES: Final = {".class", ".jar", ".properties"}
 SYSTEM_FOLDERS: Final = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr")
@@ -35,7 +43,7 @@ class RefereeFiles:
 
     def gather(self, command: str) -> str:
         """Take the files that `command` names, and return it as it must be run among the copies."""
-        return PATH_LIKE.sub(lambda found: self._gather_word(found, command), command)
+        return WORD.sub(self._gather_word, command)
 
     def add(self, path: Path, suffixes: Collection[str] = ()) -> Path:
         """Take a file or folder, and what its scripts name beside themselves. Returns its new place.
@@ -59,32 +67,69 @@ class RefereeFiles:
         """A gzipped tar, the same bytes for the same files."""
         if sum(file.stat().st_size for file in self._files.values()) > MAX_BYTES:
             raise TooLargeError(f"The referee's files take more than {MAX_BYTES >> 20} MiB.")
-        return archive_of({place: _content(file) for place, file in self._files.items()})
+        return archive_of(
+            {place: mend_script(file.name, file.read_bytes()) for place, file in self._files.items()}
+        )
 
-    def _gather_word(self, found: re.Match[str], command: str) -> str:
-        word = found[0]
-        before, after = command[: found.start()][-1:], command[found.end() :][:1]
-        path = _normalised(self._folder / Path(word).expanduser()) if _plausible(word) else None
-        if path is None or before in ("%", "}", "{") or after in ("%", "{", "}") or not path.exists():
+    def require_program(self, command: str) -> None:
+        """Refuse a command that starts a file which is not there. The league could never get it later."""
+        words = list(takewhile(lambda word: word != "cd" and PLAIN_WORD.fullmatch(word), _words(command)))
+        programs = [word for word in words[:1] if word.startswith("./")]
+        programs += [word for word in words if Path(word).suffix.lower() in {".jar", *SCRIPT_SUFFIXES}]
+        for word in programs[:1]:
+            if not (self._find(word) or _is_system(Path(word)) or shutil.which(word)):
+                raise InvalidInputError(
+                    f"The referee's command names {word}, which is not found from {self._folder}. "
+                    "A path with spaces needs quotes of its own within the command."
+                )
+
+    def jars(self) -> list[Path]:
+        return [file for file in self._files.values() if file.suffix.lower() == ".jar"]
+
+    def _gather_word(self, found: re.Match[str], lead: str = "") -> str:
+        """`lead` is what stands before the text in which the word was found."""
+        word, before, after = found[0], lead + found.string[: found.start()], found.string[found.end() :]
+        if not PATH_LIKE.fullmatch(word):
+            return self._gather_quoted(word, before)
+        if before.endswith(("%", "}", "{")) or after.startswith(("%", "{", "}")):
+            return word
+        return self._gather_path(word, before)
+
+    def _gather_quoted(self, word: str, before: str) -> str:
+        """Quotes hold either paths with spaces in them, or text to look into."""
+        text = word[1:-1] if word[0] in "'\"" else re.sub(r"\\(.)", r"\1", word)
+        paths = text.split(":")
+        if not all(map(self._find, paths)):
+            return PATH_LIKE.sub(lambda found: self._gather_word(found, before), word)
+        places = [self._gather_path(path, ":" if len(paths) > 1 else before) for path in paths]
+        return word if places == paths else shlex.quote(":".join(places))
+
+    def _gather_path(self, word: str, before: str) -> str:
+        if (path := self._find(word)) is None:
             return word
         if (interpreter := INTERPRETER.fullmatch(path.name)) and path.parent.name == "bin":
             return interpreter[2] or "python3"  # Each worker has its own.
         if _is_system(path) and Path(word).is_absolute():
             return word
-        on_class_path = command[: found.start()].rstrip(" '\"").endswith(("-cp", "-classpath", ":"))
+        on_class_path = before.rstrip(" '\"").endswith(("-cp", "-classpath", ":"))
         if path.is_dir() and not on_class_path:  # A word such as `test` may name a folder by chance.
             return word
         place = self.add(path, JAVA_SUFFIXES)
         return word if Path(word) == place else f"./{place}{'/' if word.endswith('/') else ''}"
 
+    def _find(self, word: str) -> Path | None:
+        path = _normalised(self._folder / Path(word).expanduser()) if _plausible(word) else None
+        return path if path and path.exists() else None
+
     def _named_in(self, script: Path) -> Iterator[Path]:
         if script.stat().st_size > MAX_SCRIPT_BYTES:
             return
         content = script.read_bytes()
-        if script.suffix not in SCRIPT_SUFFIXES and not content.startswith(b"#!"):
+        if script.suffix not in SCRIPT_SUFFIXES and not mend_script(script.name, content).startswith(b"#!"):
             return
-        words = set(filter(_plausible, PATH_LIKE.findall(content.decode(errors="replace"))))
-        for word in sorted(words):
+        text = content.decode(errors="replace")
+        words = {*PATH_LIKE.findall(text), *(found[0][1:-1] for found in QUOTED.finditer(text))}
+        for word in sorted(filter(_plausible, words)):
             # A word may be a path, the tail of one such as "$HERE/rules.jar", or an imported module.
             module = word.lstrip("/") if "/" in word else word.replace(".", "/")
             for name in (word.lstrip("/"), module + script.suffix, f"{module}/__init__.py"):
@@ -103,11 +148,11 @@ class RefereeFiles:
         return OUTSIDE / path.relative_to("/")
 
 
-def _content(file: Path) -> bytes:
-    content = file.read_bytes()
-    saved_on_windows = content.partition(b"\n")[0].endswith(b"\r")
-    is_script = content.startswith(b"#!") or file.suffix == ".sh"
-    return content.replace(b"\r\n", b"\n") if is_script and saved_on_windows else content
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise InvalidInputError(f"The referee's command cannot be split into words: {error}.") from error
 
 
 def _files_under(path: Path, suffixes: Collection[str]) -> Iterator[Path]:
@@ -128,7 +173,8 @@ def _normalised(path: Path) -> Path:
 
 def _plausible(word: str) -> bool:
     return (
-        len(word) <= MAX_PATH_LENGTH
+        word.isprintable()
+        and 0 < len(word.encode()) <= MAX_PATH_LENGTH
         and not word.startswith("-")
         and (word[0] != "~" or word.startswith("~/"))
     )

@@ -1,4 +1,5 @@
 import io
+import shlex
 import sys
 import tarfile
 import zipfile
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from matchyard.errors import InvalidInputError
-from matchyard.formats.peer_configs import read_referee
+from matchyard.formats.peer_configs import SDK_ENGINE_CLASS, read_referee
 
 PSYLEAGUE = 'n_players = 3\ncmd_play_game = "python play.py %DIR%/%ALL_PLAYERS%.exe"\n'
 
@@ -74,7 +75,7 @@ def test_a_config_saved_on_windows_reads_as_a_clean_one():
     ],
 )
 def test_a_config_that_cannot_be_used_says_why(text, cause):
-    write({"config.toml": text})
+    write({"config.toml": text, "play.py": ""})
 
     with pytest.raises(InvalidInputError, match=cause):
         read_referee(None, Path("config.toml"), {})
@@ -91,3 +92,55 @@ def test_a_jar_without_the_sdk_in_it_says_what_to_add():
 def test_a_misspelt_option_is_refused():
     with pytest.raises(InvalidInputError, match="'time_limit' is unknown"):
         read_referee("java -jar referee.jar", None, {"time_limit": "5"})
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["python '{}' x", 'python "{}" x', "python {escaped} x", "{}", "python '{}' {{SEED}} {{PLAYERS}}"],
+)
+def test_a_path_with_spaces_is_packed_with_what_it_names(command):
+    script = Path("../My Contest/referee (1).py").resolve()
+    write({script: "open('map one.txt')", script.with_name("map one.txt"): ""})
+    escaped = str(script).replace(" ", "\\ ").replace("(", "\\(").replace(")", "\\)")
+
+    source = read_referee(command.format(script, escaped=escaped), None, {})
+
+    assert packed(source) == [f"outside{script.with_name('map one.txt')}", f"outside{script}"]
+    assert f"./outside{script}" in shlex.split(source.spec.command)
+
+
+def test_files_within_a_quoted_command_are_packed():
+    write({"ref.py": "", "my classes/Main.class": "", "lib.jar": ""})
+    command = "sh -c 'python ref.py %P1% %P2%' && java -cp 'my classes:lib.jar' Main"
+
+    source = read_referee(command, None, {})
+
+    assert (packed(source), source.spec.command) == (["lib.jar", "my classes/Main.class", "ref.py"], command)
+
+
+@pytest.mark.parametrize(
+    "command", ["./toy %P1% %P2%", "java -Xmx1g -jar toy.jar", "python3 toy.py {PLAYERS}"]
+)
+def test_a_referee_that_is_not_there_is_refused(command):
+    with pytest.raises(InvalidInputError, match=r"names \S*toy\S*, which is not found"):
+        read_referee(command, None, {})
+
+
+@pytest.mark.parametrize(("member", "opened"), [(SDK_ENGINE_CLASS, True), ("Referee.class", False)])
+def test_only_a_jar_made_with_the_sdk_has_java_opened_to_it(member, opened):
+    with zipfile.ZipFile("referee.jar", "w") as jar:
+        jar.writestr(member, "")
+
+    words = read_referee("java -jar referee.jar", None, {}).spec.command.split()
+
+    assert ("--add-opens=java.base/java.lang=ALL-UNNAMED" in words) == opened
+    assert (words[0], words[-2:]) == ("java", ["-jar", "referee.jar"])
+
+
+def test_a_script_saved_on_windows_is_packed_as_a_clean_one():
+    write({"play": "#!/bin/sh\ncat rules.txt\n", "rules.txt": ""})
+    clean = read_referee("./play", None, {})
+
+    Path("play").write_bytes("#!/bin/sh\r\ncat rules.txt\r\n".encode("utf-8-sig"))
+
+    assert read_referee("./play", None, {}) == clean
