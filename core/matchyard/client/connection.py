@@ -90,8 +90,12 @@ class Connection:
 
     def download(self, path: str, target: Path, sha256: str | None = None) -> Path:
         """Save an answer. `target` appears whole or not at all."""
+        if target.exists() and not target.is_file():  # Renaming would replace even a device.
+            raise InvalidInputError(f"{target} is not a plain file. Name a file to write.")
+        place = target.resolve()
+        place.parent.mkdir(parents=True, exist_ok=True)
         response, digest = self.send("GET", path, stream=True), hashlib.sha256()
-        with NamedTemporaryFile(dir=target.parent, prefix=".", suffix=".part", delete=False) as partial:
+        with NamedTemporaryFile(dir=place.parent, prefix=".", suffix=".part", delete=False) as partial:
             try:
                 for chunk in response.iter_bytes():
                     partial.write(chunk)
@@ -99,7 +103,8 @@ class Connection:
                 partial.flush()
                 if sha256 not in (None, digest.hexdigest()):
                     raise MachineError(f"The download of {path} is damaged.")
-                return Path(partial.name).replace(target)
+                Path(partial.name).replace(place)
+                return target
             except httpx.TransportError as error:
                 raise UnreachableError(f"The download of {path} broke off: {error}") from error
             finally:

@@ -87,6 +87,5 @@ class GuardCalls(Connection):
             raise InvalidInputError(f"{opponent.name} has no file: it is {opponent.builtin}.")
         target = folder / f"{opponent.sha256}{''.join(Path(opponent.filename or '').suffixes[-2:])}"
         if not target.exists():
-            folder.mkdir(parents=True, exist_ok=True)
             self.download(f"/entrants/{opponent.id}/file", target, opponent.sha256)
         return target
