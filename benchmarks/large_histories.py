@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from matchyard.wire.histories import ImportOptions
 
 from benchmarks.rating_quality import play_by_the_model
 from benchmarks.report import peer_command, report, timed
+from benchmarks.table import peak_mb
 from tests.yard import Yard
 
 OUTSIDERS: Final = 8
@@ -159,10 +159,7 @@ def wall_s(action: Callable[[], object]) -> float:
 
 def peak_megabytes(yard: Yard) -> float:
     pids = [yard.process.pid, *(child.pid for child in yard.family())]
-    return (
-        max(int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) for pid in pids)
-        / 1024
-    )
+    return max(map(peak_mb, pids))
 
 
 if __name__ == "__main__":

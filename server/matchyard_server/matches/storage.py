@@ -19,7 +19,7 @@ from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import BATCH_SIZE, IDS_PER_BATCH, Batch
 from matchyard_server.matches.sums import Rated, add_to_sums, tally
 
-ADD_BATCH: Final = insert(Batch)
+ADD_BATCH: Final = insert(Batch).returning(Batch.id)
 ADD_APPEARANCES: Final = "INSERT INTO appearances (entrant_id, batch_id, faults) VALUES {rows}"
 
 
@@ -41,7 +41,7 @@ def store_matches(
     for start in range(0, len(matches), BATCH_SIZE):
         part = matches if len(matches) <= BATCH_SIZE else matches[start : start + BATCH_SIZE]
         row = shared | pack(part) | {"size": len(part), "played_at": now()}
-        [batch_id] = db.connection().execute(ADD_BATCH, row).inserted_primary_key or ()
+        batch_id: int = db.connection().execute(ADD_BATCH, row).scalar_one()
         before_commit(db, _note_appearances, (batch_id, part))
         ids += range(batch_id * IDS_PER_BATCH, batch_id * IDS_PER_BATCH + len(part))
     if rated and ids:

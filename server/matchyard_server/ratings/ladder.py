@@ -32,7 +32,10 @@ from matchyard_server.scheduling.shares import Shares
 REST_AFTER_FAILURE_S: Final = 5.0
 STRIKES_TO_BENCH: Final = 3
 TIE_PATIENCE: Final = 3
-ADD_PLAY_TIME: Final = "UPDATE entrants SET play_s = play_s + added.column2 FROM (VALUES {rows}) AS added WHERE id = added.column1"
+ADD_PLAY_TIME: Final = (
+    "UPDATE entrants SET play_s = play_s + added.column2 "
+    "FROM (VALUES {rows}) AS added WHERE id = added.column1"
+)
 LEAGUES: Final = select(League).where(League.paused.is_(None))
 
 

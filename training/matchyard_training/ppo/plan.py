@@ -51,4 +51,6 @@ class Plan:
 
 def require_torch() -> None:
     if missing := [name for name in ("torch", "tensorboard") if find_spec(name) is None]:
-        raise MachineError(f"Training needs {' and '.join(missing)}: pip install 'matchyard[train]'")
+        raise MachineError(
+            f"Training needs {' and '.join(missing)}. In Matchyard's clone, run: pip install '.[train]'"
+        )
