@@ -1,19 +1,18 @@
 """Bots that are ready to play, and what plays them."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Final, Protocol, TypeAlias
+from typing import Final, Protocol
 
 from matchyard.errors import InvalidInputError
 from matchyard.results import Fixture, MatchResult
 from matchyard.wire.bots import BotKind
+from matchyard_arena.progress import Progress
 
 SHELL: Final = ("/bin/sh", "-c")
 WEIGHTS_VARIABLE: Final = "MATCHYARD_WEIGHTS"
-# Is told how many matches are done, several times a second while turns advance. To cancel, raise from it.
-Progress: TypeAlias = Callable[[int], None]
 
 
 @dataclass(frozen=True)

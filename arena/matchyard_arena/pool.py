@@ -17,7 +17,8 @@ from typing import Final, Self, TypeAlias
 from matchyard.errors import MachineError
 from matchyard.results import Fixture, MatchResult
 from matchyard_arena.arena import Arena
-from matchyard_arena.bots import Bot, Progress, Referee
+from matchyard_arena.bots import Bot, Referee
+from matchyard_arena.progress import Progress
 
 # It is sent to other processes, so it must pickle: for example `partial(Arena.referee, setup=setup)`.
 OpenReferee: TypeAlias = Callable[[Arena], Referee]

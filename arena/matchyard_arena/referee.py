@@ -1,7 +1,5 @@
 """Plays fixtures of a game whose rules Matchyard has, through the match loop."""
 
-import time
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
@@ -12,12 +10,12 @@ from matchyard.errors import InvalidInputError
 from matchyard.games.interface import Fault, Indices, Setup
 from matchyard.replays import Replay, encode_replay
 from matchyard.results import Fixture, MatchResult
-from matchyard.wire.bots import BotKind
-from matchyard_arena.bots import Bot, Progress
+from matchyard_arena.batching import Batch, sort_into_batches
+from matchyard_arena.bots import Bot
 from matchyard_arena.loop import MatchLoop
 from matchyard_arena.players.interface import MatchRecord
+from matchyard_arena.progress import Progress, Tick, ticker
 
-PROGRESS_INTERVAL_S: Final = 0.2
 MAX_STARVATION: Final = 0.25
 
 
@@ -43,17 +41,8 @@ class LoopReferee:
     ) -> list[MatchResult]:
         self._check(bots, fixtures)
         results: dict[int, MatchResult] = {}
-        next_report = 0.0
-
-        def tick() -> None:
-            nonlocal next_report
-            if time.monotonic() >= next_report:
-                self._keep(bots)
-                if progress:
-                    progress(len(results))
-                next_report = time.monotonic() + PROGRESS_INTERVAL_S
-
-        batches, singles = _sort_into_batches(bots, fixtures)
+        tick = ticker(results, progress, lambda: self._keep(bots))
+        batches, singles = sort_into_batches(bots, fixtures)
         for batch in batches:
             for index, attempt in self._attempts(
                 bots, batch, min(len(batch), self.setup.game.batch_size), tick
@@ -89,7 +78,7 @@ class LoopReferee:
                 )
 
     def _attempts(
-        self, bots: Sequence[Bot], fixtures: dict[int, Fixture], size: int, tick: Callable[[], None]
+        self, bots: Sequence[Bot], fixtures: Batch, size: int, tick: Tick
     ) -> Iterator[tuple[int, _Attempt]]:
         """Play `size` matches at a time, refilling each slot as it finishes."""
         if not fixtures:
@@ -108,27 +97,6 @@ class LoopReferee:
                 tick()
                 indices, finished = zip(*map(playing.pop, free.tolist()), strict=True)
                 yield from zip(indices, _conclude(loop, free, finished), strict=True)
-
-
-def _sort_into_batches(
-    bots: Sequence[Bot], fixtures: Sequence[Fixture]
-) -> tuple[list[dict[int, Fixture]], dict[int, Fixture]]:
-    """Groups of fixtures to play together, and those to play one at a time because a program takes part."""
-    programs = {index for index, bot in enumerate(bots) if not bot.kind.batched}
-    policies = {index for index, bot in enumerate(bots) if bot.kind == BotKind.PYTHON_POLICY}
-    batches: defaultdict[object, dict[int, Fixture]] = defaultdict(dict)
-    singles, repeats = {}, Counter[object]()
-    # Side by side, the matches of one pairing make for few and large calls to each bot.
-    for index, fixture in sorted(enumerate(fixtures), key=lambda item: sorted(item[1].players)):
-        if not programs.isdisjoint(fixture.players):
-            singles[index] = fixture
-        elif own := frozenset(policies.intersection(fixture.players)):
-            # A Python policy needs another process for each repeat of a seed: have few alive at once.
-            repeats[own, fixture.seed] += 1
-            batches[own, repeats[own, fixture.seed]][index] = fixture
-        else:
-            batches[None][index] = fixture
-    return list(batches.values()), singles
 
 
 def _start(loop: MatchLoop, fixtures: dict[int, Fixture]) -> None:

@@ -117,6 +117,20 @@ def test_more_models_than_the_host_keeps_still_play(arena, tmp_path, monkeypatch
     assert [transcript(result).outputs.index("1\n", 1) for result in results[:4]] == [2, 3, 4, 5]
 
 
+def test_models_too_large_to_share_the_host_take_turns(arena, tmp_path, monkeypatch):
+    bots = [arena.resolve(write_linear_onnx(tmp_path / f"{n}.onnx", 10 + n), DUEL) for n in range(6)]
+    fixtures = [one for rival in range(1, 6) for one in rotations(rival, (0, rival), rival)]
+    expected = outcomes(arena.referee(DUEL).play(bots, fixtures))
+    monkeypatch.setattr(onnx_sessions, "MAX_SESSION_BYTES", 3 * bots[0].weights.stat().st_size)
+    sessions, held = arena._onnx_sessions, []
+    sessions.close()
+
+    results = arena.referee(DUEL).play(bots, fixtures, lambda _: held.append(len(sessions._sessions)))
+
+    assert outcomes(results) == expected
+    assert max(held) == 3
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

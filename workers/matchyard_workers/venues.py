@@ -9,10 +9,11 @@ from matchyard.results import Fixture, MatchResult
 from matchyard.wire.bots import BotSpec
 from matchyard.wire.work import Rules
 from matchyard_arena.arena import Arena
-from matchyard_arena.bots import Bot, Progress
+from matchyard_arena.bots import Bot
 from matchyard_arena.external.game import ExternalGame
 from matchyard_arena.external.referee import ExternalReferee
 from matchyard_arena.preparation import Fetch
+from matchyard_arena.progress import Progress
 
 Played: TypeAlias = tuple[list[MatchResult], list[RefereeError]]
 

@@ -15,10 +15,11 @@ from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.wire.referees import RefereeCommand, RefereeStyle
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
-from matchyard_arena.external.referee import ExternalReferee, Ruling, Tick, last_words
+from matchyard_arena.external.referee import ExternalReferee, Ruling, last_words
 from matchyard_arena.external.replies import read_ranks, read_scores
 from matchyard_arena.external.seating import ENCLOSURE, LOG_NAME, Seating
 from matchyard_arena.languages import toolchain
+from matchyard_arena.progress import Tick
 from matchyard_arena.sandbox.client import DEFAULT_LIMITS, TICK_MS
 from matchyard_arena.sandbox.messages import MEBIBYTE, Limits
 

@@ -1,21 +1,18 @@
 """What all external referees share: playing fixtures one at a time, any of which may fail."""
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import Final
 
 from matchyard.errors import RefereeError
 from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.results import Fact, Fixture, MatchResult
 from matchyard.wire.referees import RefereeCommand
 from matchyard_arena.arena import Arena
-from matchyard_arena.bots import Bot, Progress
-from matchyard_arena.referee import PROGRESS_INTERVAL_S
-
-Tick: TypeAlias = Callable[[], None]
+from matchyard_arena.bots import Bot
+from matchyard_arena.progress import Progress, Tick, ticker
 
 MAX_FAILURES_IN_A_ROW: Final = 3
 MAX_LOG_CHARACTERS: Final = 64_000
@@ -70,17 +67,13 @@ class ExternalReferee(ABC):
     ) -> tuple[list[MatchResult], list[RefereeError]]:
         """Play on past failed matches, until `patience` of them come in a row."""
         results: list[MatchResult] = []
-        failures, in_a_row, next_report = [], 0, 0.0
+        failures, in_a_row = [], 0
 
-        def tick() -> None:
-            nonlocal next_report
-            if time.monotonic() >= next_report:
-                self.arena.keep(bots)
-                self.arena.cache.keep(self.folder)
-                if progress:
-                    progress(len(results))
-                next_report = time.monotonic() + PROGRESS_INTERVAL_S
+        def keep_files() -> None:
+            self.arena.keep(bots)
+            self.arena.cache.keep(self.folder)
 
+        tick = ticker(results, progress, keep_files)
         try:
             for fixture in fixtures:
                 tick()

@@ -13,9 +13,10 @@ from matchyard.replays import ExternalReplay, Transcript
 from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Conversation, Failure
 from matchyard_arena.external.jvm import Blocks, Jvm, block
-from matchyard_arena.external.referee import ExternalReferee, Ruling, Tick, ruling_by_scores
+from matchyard_arena.external.referee import ExternalReferee, Ruling, ruling_by_scores
 from matchyard_arena.players.interface import MatchRecord
 from matchyard_arena.players.programs import StderrLog
+from matchyard_arena.progress import Tick
 from matchyard_arena.sandbox.process import Process
 from matchyard_arena.tags import Tags
 

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import sys
 from typing import Any, Final
 
 import numpy as np
@@ -13,6 +14,7 @@ import onnxruntime
 
 MAX_ROWS_PER_RUN: Final = 256
 MAX_ERROR_CHARACTERS: Final = 1000
+LARGE_MODEL_BYTES: Final = 16 * 1024 * 1024
 FATAL_ONLY: Final = 4
 
 
@@ -20,10 +22,11 @@ class Model:
     def __init__(self, content: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It keeps a plan for every batch size, and gains nothing here.
         options.log_severity_level = FATAL_ONLY
         options.add_session_config_entry("session.use_env_allocators", "1")
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self._session.disable_fallback()
+        self._session._model_bytes = None  # It keeps the file only for that fallback, which doubles its size.
         self._inputs = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
 
     def describe(self) -> dict[str, Any]:
@@ -58,7 +61,7 @@ def handle(request: dict[str, Any], shared: mmap.mmap) -> object:
         for name in request["drop"]:
             del _models[name]
         try:
-            _models[request["load"]] = model = Model(shared[: request["size"]])
+            _models[request["load"]] = model = Model(_take_bytes(shared, request["size"]))
         except Exception as error:  # onnxruntime's errors share no base class.
             return {"error": str(error)[:MAX_ERROR_CHARACTERS]}
         return model.describe()
@@ -73,6 +76,13 @@ def handle(request: dict[str, Any], shared: mmap.mmap) -> object:
         except Exception as error:
             errors[name] = str(error)[:MAX_ERROR_CHARACTERS]
     return errors
+
+
+def _take_bytes(shared: mmap.mmap, size: int) -> bytes:
+    content = shared[:size]
+    if sys.platform == "linux" and size > LARGE_MODEL_BYTES:
+        shared.madvise(mmap.MADV_REMOVE)  # Loading needs three more copies, within the same limit.
+    return content
 
 
 def _share_one_allocator() -> None:

@@ -1,6 +1,5 @@
 """The warm ONNX host of a worker, and which models it holds."""
 
-import mmap
 import sys
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -15,9 +14,8 @@ from matchyard_arena.players.host import Host, HostError
 from matchyard_arena.players.launching import Sandboxes
 
 MAX_SESSIONS: Final = 128
-MAX_SESSION_BYTES: Final = 96 * 1024 * 1024  # Of their files. A session takes about three times that.
+MAX_SESSION_BYTES: Final = 256 * 1024 * 1024  # Of their files. A large one's session takes little more.
 LOAD_LIMIT_S: Final = 60.0
-LARGE_MODEL_BYTES: Final = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -74,22 +72,20 @@ class OnnxSessions:
             host.close()
 
     def _load(self, host: Host, model: str, needed: set[str]) -> None:
-        content = Path(model).read_bytes()
-        held_bytes, dropped = len(content) + sum(session.size for session in self._sessions.values()), []
+        with Path(model).open("rb") as file:
+            size = file.readinto(host.shared)
+        held_bytes, dropped = size + sum(session.size for session in self._sessions.values()), []
         for name in [name for name in self._sessions if name not in needed]:
             if len(self._sessions) >= MAX_SESSIONS or held_bytes > MAX_SESSION_BYTES:
                 held_bytes -= self._sessions.pop(name).size
                 dropped.append(name)
-        host.shared[: len(content)] = content
         try:
-            answer = host.call({"load": model, "size": len(content), "drop": dropped}, LOAD_LIMIT_S)
+            answer = host.call({"load": model, "size": size, "drop": dropped}, LOAD_LIMIT_S)
         except HostError as error:
             raise UnplayableBotError(f"Loading this ONNX file failed: {error}.", error.failure.log) from error
-        if sys.platform == "linux" and len(content) > LARGE_MODEL_BYTES:
-            host.shared.madvise(mmap.MADV_REMOVE)
         if "error" in answer:
             raise UnplayableBotError(
                 "onnxruntime cannot load this file. It must be one whole ONNX model, weights included.",
                 str(answer["error"]),
             )
-        self._sessions[model] = _Session(answer, len(content))
+        self._sessions[model] = _Session(answer, size)
