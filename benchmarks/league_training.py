@@ -3,6 +3,8 @@
 python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--out DIR]
 python -m benchmarks.league_training --score CHECKPOINT.onnx
 
+`benchmarks.real_runs` then puts the runs of --out before the guard.
+
 The defaults only show that it runs. docs/training.md gives sizes that say something.
 """
 

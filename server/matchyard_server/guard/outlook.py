@@ -48,9 +48,7 @@ class Outlook:
     def run(self, name: str) -> Run:
         if name not in self.runs:
             if self.is_building(name):
-                raise NotFoundError(
-                    f"The run {name} is still being built. `matchyard guard --wait` waits for it."
-                )
+                raise NotFoundError(f"The run {name} is still being built. Try again in a moment.")
             known = ", ".join(list(self.runs)[:20])
             hint = f"Its runs are: {known}." if known else "It has none: a checkpoint is named RUN@STEP."
             raise NotFoundError(

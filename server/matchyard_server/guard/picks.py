@@ -5,6 +5,7 @@ from typing import Final
 
 import numpy as np
 
+from matchyard.stats.guard.blindness import find_blindness
 from matchyard.stats.guard.pick import HOPELESS, SATURATED, Contest
 from matchyard.stats.pairs import Floats, Integers
 from matchyard.stats.ratings import Z_95
@@ -26,6 +27,11 @@ def pick(server: Server, snapshot: Snapshot, run: str) -> PickView:
     view = pick_view(outlook, run, contest, contest.by_mean)
     if len(contest.checkpoints) > 1:
         view.reasons += _against_the_obvious(outlook, contest, view)
+    if not contest.blind and view.by_mean.score <= SATURATED and find_blindness(outlook.timeline(run), {}):
+        view.reasons.append(
+            "The guard is blind: the latest checkpoints have met no outsider near their strength, so "
+            "overfitting would not show."
+        )
     from_there_on = np.maximum.accumulate(contest.checkpoints == view.by_mean.id)
     if not contest.blind and not outlook.field(run).met[from_there_on].any():
         view.reasons.append(
@@ -102,7 +108,9 @@ def _reasons(
         )
     if runners_up and best.score - runners_up[0].score < best.margin:
         can_play = outlook.snapshot.entrants[best.id].status in PLAYABLE
-        remedy = f" {'A larger' if best.fresh_games else 'A'} --budget of fresh games would tell them apart."
+        remedy = (
+            f" {'A larger' if best.fresh_games else 'A'} `--budget` of fresh games would tell them apart."
+        )
         reasons.append(f"{runners_up[0].name} is within the margin of error.{remedy * can_play}")
     return reasons
 

@@ -169,7 +169,7 @@ class _Writer:
         remedy = "Import its results against somebody else's bot"
         if newest.playable:
             search = f"matchyard exploit {shlex.quote(newest.name)} --league {self.league}"
-            remedy = f"Enter somebody else's bot with --held-out, or search for an opponent with `{search}`"
+            remedy = f"Enter somebody else's bot with `--held-out`, or search for an opponent with `{search}`"
         return f"Overfitting in {self.run} could not be seen since {self.since}: {cause}. {remedy}."
 
     def _go_back(self) -> str:

@@ -110,7 +110,7 @@ def splits_of(db: Session, league: League, query: MatchQuery, everything: bool) 
         rows, seats, score = _scores(matches.entrants, matches.ranks, query)
         splits.matches += len(set(rows))
         facts = {name: [column[row] for row in rows] for name, column in unpack_json(batch.facts).items()}
-        for name, column in {"seat": seats, **facts}.items():
+        for name, column in {"Seat": seats, **facts}.items():
             values[name] += column
             scores[name].append(score)
     for name in list(values)[: 1 + MOST_FACTS]:

@@ -66,15 +66,16 @@ class Leaderboard:
         self.unfolded = _ranked([Row(one, []) for one in self.standings]) if self.runs else self.folded
 
     def trend(self, row: Row) -> Trend | None:
-        """Along a run's steps, or along the versions of a name up to this one."""
+        """Along a run's steps, or along the versions of a name up to this one. Only ratings of one group compare."""
         if row.checkpoints:
             line = sorted(filter(itemgetter("games"), row.checkpoints), key=itemgetter("step"))
-            window = max(1, len(line) // TREND_PARTS)
         else:
             versions = self._versions.get(_family(row.standing), [])
-            line, window = [version for version in versions if version["id"] <= row.standing["id"]], 1
+            line = [version for version in versions if version["id"] <= row.standing["id"]]
+        line = [standing for standing in line if standing["group"] == row.standing["group"]]
         if len(line) < 2:
             return None
+        window = max(1, len(line) // TREND_PARTS) if row.checkpoints else 1
         late, early = line[-window:], line[-2 * window : -window]
         change = fmean(map(itemgetter("elo"), late)) - fmean(map(itemgetter("elo"), early))
         margin = math.hypot(*map(itemgetter("elo_margin"), late + early)) / window

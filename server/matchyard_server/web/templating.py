@@ -46,8 +46,9 @@ def megabytes(size: float) -> str:
 
 
 def sentence(text: str) -> Markup:
-    """A message written for a terminal, with its `commands` set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    """A message written for a terminal, with its `commands` set as code and each ± kept with its figures."""
+    unbroken = text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(unbroken))))
 
 
 def ago(moment: datetime | None) -> str:

@@ -53,6 +53,7 @@ function draw(figure, always) {
   const chart = JSON.parse(source);
   const plot = figure.querySelector(".plot");
   const axis = { gridcolor: color("line"), zeroline: false, automargin: true };
+  const isShort = chart.x.at(-1) - chart.x[0] < 10; // Or it would get ticks between whole steps
   const isFirst = !plot.data;
   const layout = {
     ...rules(chart),
@@ -60,7 +61,7 @@ function draw(figure, always) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     margin: { l: 8, r: 8, t: 8, b: 8 },
-    xaxis: { ...axis, title: { text: chart.x_title, standoff: 6 }, hoverformat: "d" },
+    xaxis: { ...axis, title: { text: chart.x_title, standoff: 6 }, hoverformat: "d", dtick: isShort ? 1 : undefined },
     yaxis: { ...axis, title: { text: chart.y_title, standoff: 6 }, tickformat: chart.y_format },
     hovermode: "x unified",
     hoverlabel: { bgcolor: color("card"), bordercolor: color("line"), font: { color: color("text") }, namelength: 40 },
