@@ -1,4 +1,5 @@
 import json
+import os
 
 import httpx
 import pytest
@@ -89,6 +90,19 @@ def test_a_damaged_download_leaves_no_file(tmp_path):
         client.download_artifact("0" * 64, tmp_path / "bot")
 
     assert not any(tmp_path.iterdir())
+
+
+def test_a_download_follows_a_link_and_never_replaces_a_pipe(tmp_path):
+    client, _ = scripted(httpx.Response(200, content=b"weights"))
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("new/folder/file")
+
+    client.download_entrant(1, tmp_path / "link")
+    with pytest.raises(InvalidInputError, match="not a plain file"):
+        client.download_entrant(1, tmp_path / "pipe")
+
+    assert (tmp_path / "new/folder/file").read_bytes() == b"weights"
+    assert (tmp_path / "pipe").is_fifo()
 
 
 @pytest.mark.parametrize(("url", "token"), [("localhost:8000", "a"), ("http://[", "a"), (LOCAL, "a\nb")])

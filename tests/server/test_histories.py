@@ -68,6 +68,19 @@ def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(s
 
 
 @on_sqlite
+def test_a_file_that_may_be_an_earlier_one_waits_for_the_users_word(site, tmp_path):
+    won, lost = "a b 0 1\n", "a b 1 0\n"
+    site.admin.import_history("duel", write(tmp_path / "monday", [won, won, lost] * 9))
+    command = ("import", write(tmp_path / "tuesday", [lost] * 9 + [won] * 18), "--league", "duel", "--json")
+
+    refusal = run_matchyard(*command, env=site.env, expect=2)
+    reports = [run_matchyard(*command, flag, env=site.env).stdout for flag in ("--revised", "--separate")]
+
+    assert "27 of the file's 27 matches" in refusal.stderr
+    assert [json.loads(report)["imported"] for report in reports] == [0, 27]
+
+
+@on_sqlite
 def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):
     for day in range(4):
         site.admin.import_history("week", write(tmp_path / "day", lines(30, seed=day)))

@@ -67,9 +67,8 @@ class RefereeFiles:
         """A gzipped tar, the same bytes for the same files."""
         if sum(file.stat().st_size for file in self._files.values()) > MAX_BYTES:
             raise TooLargeError(f"The referee's files take more than {MAX_BYTES >> 20} MiB.")
-        return archive_of(
-            {place: mend_script(file.name, file.read_bytes()) for place, file in self._files.items()}
-        )
+        files = self._files.items()
+        return archive_of({place: mend_script(file.name, file.read_bytes()) for place, file in files})
 
     def require_program(self, command: str) -> None:
         """Refuse a command that starts a file which is not there. The league could never get it later."""

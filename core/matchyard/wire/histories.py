@@ -12,6 +12,7 @@ class ImportOptions(Draft):
         None, ge=1, le=1_000_000, description="For a square table of win rates: the games behind each cell"
     )
     separate: bool = Field(False, description="Count every match, even if the file resembles an earlier one")
+    revised: bool = Field(False, description="In doubt, take the file for a version of an earlier one")
 
 
 class ImportReport(View):

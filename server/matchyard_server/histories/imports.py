@@ -61,7 +61,8 @@ def import_history(
             row: np.frombuffer(row.fingerprints, overlap.FINGERPRINT)
             for row in db.scalars(select(Import).filter_by(league_id=league.id))
         }
-        known = overlap.known_matches(prints, [] if options.separate else [*imports.values(), *held])
+        compared = [] if options.separate else [*imports.values(), *held]
+        known = overlap.known_matches(prints, compared, revised=options.revised)
         new = list(compress(matches, (~known).tolist()))
         if new:
             ids = import_entrants(server, db, league, user, players)

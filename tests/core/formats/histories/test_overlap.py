@@ -97,7 +97,7 @@ def test_round_robins_in_one_order_are_separate_however_lopsided(bots, size, win
 def test_equal_totals_in_another_order_are_a_doubt_where_chance_explains_them():
     monday, tuesday = duel("wwlwl" * 20), duel("lwwwl" * 10 + "wlwlw" * 10)
 
-    with pytest.raises(ConflictError, match="100 of the file's 100 matches .* --revised .* --separate"):
+    with pytest.raises(ConflictError, match=r"100 of the file's 100 matches .* --revised .* --separate"):
         count_new(tuesday, monday)
     assert count_new(tuesday, monday, revised=True) == 0
     assert count_new(tuesday, monday, tuesday) == 0
