@@ -9,6 +9,7 @@ from matchyard.client.entrants import Upload
 from matchyard.errors import ConflictError, MatchyardError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft, LeagueSettings
+from matchyard_cli.starters import starter_source
 from matchyard_cli.supervisor.yard import Yard
 from matchyard_cli.terminal import remark
 
@@ -31,6 +32,7 @@ def stage_examples(yard: Yard) -> None:
             while not client.league(draft.name).matches:
                 yard.supervisor.wait(POLL_S)
             remark(f"The league {draft.name} is playing: {yard.settings.url}/leagues/{draft.name}")
+        client.submit("flappy", Upload("starter.py", starter_source("flappy", ".py")))
         _enter_run(client)
         remark(f"A real training run that went wrong is being placed in {LEAGUE_OF_RUN}, as {RUN}@STEP.")
         with suppress(MatchyardError):  # Its user may pause the league, or retire the run.

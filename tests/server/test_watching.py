@@ -1,8 +1,11 @@
 """What `watch` takes from a folder, and what it leaves."""
 
+import re
+
 import pytest
 
 from matchyard.client.entrants import Upload
+from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_cli.watching import watcher
 
@@ -37,6 +40,18 @@ def test_logs_and_notes_beside_the_weights_are_left(watch, folder):
         (folder / name).write_bytes(b"{}")
 
     assert [(one.name, one.filename) for one in watch()] == [("ppo@100", "ckpt_100.pt")]
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("ckpt_100.pt", "--runtime"), ("step_100/model.onnx", "--glob '**/*.onnx'")]
+)
+def test_checkpoints_that_the_pattern_misses_are_named_with_the_remedy(site, folder, name, remedy):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_bytes(b"weights")
+    onnx_only = watcher.Watcher(site.admin, site.league(), EntrantDraft(run="ppo", step=0), folder, "*.onnx")
+
+    with pytest.raises(InvalidInputError, match=f"{name}.*{re.escape(remedy)}"):
+        onnx_only.run(once=True)
 
 
 def test_a_file_that_changed_between_two_watches_retires_its_earlier_version(watch, folder):

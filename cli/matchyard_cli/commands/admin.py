@@ -5,6 +5,12 @@ from typing import Annotated, Final
 
 import typer
 
+from matchyard_cli.options import (
+    Broker,
+    Data,
+    Database,
+    Json,
+)
 from matchyard_cli.terminal import remark, say, say_json, say_table
 
 PANEL: Final = "Administer"
@@ -12,9 +18,6 @@ PANEL: Final = "Administer"
 app = typer.Typer()
 token_app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 app.add_typer(token_app, name="token", rich_help_panel=PANEL)
-
-Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The server's data folder.")]
-Database = Annotated[str | None, typer.Option(metavar="URL", help="postgresql://...", show_default="SQLite")]
 
 
 @token_app.command("create")
@@ -76,7 +79,7 @@ def quota(
 
 
 @app.command(rich_help_panel=PANEL)
-def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def status(as_json: Json = False) -> None:
     """Show the workers, the queue and the disk."""
     from matchyard.client import Client
 
@@ -144,9 +147,7 @@ def restore(
 def doctor(
     data: Data = None,
     database: Database = None,
-    broker: Annotated[
-        str | None, typer.Option(metavar="URL", help="redis://...", show_default="embedded")
-    ] = None,
+    broker: Broker = None,
 ) -> None:
     """Check this machine's sandbox, compilers, broker, database and disk."""
     from matchyard_cli.doctor import examine

@@ -6,6 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matchyard_cli.options import (
+    Build,
+    Json,
+    League,
+    Run,
+    Step,
+)
 from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -19,12 +26,7 @@ entrant_app = typer.Typer(help="List, inspect, retire and challenge entrants.", 
 app.add_typer(runtime_app, name="runtime", rich_help_panel="Submit")
 app.add_typer(entrant_app, name="entrant", rich_help_panel="Submit")
 
-League = Annotated[str, typer.Option()]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Runtime = Annotated[str | None, typer.Option(help="The runtime that plays the file as its weights.")]
-Build = Annotated[
-    str | None, typer.Option(metavar="COMMAND", help="Build it here first, and upload the result.")
-]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="A label to compare versions by.")]
 
 
@@ -35,8 +37,8 @@ def submit(
     name: Annotated[
         str | None, typer.Option(help="By default the file's. A name in use gets a new version.")
     ] = None,
-    run: Annotated[str | None, typer.Option(help="The training run that this is a checkpoint of.")] = None,
-    step: Annotated[int | None, typer.Option(help="The checkpoint's step.")] = None,
+    run: Run = None,
+    step: Step = None,
     runtime: Runtime = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Never offer it as a training opponent.")
@@ -196,9 +198,8 @@ def _bundle(path: Path, build: str | None, describe: bool) -> "Upload":
 
         try:
             remark("\n".join(describe_bundle(packed)))
-        except (
-            MatchyardError
-        ) as error:  # The workers decide: they may know languages that this machine does not.
+        except MatchyardError as error:
+            # The workers decide: they may know languages that this machine does not.
             remark(f"Warning: {error}")
     return Upload(packed.filename, packed.content)
 

@@ -5,6 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from matchyard_cli.options import (
+    Build,
+    Json,
+    League,
+    Run,
+    Step,
+)
 from matchyard_cli.terminal import remark, say, say_json, say_table
 
 app = typer.Typer()
@@ -12,9 +19,6 @@ gates_app = typer.Typer(help="List and cancel gates, and list champions.", no_ar
 webhook_app = typer.Typer(help="Have the server tell other services what happens.", no_args_is_help=True)
 app.add_typer(gates_app, name="gates", rich_help_panel="Judge")
 app.add_typer(webhook_app, name="webhook", rich_help_panel="Administer")
-
-League = Annotated[str, typer.Option()]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _rule(*names: str, **details: Any) -> Any:
@@ -30,12 +34,12 @@ def gate(
     bot: Annotated[str, typer.Argument(help="A file, a folder, an archive, builtin:NAME or git:REF:PATH.")],
     league: Annotated[str | None, typer.Option(help="A league of the running server.")] = None,
     name: Annotated[str | None, typer.Option(help="Its name on the leaderboard, if it passes.")] = None,
-    run: Annotated[str | None, typer.Option(help="The training run that it is a checkpoint of.")] = None,
-    step: Annotated[int | None, typer.Option(help="The checkpoint's step.")] = None,
+    run: Run = None,
+    step: Step = None,
     runtime: Annotated[
         str | None, typer.Option(help="Plays the file as weights. With --game, a path.")
     ] = None,
-    build: Annotated[str | None, typer.Option(metavar="COMMAND", help="Build it here first.")] = None,
+    build: Build = None,
     against: Annotated[
         str | None, _rule(help="An entrant, a path, git:REF, champion, best or pool.", show_default="pool")
     ] = None,

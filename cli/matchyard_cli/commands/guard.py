@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matchyard_cli.options import (
+    Json,
+    League,
+)
 from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_table
 
 if TYPE_CHECKING:
     from matchyard.wire.guard import Candidate, FindingView, GuardReport, PickView, PlayoffView
 
 app = typer.Typer()
-
-League = Annotated[str, typer.Option()]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command(rich_help_panel="Judge")

@@ -5,6 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matchyard_cli.options import (
+    GameOptions,
+    Json,
+    League,
+    Referee,
+    RefereeConfig,
+    RefereeFiles,
+)
 from matchyard_cli.terminal import remark, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -15,17 +23,7 @@ app = typer.Typer()
 league_app = typer.Typer(help="Create, fork and adjust leagues.", no_args_is_help=True)
 app.add_typer(league_app, name="league", rich_help_panel="Submit")
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seats = Annotated[int | None, typer.Option(help="Bots in a match, from 1 to 4.")]
-Options = Annotated[
-    list[str] | None, typer.Option("--option", metavar="K=V", help="Of the game or the referee.")
-]
-Referee = Annotated[
-    str | None, typer.Option(metavar="COMMAND", help="An external referee, in place of a game.")
-]
-RefereeFiles = Annotated[
-    list[Path] | None, typer.Option("--referee-file", help="Also needed by the referee.")
-]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="K=V", help="Such as placed_elo=10 or cpu_cores=0.5."),
@@ -39,11 +37,9 @@ def create(
         str | None, typer.Option(help="seabed (the default), halite, flappy or a plug-in.")
     ] = None,
     referee: Referee = None,
-    config: Annotated[
-        Path | None, typer.Option("--from", help="A psyleague.cfg or cgarena_config.toml.")
-    ] = None,
+    config: RefereeConfig = None,
     referee_files: RefereeFiles = None,
-    options: Options = None,
+    options: GameOptions = None,
     seats: Seats = None,
     private: Annotated[bool, typer.Option("--private", help="Show it only to you and its members.")] = False,
     sparring: Annotated[bool, typer.Option(help="Start with the game's built-in bots.")] = True,
@@ -74,8 +70,9 @@ def fork(
     league: str,
     name: Annotated[str, typer.Argument(help="Of the new league.")],
     referee: Referee = None,
+    config: RefereeConfig = None,
     referee_files: RefereeFiles = None,
-    options: Options = None,
+    options: GameOptions = None,
     seats: Seats = None,
 ) -> None:
     """Rate a league's entrants afresh under other rules."""
@@ -84,7 +81,7 @@ def fork(
     from matchyard.wire.leagues import LeagueFork
 
     with Client() as client:
-        rules = _rules(client, referee, None, referee_files, options, seats)
+        rules = _rules(client, referee, config, referee_files, options, seats)
         forked = client.fork_league(league, validate(LeagueFork, {"name": name} | rules, "The league"))
         say(f"Created {forked.name} with the entrants of {league}: {_describe_rules(forked)}.")
 
@@ -121,12 +118,13 @@ def change(
         for users, is_member in ((add_member, True), (remove_member, False)):
             for user in users or ():
                 client.set_member(league, user, is_member)
-    say(f"{changed.name} is {'paused' if changed.paused else 'playing'}, with {changed.settings}.")
+    values = ", ".join(f"{name}={value}".lower() for name, value in changed.settings)
+    say(f"{changed.name} is {'paused' if changed.paused else 'playing'}, with {values}.")
 
 
 @league_app.command("referee-log")
 def referee_log(league: str) -> None:
-    """Show what a league's external referee printed when it last failed."""
+    """Show the last failure of a league's referee."""
     from matchyard.client import Client
 
     with Client() as client:
@@ -135,7 +133,7 @@ def referee_log(league: str) -> None:
 
 @app.command(rich_help_panel="Judge")
 def leaderboard(
-    league: Annotated[str, typer.Option()],
+    league: League,
     where: Annotated[
         list[str] | None, typer.Option(metavar="CONDITION", help="Rate only on matches such as 'size>=48'.")
     ] = None,
@@ -189,10 +187,13 @@ def _rules(
     seats: int | None,
 ) -> dict[str, object]:
     """The fields that a new league and a fork share. An external referee's files are uploaded."""
+    from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
 
     values = parse_assignments(options or ())
     if referee is None and config is None:
+        if files:
+            raise InvalidInputError("--referee-file needs --referee or --from.")
         return {"options": values, "seats": seats}
     from matchyard.formats.peer_configs import read_referee
 

@@ -5,6 +5,15 @@ from typing import Annotated
 
 import typer
 
+from matchyard_cli.options import (
+    GameOptions,
+    Jobs,
+    Referee,
+    RefereeConfig,
+    RefereeFiles,
+    Unconfined,
+)
+
 app = typer.Typer()
 
 
@@ -24,10 +33,8 @@ def play(
         int,
         typer.Option(min=1, max=10_000_000, help="How many matches. Seats rotate, then the seed moves on."),
     ] = 1,
-    option: Annotated[list[str] | None, typer.Option(metavar="K=V", help="An option of the game.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="How many cores to use. By default, all that help.")
-    ] = None,
+    option: GameOptions = None,
+    jobs: Jobs = None,
     runtime: Annotated[
         str | None,
         typer.Option(metavar="BOT", help="The program or Python policy that plays files of weights."),
@@ -36,18 +43,10 @@ def play(
         Path | None,
         typer.Option(help="Write the match as a .html page, or in the game's own format, such as .hlt."),
     ] = None,
-    referee: Annotated[
-        str | None,
-        typer.Option(metavar="COMMAND", help="An external referee's command, or a CodinGame SDK game's jar."),
-    ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option("--from", help="Take the referee from a psyleague.cfg or cgarena_config.toml."),
-    ] = None,
-    referee_file: Annotated[
-        list[Path] | None, typer.Option(help="A file or folder that the referee needs but does not name.")
-    ] = None,
-    trust_bots: Annotated[bool, typer.Option("--trust-bots", help="Run the bots without a sandbox.")] = False,
+    referee: Referee = None,
+    config: RefereeConfig = None,
+    referee_file: RefereeFiles = None,
+    trust_bots: Unconfined = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each match.")] = False,
 ) -> None:
     """Play bots against each other on this machine."""
@@ -57,8 +56,9 @@ def play(
     from matchyard_arena.pool import RefereePool, sensible_jobs
     from matchyard_arena.resolving import resolve_bots
     from matchyard_arena.series import series
-    from matchyard_cli.play_report import PlayReport, ReplayFiles
-    from matchyard_cli.play_venues import built_in_venue, external_venue
+    from matchyard_cli.playing.replay_files import ReplayFiles
+    from matchyard_cli.playing.report import PlayReport
+    from matchyard_cli.playing.venues import built_in_venue, external_venue
     from matchyard_cli.terminal import progress_bar
 
     options, names = parse_assignments(option or []), bots or []

@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from matchyard_cli.options import (
+    Broker,
+    Data,
+    Database,
+)
 from matchyard_cli.terminal import remark, say
 
 if TYPE_CHECKING:
@@ -14,11 +19,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results, uploads and tokens are kept.")]
 Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 for any free one.", show_default="8000")]
-Database = Annotated[str | None, typer.Option(metavar="URL", help="postgresql://...", show_default="SQLite")]
-Broker = Annotated[str | None, typer.Option(metavar="URL", help="redis://...", show_default="embedded")]
 Workers = Annotated[int | None, typer.Option(min=0, max=1024, show_default="one for each core")]
 Nice = Annotated[int, typer.Option(min=0, max=19, help="How far workers give way to other programs.")]
 TrustBots = Annotated[bool, typer.Option("--trust-bots", help="Run uploads with no sandbox. Loopback only.")]

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from matchyard_cli.options import (
+    Unconfined,
+)
 from matchyard_cli.terminal import progress_bar, remark, say
 
 if TYPE_CHECKING:
@@ -58,9 +61,7 @@ def train(
     threads: Annotated[
         int | None, typer.Option(min=1, max=1024, help="torch's threads. By default, all cores.")
     ] = None,
-    trust_bots: Annotated[
-        bool, typer.Option("--trust-bots", help="Run opponents without a sandbox.")
-    ] = False,
+    trust_bots: Unconfined = False,
 ) -> None:
     """Train a Seabed policy by self-play, with a league of past selves and other bots."""
     from matchyard.errors import InvalidInputError

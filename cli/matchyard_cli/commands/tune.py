@@ -5,6 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
+from matchyard_cli.options import (
+    GameOptions,
+    Jobs,
+    Json,
+    Referee,
+    RefereeFiles,
+    Unconfined,
+)
+
 app = typer.Typer()
 
 
@@ -54,20 +63,14 @@ def tune(
     ] = None,
     league: Annotated[str | None, typer.Option(help="Upload each new leader to this league.")] = None,
     run: Annotated[str | None, typer.Option(help="The run that they make up. By default, tune-BOT.")] = None,
-    option: Annotated[list[str] | None, typer.Option(metavar="K=V", help="An option of the game.")] = None,
+    option: GameOptions = None,
     seats: Annotated[int | None, typer.Option(min=2, max=64, help="How many bots a match has.")] = None,
-    referee: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="An external referee, in place of GAME.")
-    ] = None,
-    referee_file: Annotated[
-        list[Path] | None, typer.Option(help="A file or folder that the referee needs but does not name.")
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="How many cores. By default, all.")
-    ] = None,
+    referee: Referee = None,
+    referee_file: RefereeFiles = None,
+    jobs: Jobs = None,
     seed: Annotated[int | None, typer.Option(help="With --games, makes the search repeat itself.")] = None,
-    trust_bots: Annotated[bool, typer.Option("--trust-bots", help="Run the bots without a sandbox.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    trust_bots: Unconfined = False,
+    as_json: Json = False,
 ) -> None:
     """Search a bot's parameters for wins, and confirm the best on fresh seeds and opponents."""
     from matchyard.errors import InvalidInputError
@@ -75,8 +78,8 @@ def tune(
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
     from matchyard_arena.pool import RefereePool, usable_cores
-    from matchyard_cli.play_venues import built_in_venue, external_venue
-    from matchyard_cli.tuning import Session, run_ablation, run_tuning
+    from matchyard_cli.playing.venues import built_in_venue, external_venue
+    from matchyard_cli.tuning.session import Session, run_ablation, run_tuning
     from matchyard_training.tuning.court import Budget, Court
     from matchyard_training.tuning.declarations import read_space
     from matchyard_training.tuning.subjects import Delivery, subject_for

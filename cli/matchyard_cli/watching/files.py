@@ -58,9 +58,8 @@ def is_open_for_writing(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         try:
-            fcntl.fcntl(
-                file, fcntl.F_SETSIG, signal.SIGURG
-            )  # Unlike the default, it does not end this process.
+            # Unlike the default signal, this one does not end the process.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         except OSError as error:
             return isinstance(error, BlockingIOError)

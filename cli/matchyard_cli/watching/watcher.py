@@ -58,6 +58,8 @@ class Watcher:
 
     def run(self, once: bool = False) -> None:
         self._scan()
+        if not self._files:
+            self._explain_emptiness(once)
         if once:
             while self._upload_ready():
                 time.sleep(TICK_MS / 1000)
@@ -84,11 +86,26 @@ class Watcher:
                 remark(f"{error} Trying again.")
                 time.sleep(RESCAN_S)
 
+    def _explain_emptiness(self, once: bool) -> None:
+        """A folder of other files most likely holds checkpoints that the pattern misses."""
+        problem = f"No file in {self._folder} matches {self._pattern}."
+        others = (path.relative_to(self._folder) for path in self._folder.rglob("*") if _is_candidate(path))
+        if other := next((path for path in others if step_of(path) is not None), None):
+            problem += f" To take files such as {other}, "
+            if self._draft.runtime or other.suffix.lower() == ".onnx":
+                problem += f"give --glob '{'**/' * (len(other.parts) > 1)}*{other.suffix}'."
+            else:
+                problem += "name the --runtime that plays them."
+        if once and other:
+            raise InvalidInputError(problem)
+        if once or other:
+            remark(problem)
+
     def _scan(self) -> None:
         now, found = time.monotonic(), {}
         for path in self._folder.glob(self._pattern):
             with suppress(FileNotFoundError):
-                if path.is_file() and not (is_temporary(path) or is_log(path)):
+                if _is_candidate(path):
                     known, stamp = self._files.get(path), _stamp(path)
                     if known is None or known.stamp != stamp:
                         known = _File(stamp, now, now, may_be_notes(path, stamp[0]))
@@ -176,6 +193,10 @@ class Watcher:
 
     def _step(self, path: Path) -> int | None:
         return step_of(path.relative_to(self._folder))
+
+
+def _is_candidate(path: Path) -> bool:
+    return path.is_file() and not (is_temporary(path) or is_log(path))
 
 
 def _skip(path: Path, file: _File, reason: str) -> None:
