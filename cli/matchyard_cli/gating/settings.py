@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field, JsonValue
 
 from matchyard.errors import InvalidInputError
-from matchyard.formats.manifest import MANIFEST_NAME, Manifest, read_toml
+from matchyard.formats.manifest import MANIFEST_NAME, Manifest, read_manifest, read_toml
 from matchyard.validation import validate
 from matchyard.wire.gates import GateBudget, GateRules
 
@@ -30,7 +30,8 @@ def read_gate_settings(bot: Path, config: Path | None, flags: Mapping[str, objec
     written: dict[str, object] = {}
     subject = "The gate's rules"
     for path in [config] if config else [own_folder / MANIFEST_NAME, Path(MANIFEST_NAME)]:
-        if path.is_file() and (table := validate(Manifest, read_toml(path), str(path)).gate):
+        manifest = validate(Manifest, read_toml(path), str(path)) if config else read_manifest(path.parent)
+        if table := manifest.gate:
             written = {name.lower().replace("-", "_"): value for name, value in table.items()}
             subject = f"The gate's rules, with those of {path}"
             break

@@ -18,7 +18,7 @@ class NoServerError(MachineError):
 
 def find_server(url: str | None = None, token: str | None = None) -> tuple[str, str | None]:
     """The URL and token to use: those given, else the environment's, else the local server's."""
-    url = url or os.environ.get("MATCHYARD_URL")
+    url = (url or os.environ.get("MATCHYARD_URL", "")).strip()
     token = (token or os.environ.get("MATCHYARD_TOKEN", "")).strip() or None
     if url and token:
         return url, token

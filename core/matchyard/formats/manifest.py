@@ -1,6 +1,7 @@
 """Reads `matchyard.toml`, which tells how a bot is built and run."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Final, TypeAlias
@@ -12,13 +13,16 @@ from matchyard.validation import Settings, validate
 
 MANIFEST_NAME: Final = "matchyard.toml"
 MAX_MANIFEST_BYTES: Final = 64 * 1024
+CONTROL_CHARACTER: Final = re.compile(r"[\x00-\x08\x0b-\x1f]")
 # They would change how Matchyard's own host for a policy starts.
 RESERVED_VARIABLES: Final = ("LD_", "PYTHON")
 
 
-def _refuse_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("a command, a path or a variable cannot hold NUL")
+def _refuse_invisible(text: str) -> str:
+    if "\N{NO-BREAK SPACE}" in text:
+        raise ValueError("it holds a no-break space, as pasted text may: type a plain one")
+    if CONTROL_CHARACTER.search(text):
+        raise ValueError("it holds a control character, which a backslash can make: write paths with /")
     return text
 
 
@@ -28,7 +32,7 @@ def _check_variable(name: str) -> str:
     return name
 
 
-Text: TypeAlias = Annotated[str, AfterValidator(_refuse_nul)]
+Text: TypeAlias = Annotated[str, AfterValidator(_refuse_invisible)]
 Variable: TypeAlias = Annotated[str, AfterValidator(_check_variable)]
 
 
@@ -56,6 +60,10 @@ class Manifest(Settings):
 def read_manifest(folder: Path) -> Manifest:
     """The manifest in `folder`, or an empty one if it has none."""
     path = folder / MANIFEST_NAME
+    if not path.is_file() and folder.is_dir():
+        for other in folder.iterdir():
+            if other.name.lower().removesuffix(".txt") == MANIFEST_NAME and other != path:
+                raise InvalidInputError(f"{other.name} would not be read. Rename it to {MANIFEST_NAME}.")
     return validate(Manifest, read_toml(path) if path.is_file() else {}, MANIFEST_NAME)
 
 
@@ -63,10 +71,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_MANIFEST_BYTES:
         raise TooLargeError(f"{path.name} is over {MAX_MANIFEST_BYTES // 1024} KiB.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise InvalidInputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:
         raise InvalidInputError(f"{path.name} is nested too deeply.") from error
     except ValueError as error:
-        raise InvalidInputError(f"{path.name} is not valid TOML: {error}.") from error
+        # Escapes show what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        shown = f" That line is {line[:200]!a}." if line else ""
+        raise InvalidInputError(f"{path.name} is not valid TOML: {error}.{shown}") from error

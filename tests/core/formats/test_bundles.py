@@ -80,7 +80,7 @@ def test_a_manifest_saved_on_windows_reads_the_same(tmp_path):
         (b"run = " + b"[" * 5000, "nested too deeply"),
         (b"#" * 70_000, "over 64 KiB"),
         (b'run = ["./bot"]', "valid string"),
-        (b'run = "a\\u0000"', "NUL"),
+        (b'run = "a\\u0000"', "control character"),
     ],
     ids=["utf-16", "deep", "large", "list", "nul"],
 )

@@ -13,6 +13,10 @@ Rows: TypeAlias = Iterator[tuple[int, list[str]]]  # Each with the number of its
 # A spreadsheet runs a cell that starts so. Leading apostrophes match too, so that escaping can be undone.
 FORMULA: Final = re.compile(r"'*[=+\-@\t\r]")
 MAYBE_THOUSANDS: Final = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# Digits in threes, set apart by a mark that cannot be the decimal one there.
+GROUPED: Final = re.compile(
+    r"[-+]?[1-9]\d{0,2}(?P<mark>[.,'\u2019\s])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
+)
 NUMBER: Final = re.compile(r"[-+]?(\d{1,19}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 
 
@@ -29,13 +33,18 @@ def read_rows(lines: Iterable[str], delimiter: str) -> Rows:
 
 def as_number(cell: str) -> int | float | None:
     """The number in a cell, with a decimal point or comma. None if it holds none, or is ambiguous."""
-    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    if not NUMBER.fullmatch(text) or MAYBE_THOUSANDS.fullmatch(cell):
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    text = cell.replace(",", ".")
+    if not NUMBER.fullmatch(text):
+        grouped = GROUPED.fullmatch(cell)
+        return as_number(cell.replace(grouped["mark"], "").replace(",", ".")) if grouped else None
+    if MAYBE_THOUSANDS.fullmatch(cell):
         return None
     return int(text) if text.lstrip("+-").isdecimal() and abs(int(text)) < 2**63 else float(text)
 
 
 def number(cell: str, column: str, *, points_may_group: bool = False) -> int | float:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
     with_commas = cell.replace(".", ",") if points_may_group else cell
     if MAYBE_THOUSANDS.fullmatch(with_commas):
         plain, decimal = with_commas.replace(",", ""), cell.replace(",", ".")

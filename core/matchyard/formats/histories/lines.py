@@ -13,10 +13,11 @@ from matchyard.formats.histories.records import PastMatch, at_line, brief, past_
 PLAIN_LINE: Final = re.compile(r"\s*(\S+)\s+(\S+)\s+(-?\d{1,9})\s+(-?\d{1,9})(?:\s+(\d))?(?:\s+(\d))?\s*")
 # Python writes these though JSON has none, as psyleague does when a bot prints "nan" as a value.
 NOT_A_NUMBER: Final = re.compile(r'(?<=": )(NaN|-?Infinity)(?=[,}])')
+COMMENTS: Final = ("#", "//")
 
 
 def looks_like_a_match(line: str) -> bool:
-    return line.lstrip().startswith("{") or bool(PLAIN_LINE.fullmatch(line))
+    return line.lstrip().startswith(("{", "[{")) or bool(PLAIN_LINE.fullmatch(line))
 
 
 def read_lines(lines: Iterable[str]) -> Iterator[PastMatch]:
@@ -29,7 +30,11 @@ def read_lines(lines: Iterable[str]) -> Iterator[PastMatch]:
                 first, second, *numbers = plain.groups("0")
                 values = list(map(int, numbers))
                 yield past_match([first, second], values[:2], faults=values[2:])
-            elif line.strip():
+            elif line.lstrip().startswith("["):
+                raise InvalidInputError(
+                    "a JSON array needs its matches one to a line, as `jq -c '.[]'` gives them"
+                )
+            elif line.strip() and not line.lstrip().startswith(COMMENTS):
                 raise InvalidInputError(f"expected a JSON object or 'a b 0 1', not {brief(line.strip())}")
         except InvalidInputError as error:
             raise at_line(number, error) from None

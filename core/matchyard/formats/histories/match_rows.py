@@ -85,7 +85,7 @@ def read_header(titles: list[str], *, points_may_group: bool) -> Header | None:
     if repeated:
         raise InvalidInputError(f"the column {repeated!r} says what an earlier one does")
     if not all("player" in roles for roles in header.seats.values()):
-        raise InvalidInputError("ranks and scores must be numbered as the players are: player1, rank1, ...")
+        raise InvalidInputError("each rank, score or fault needs its player's column, as rank2 needs player2")
     return header
 
 
@@ -138,10 +138,12 @@ def _match(header: Header, cells: list[str]) -> PastMatch:
     facts = {name: _fact(cells[column]) for name, column in header.facts.items() if cells[column]}
     return past_match(
         players,
-        ranks or _ranks_from_outcome(whole, players),
+        ranks or _ranks_from_outcome(header, whole, players),
         seed or None,
         scores,
-        round(number(whole["turns"], "turns")) if whole.get("turns") else None,
+        number(whole["turns"], "turns", points_may_group=header.points_may_group)
+        if whole.get("turns")
+        else None,
         [_fault(cell) for cell in by_seat["fault"]] if any(by_seat.get("fault", ())) else None,
         facts | _json(whole, "facts", dict),
         _json(whole, "seatfacts", list) or None,
@@ -164,16 +166,20 @@ def _cells_by_seat(header: Header, cells: list[str]) -> dict[str, list[str]]:
     return by_seat
 
 
-def _ranks_from_outcome(whole: dict[str, str], players: list[str]) -> list[int] | None:
+def _ranks_from_outcome(header: Header, whole: dict[str, str], players: list[str]) -> list[int] | None:
     if result := whole.get("result"):
         if result.lower() not in RESULTS or len(players) != 2:
             raise InvalidInputError(f"the result of two players is 1, 0.5 or 0 for the first, not {result!r}")
         return list(RESULTS[result.lower()])
-    if winner := unescape(whole.get("winner", "")):
-        if winner not in players and winner.lower() not in DRAWS:
-            raise InvalidInputError(f"the winner must be one of the players or 'draw', not {brief(winner)}")
+    if not (winner := unescape(whole.get("winner", ""))):
+        return None
+    if winner in players or winner.lower() in DRAWS:
         return [1 if player == winner else 2 for player in players]
-    return None
+    titles = [header.titles[seat["player"]] for seat in header.seats.values()][: len(players)]
+    for names in (players, titles):  # A title such as `white` names a seat.
+        if (ranks := [1 if name.casefold() == winner.casefold() else 2 for name in names]).count(1) == 1:
+            return ranks
+    raise InvalidInputError(f"the winner must be one of the players or 'draw', not {brief(winner)}")
 
 
 def _fault(cell: str) -> str | bool:

@@ -14,6 +14,7 @@ from matchyard.formats.histories.records import PastMatch, at_line, brief
 
 OPENING_LINES: Final = 20  # A title or notes may stand above a CSV header.
 LONGEST_LINE: Final = 1_000_000
+WIDEST_TABLE: Final = 200  # In which the column of names is sought
 DELIMITERS: Final = ",;\t|"
 
 
@@ -47,8 +48,12 @@ def _read_csv(
         top = list(read_rows(opening, delimiter))
         for index, (number, titles) in enumerate(top):
             rows = islice(read_rows(lines, delimiter), index + 1, None)
-            if opens_a_table(titles, [cells for _, cells in top[index + 1 :]]):
-                return read_crosstable(titles, rows, games_per_pair)
+            # The names stand first, unless the user has said that it is a table.
+            for column in range(min(len(titles), WIDEST_TABLE) if games_per_pair else 1):
+                first, *below = (_to_front(cells, column) for _, cells in top[index:])
+                if opens_a_table(first, below):
+                    turned = ((line, _to_front(cells, column)) for line, cells in rows)
+                    return read_crosstable(first, turned, games_per_pair)
             try:
                 header = None if games_per_pair else read_header(titles, points_may_group=delimiter == ";")
             except InvalidInputError as error:
@@ -56,6 +61,10 @@ def _read_csv(
             if header:
                 return read_match_rows(header, rows)
     return None
+
+
+def _to_front(cells: list[str], column: int) -> list[str]:
+    return [*(cells[column : column + 1] or [""]), *cells[:column], *cells[column + 1 :]]
 
 
 def _text_lines(file: IO[bytes]) -> Iterator[str]:
@@ -69,5 +78,7 @@ def _text_lines(file: IO[bytes]) -> Iterator[str]:
         except UnicodeEncodeError:
             is_text = False
         if not is_text:
-            raise at_line(number, "it is not UTF-8 text, so save the file as UTF-8")
+            raise at_line(
+                number, "it is not UTF-8 text, so save the file as UTF-8 (in a spreadsheet, as CSV UTF-8)"
+            )
         yield line

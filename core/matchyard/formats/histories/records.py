@@ -57,6 +57,8 @@ def past_match(
         ranks = [-score for score in scores]
     else:
         raise InvalidInputError("the match has neither ranks nor scores")
+    if type(turns) is float and turns.is_integer():
+        turns = int(turns)
     if turns is not None and (type(turns) is not int or turns not in TURNS):
         raise InvalidInputError(f"turns must be a count, not {brief(turns)}")
     facts = _facts(facts)

@@ -86,6 +86,7 @@ def test_a_seed_that_is_no_64_bit_integer_is_kept_as_a_fact():
         (b'{"players": ["a", "\xe9"], "ranks": [1, 2]}', "UTF-8"),
         (b'{"players": ' + b"[" * 5000, "JSON"),
         (b"a b 0", "a b 0 1"),
+        (b'[{"players": ["a", "b"], "ranks": [1, 2]}]', "one to a line"),
         (b"x" * 1_000_001, "longer"),
     ],
     ids=lambda value: repr(value[:40]),
@@ -103,6 +104,8 @@ def test_a_bad_line_is_named_by_number(line, cause):
         "p2_rank\tp2\tp1\tp1_rank\n2\tbob\tann\t1\n",
         "white,black,result\nann,bob,1-0\n",
         "a,b,winner\nann,bob,ann\n",
+        "a,b,winner\nann,bob,Ann\n",
+        "White,Black,Winner\nann,bob,white\n",
         "winner,loser\nann,bob\n",
         'players,ranks\n"[""ann"", ""bob""]","[1, 2]"\n',
         "player1,player2,player3,rank1,rank2,rank3\nann,bob,,1,2,\n",
@@ -119,6 +122,28 @@ def test_csv_scores_decide_the_ranks_and_other_columns_are_facts():
 
     facts = {"map": "desert", "size": 16}
     assert match == PastMatch(("ann", "bob"), (2, 1), 7, [2.5, 10], faults=[None, "error"], facts=facts)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("1\xa0240", 1240),
+        ("1'240.5", 1240.5),
+        ("1,240.5", 1240.5),
+        ("\N{MINUS SIGN}1.240,125", -1240.125),
+        ("1,240,000", 1_240_000),
+        ("1240,500", 1240.5),
+    ],
+)
+def test_thousands_may_be_set_apart_where_that_is_plain(cell, value):
+    assert read(f"a;b;score_a;score_b\nann;bob;{cell};0\n")[0].scores == [value, 0]
+
+
+def test_turns_are_whole_however_they_are_written():
+    assert read('# In May\n{"players": ["a"], "scores": [1], "turns": 100.0}')[0].turns == 100
+    for cell, cause in (("1.200", "ambiguous"), ("1,5", "a count")):
+        with pytest.raises(InvalidInputError, match=cause):
+            read(f"a;b;result;turns\nann;bob;1;{cell}\n")
 
 
 @pytest.mark.parametrize(
@@ -142,6 +167,8 @@ def test_a_doubtful_csv_row_is_refused(row, cause):
         TABLE,
         "Win rates\n;ANN;BOB;CY;Remarks\nann;-;75%;30%;new\nbob;25%;-;n/a;\ncy;70%;n/a;-;\n",
         ",ann,bob,cy\nann,,75,30\nbob,25,,\ncy,70,,\n",
+        "".join(f",{line}\n" for line in TABLE.splitlines()),
+        "cy,bob,ann,bot\n0.3,0.75,,ann\n,,,bob\n,,,cy\n",
         ",cy,bob,ann\nann,0.3,0.75,\nbob,,,\ncy,,,\n",
     ],
 )
