@@ -86,7 +86,7 @@ class Site:
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """An empty database of each kind. A test can take just one with `@sqlite_only`."""
+    """An empty database of each kind. `@sqlite_only` is for a test that reaches no SQL of its own."""
     return None if request.param == "sqlite" else create_database(request.getfixturevalue("postgresql"))
 
 

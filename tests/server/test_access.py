@@ -105,13 +105,12 @@ def test_a_revoked_token_stops_working_at_once(site):
         ann.leagues()
 
 
-@sqlite_only
-def test_the_admin_token_is_private_stored_hashed_and_replaced_if_revoked(site):
+def test_the_admin_token_is_private_stored_hashed_and_replaced_if_revoked(site, tmp_path):
     first = site.token
     site.restart()
     assert site.token == first
     assert stat.S_IMODE((site.settings.data / "admin.token").stat().st_mode) == 0o600
-    assert not any(first.encode() in path.read_bytes() for path in site.settings.data.glob("matchyard.db*"))
+    assert first.encode() not in site.admin.download_backup(tmp_path / "backup.tar").read_bytes()
 
     site.admin.revoke_token(next(token.id for token in site.admin.tokens() if token.user == "admin"))
     site.restart()

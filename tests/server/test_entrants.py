@@ -8,8 +8,6 @@ from matchyard.errors import ConflictError, ForbiddenError, MachineError, NotFou
 from matchyard.wire.entrants import EntrantChange, EntrantDraft
 from matchyard.wire.work import Failure, Report
 
-from tests.server.conftest import sqlite_only
-
 
 def built(site, league):
     site.worker().work_until(lambda: all(one.status != "building" for one in site.admin.entrants(league)))
@@ -44,7 +42,6 @@ def test_a_new_version_takes_over_the_name_once_it_can_play(site):
     assert site.admin.entrant(league, "bot:v2").id == new.id
 
 
-@sqlite_only
 def test_a_new_version_stays_held_out_until_that_is_changed(site):
     league = site.league()
     site.enter(league, "bot", content=b"one", held_out=True)
@@ -66,7 +63,6 @@ def test_names_are_any_printable_text(site):
     assert site.admin.submit(league, Upload("my.bot.tar.gz", b"x")).name == "my.bot"
 
 
-@sqlite_only
 def test_a_bad_upload_is_refused_with_its_cause_and_leaves_nothing(site):
     league, file = site.league(), {"file": ("bot.py", b"pass")}
     attempts = [
@@ -124,7 +120,6 @@ def test_names_runs_and_runtimes_belong_to_whoever_used_them_first(site):
         site.enter(league, "weights", bob, runtime="net")
 
 
-@sqlite_only
 def test_a_full_disk_refuses_the_upload_and_keeps_no_entrant(site, monkeypatch):
     league = site.league()
 

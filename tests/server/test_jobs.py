@@ -11,7 +11,6 @@ from matchyard.wire.work import Departure, Failure, Heartbeat, Report
 from matchyard_server.scheduling.assignments import draw_seeds
 from matchyard_server.scheduling.fleet import queue_of
 
-from tests.server.conftest import sqlite_only
 from tests.server.simulated import name_of
 from tests.support import wait_until
 
@@ -87,7 +86,6 @@ def test_a_dead_workers_job_goes_to_another_at_once(site):
         site.admin.heartbeat(worker.id, Heartbeat())
 
 
-@sqlite_only
 def test_a_lease_lasts_only_while_it_is_renewed(site, monkeypatch):
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr("matchyard_server.scheduling.fleet.time", clock)
@@ -108,7 +106,6 @@ def test_a_lease_lasts_only_while_it_is_renewed(site, monkeypatch):
     wait_until(lambda: not any(worker.alive for worker in site.admin.status().workers))
 
 
-@sqlite_only
 def test_a_lost_task_is_sent_again(site, monkeypatch):
     monkeypatch.setattr("matchyard_server.scheduling.scheduler.CHECK_EVERY_S", 0.05)
     playing_league(site)
@@ -133,7 +130,6 @@ def test_a_build_that_kills_three_workers_is_parked(site):
     assert site.admin.status().parked_jobs == 1
 
 
-@sqlite_only
 def test_the_bot_whose_matches_kill_workers_is_benched_and_not_its_opponents(site):
     league = site.league(settings={"placed_elo": 100})
     for name in ("a", "b", "poison", "c"):
@@ -182,7 +178,6 @@ def test_a_missing_compiler_is_the_machines_problem_and_the_next_machine_gets_th
     equipped.work_until(is_placed)
 
 
-@sqlite_only
 def test_a_worker_gets_only_jobs_whose_language_and_rules_it_has(site):
     league = site.league(settings={"placed_elo": 100})
     site.enter(league, "a"), site.enter(league, "b")
@@ -201,7 +196,6 @@ def test_a_worker_gets_only_jobs_whose_language_and_rules_it_has(site):
     able.work_until(is_done)
 
 
-@sqlite_only
 def test_a_newcomer_is_placed_although_no_machine_can_run_one_of_the_others(site):
     league = site.league(settings={"placed_elo": 100})
     gone = site.worker(machine="gone", languages=["rust"])
@@ -218,7 +212,6 @@ def test_a_newcomer_is_placed_although_no_machine_can_run_one_of_the_others(site
     assert (crab.entrant.games, crab.waiting_for) == (0, "a worker that can run it")
 
 
-@sqlite_only
 def test_a_build_passes_the_ladder_jobs_that_are_already_queued(site):
     league, worker = playing_league(site), site.worker()
     worker.work_until(lambda: site.admin.league(league).matches > 100)

@@ -9,7 +9,6 @@ from matchyard.wire.entrants import Challenge, EntrantChange, EntrantDraft
 from matchyard.wire.leagues import LeagueChange
 from matchyard.wire.matches import MatchQuery
 
-from tests.server.conftest import sqlite_only
 from tests.server.simulated import name_of
 
 ROUGH = {"placed_elo": 70, "exploit_cpu_s": 0}
@@ -38,7 +37,6 @@ def test_a_newcomer_is_placed_near_its_true_strength_and_then_the_league_idles(s
     assert site.admin.claim_job(worker.id) is None
 
 
-@sqlite_only
 @pytest.mark.parametrize("seats", [1, 3, 4])
 def test_leagues_of_other_sizes_rank_their_entrants(site, seats):
     league, truth = site.league(seats=seats, settings=ROUGH), {"weak": -300, "fair": 0, "strong": 300}
@@ -53,7 +51,6 @@ def test_leagues_of_other_sizes_rank_their_entrants(site, seats):
     assert {len(fixture.players) for job in plays for fixture in job.fixtures()} == {seats}
 
 
-@sqlite_only
 def test_a_lone_entrant_is_placed_at_once_and_rated_when_company_comes(site):
     league, worker = site.league(settings=ROUGH), site.worker()
     first = site.enter(league, "first")
@@ -66,7 +63,6 @@ def test_a_lone_entrant_is_placed_at_once_and_rated_when_company_comes(site):
     assert all(row.games > 50 and row.group == 0 for row in site.admin.leaderboard(league))
 
 
-@sqlite_only
 def test_every_round_has_a_fresh_seed_and_plays_each_rotation(site):
     league = site.league(settings=ROUGH)
     site.enter(league, "a"), site.enter(league, "b")
@@ -103,7 +99,6 @@ def test_a_bot_that_always_faults_is_benched_with_its_last_words(site):
     assert 0.1 < rows["flaky"].faults / rows["flaky"].games < 0.5
 
 
-@sqlite_only
 def test_a_slow_bot_is_placed_within_its_cpu_budget_with_a_wider_interval(site):
     league = site.league(settings={"placing_cpu_s": 30})
     site.enter(league, "a"), site.enter(league, "b")
@@ -116,7 +111,6 @@ def test_a_slow_bot_is_placed_within_its_cpu_budget_with_a_wider_interval(site):
     assert {len(job.fixtures()) for job in worker.jobs if job.type == "play"} == {2}
 
 
-@sqlite_only
 def test_jobs_grow_for_a_policy_whose_time_is_nearly_all_start_up(site):
     league = site.league()
     site.enter(league, "a"), site.enter(league, "b")
@@ -129,7 +123,6 @@ def test_jobs_grow_for_a_policy_whose_time_is_nearly_all_start_up(site):
     assert len(worker.jobs) < 20
 
 
-@sqlite_only
 def test_a_league_that_has_spent_its_cpu_budget_waits_until_it_is_raised(site):
     league = site.league(settings={"cpu_cores": 0.001, **ROUGH})
     entrant, _ = site.enter(league, "a"), site.enter(league, "b")
@@ -147,7 +140,6 @@ def test_a_league_that_has_spent_its_cpu_budget_waits_until_it_is_raised(site):
     worker.place(league)
 
 
-@sqlite_only
 def test_a_league_that_is_behind_places_the_newest_checkpoint_and_then_samples_the_run(site):
     league = site.league(sparring=True, settings=ROUGH | {"placed_elo": 40})
     worker = site.worker()
@@ -167,7 +159,6 @@ def test_a_league_that_is_behind_places_the_newest_checkpoint_and_then_samples_t
     assert worker.work_until(first_three) == ["ppo@16", "ppo@0", "ppo@8"]
 
 
-@sqlite_only
 def test_a_user_with_one_bot_gets_as_much_play_as_one_with_many_checkpoints(site):
     league = site.league(settings={"placed_elo": 0.1, "placing_games": 10**8, "exploit_cpu_s": 0})
     trainer = site.user("trainer")
@@ -185,7 +176,6 @@ def test_a_user_with_one_bot_gets_as_much_play_as_one_with_many_checkpoints(site
     assert 0.3 < matches["lone"] / matches.total() < 0.7
 
 
-@sqlite_only
 def test_candidates_and_retired_entrants_get_no_ladder_games(site):
     league = site.league(settings=ROUGH)
     site.enter(league, "a"), site.enter(league, "b"), site.enter(league, "candidate", candidate=True)

@@ -87,7 +87,6 @@ def test_a_fork_enters_the_same_bots_under_new_rules_with_no_results(site):
         ann.fork_league(league, LeagueFork(name="mine"))
 
 
-@sqlite_only
 def test_only_an_admin_sets_a_referee(site):
     with pytest.raises(ForbiddenError, match="admin"):
         external_league(site, client=site.user("ann"))
@@ -113,7 +112,6 @@ def test_a_referee_that_keeps_failing_pauses_its_league_until_it_is_resumed(site
     worker.place(league)
 
 
-@sqlite_only
 def test_a_referee_that_fails_now_and_then_costs_just_those_rounds(site):
     league, worker = external_league(site), site.worker()
     sound = worker.report
@@ -131,7 +129,6 @@ def test_a_referee_that_fails_now_and_then_costs_just_those_rounds(site):
     assert {match.round % 3 for match in site.admin.matches(league)} == {1, 2}
 
 
-@sqlite_only
 def test_a_seat_that_wins_too_often_is_reported_and_twins_still_rate_equal(site):
     league, worker = external_league(site, placed_elo=20), site.worker()
     worker.performances = lambda names, seed: [worker.random.gauss(lead, 1) for lead in (1.5, 0)]

@@ -55,7 +55,6 @@ def test_a_backup_taken_during_play_restores_into_the_other_kind_of_database(sit
         restore_backup(archive, settings)
 
 
-@sqlite_only
 def test_a_damaged_backup_restores_nothing(site, tmp_path):
     site.enter(site.league(), "a", content=b"weights")
     whole = site.admin.download_backup(tmp_path / "backup.tar").read_bytes()

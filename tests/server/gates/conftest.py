@@ -2,8 +2,6 @@ import pytest
 
 from matchyard.wire.gates import GateDraft, GateRules, GateState
 
-only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-
 
 class Gatehouse:
     """A league with one simulated worker. Bots are known by name, and `worker.elo` holds their strengths."""

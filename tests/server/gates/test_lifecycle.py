@@ -6,7 +6,7 @@ from matchyard.errors import ForbiddenError, NotFoundError
 from matchyard.wire.gates import GateDraft
 from matchyard.wire.leagues import LeagueChange
 
-from tests.server.gates.conftest import Gatehouse, only_sqlite
+from tests.server.gates.conftest import Gatehouse
 from tests.server.simulated import name_of
 
 
@@ -26,7 +26,6 @@ def test_rounds_count_in_the_order_of_issue_however_they_arrive(house):
     assert house.admin.gate(gate.id).checks[0].losses >= 2 * min(len(first.rounds[0].seeds), 20)
 
 
-@only_sqlite
 def test_quick_wins_and_slow_losses_give_the_same_test_with_one_worker_as_with_four(house):
     house.place(old=0)
 
@@ -67,7 +66,6 @@ def test_a_retry_gets_the_same_verdict_even_under_another_name(house):
     assert other_rules.id != first.id
 
 
-@only_sqlite
 def test_a_retry_of_a_passed_gate_stands_until_there_is_someone_new_to_beat(house):
     house.place(old=0)
     first = house.gate("good", 400, promote=True)
@@ -79,7 +77,6 @@ def test_a_retry_of_a_passed_gate_stands_until_there_is_someone_new_to_beat(hous
     assert house.gate("good", promote=True).state == "failed"
 
 
-@only_sqlite
 def test_a_new_version_gated_against_its_own_name_is_retried_as_the_same_gate(house):
     house.place(bot=0)
     house.fix_winners(set())
@@ -101,7 +98,6 @@ def test_a_spent_budget_is_undecided_and_a_larger_one_goes_on_from_there(house):
     assert (resumed.id, resumed.state, resumed.games) == (spent.id, "passed", 120)
 
 
-@only_sqlite
 def test_a_gate_is_undecided_when_its_time_is_spent_or_its_league_is_paused(house):
     house.place(old=0)
 
@@ -114,7 +110,6 @@ def test_a_gate_is_undecided_when_its_time_is_spent_or_its_league_is_paused(hous
     assert "paused" in paused.reason
 
 
-@only_sqlite
 def test_a_gate_with_no_worker_does_not_wait_for_ever(start_site):
     site = start_site(heartbeat_s=0.05)
     league = site.league()
@@ -152,7 +147,6 @@ def test_a_gate_survives_a_restart(house):
     assert (finished.state, finished.games) == ("passed", 120)
 
 
-@only_sqlite
 def test_a_gate_goes_ahead_of_a_backlog_of_checkpoints(house):
     house.place(old=0)
     for step in range(30):
@@ -180,7 +174,6 @@ def test_only_its_owner_gates_an_entrant_or_cancels_its_gate(house):
     assert [one.id for one in bob.gates(house.league)] == [gate.id]
 
 
-@only_sqlite
 def test_a_private_league_hides_its_gates_and_badge(site):
     house = Gatehouse(site, private=True)
     gate, stranger = house.open("new"), site.user("stranger")
@@ -191,7 +184,6 @@ def test_a_private_league_hides_its_gates_and_badge(site):
     assert site.http_as().get(f"/leagues/{house.league}/badge.svg").status_code == 404
 
 
-@only_sqlite
 def test_the_badge_shows_rank_and_elo_and_keeps_a_name_as_text(house):
     path = f"/leagues/{house.league}/badge.svg"
     assert "unrated" in house.site.http.get(path).text

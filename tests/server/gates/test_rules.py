@@ -7,7 +7,7 @@ from matchyard.wire.entrants import Challenge, EntrantChange
 from matchyard.wire.matches import MatchQuery
 from matchyard.wire.work import Cause, Failure, Report
 
-from tests.server.gates.conftest import Gatehouse, only_sqlite
+from tests.server.gates.conftest import Gatehouse
 
 
 def outline(gate):
@@ -47,7 +47,6 @@ def test_a_worse_bot_fails_and_stays_off_the_leaderboard(house):
     assert margins == sorted(margins, reverse=True)
 
 
-@only_sqlite
 def test_an_unchanged_bot_passes_at_once_but_cannot_be_better(house):
     house.place(old=300, other=0)
 
@@ -58,7 +57,6 @@ def test_an_unchanged_bot_passes_at_once_but_cannot_be_better(house):
     assert (better.state, better.games) == ("failed", 0)
 
 
-@only_sqlite
 def test_scissors_is_stopped_for_losing_to_rock(house):
     house.fix_winners({("paper", "rock"), ("scissors", "paper"), ("rock", "scissors")})
 
@@ -71,7 +69,6 @@ def test_scissors_is_stopped_for_losing_to_rock(house):
     assert house.gate("scissors", against="paper").state == "passed"
 
 
-@only_sqlite
 def test_a_loss_that_the_champion_shares_is_excused(house):
     house.fix_winners({("nemesis", "old"), ("nemesis", "new"), ("new", "old")})
     house.gate("old", promote=True)
@@ -83,7 +80,6 @@ def test_a_loss_that_the_champion_shares_is_excused(house):
     assert outline(gate)[1:] == [("pool", "nemesis", "excused"), ("excuse", "nemesis", "passed")]
 
 
-@only_sqlite
 def test_an_equal_bot_passes_but_takes_no_title(house):
     house.fix_winners(set())
     house.gate("first", promote=True)
@@ -109,7 +105,6 @@ def test_two_gates_at_once_cannot_both_replace_the_same_champion(house):
     assert [champion.name for champion in house.admin.champions(house.league)] == ["old", winner]
 
 
-@only_sqlite
 def test_a_retired_champion_gives_the_title_back(house):
     house.fix_winners({("second", "first"), ("third", "first")})
     house.gate("first", promote=True)
@@ -120,7 +115,6 @@ def test_a_retired_champion_gives_the_title_back(house):
     assert outline(house.gate("third", against="champion")) == [("no_worse", "first", "passed")]
 
 
-@only_sqlite
 def test_a_minimum_rating_alone_compares_with_nobody(house):
     house.place(strong=400, weak=0)
 
@@ -133,7 +127,6 @@ def test_a_minimum_rating_alone_compares_with_nobody(house):
     assert "Its rating is 2" in gates[1].reason
 
 
-@only_sqlite
 def test_a_minimum_rating_in_an_empty_league_is_undecided(house):
     gate = house.gate("alone", min_rating=20)
 
@@ -141,7 +134,6 @@ def test_a_minimum_rating_in_an_empty_league_is_undecided(house):
     assert "no rated entrant" in gate.reason
 
 
-@only_sqlite
 def test_a_winner_that_faults_too_often_fails(house):
     house.place(old=0)
 
@@ -158,7 +150,6 @@ def test_a_winner_that_faults_too_often_fails(house):
     assert steady.games >= 150
 
 
-@only_sqlite
 def test_a_cycle_is_a_new_finding(house):
     house.fix_winners(
         {("paper", "rock"), ("scissors", "paper"), ("rock", "scissors"), ("well", "paper"), ("well", "rock")}
@@ -174,7 +165,6 @@ def test_a_cycle_is_a_new_finding(house):
     assert well.state == "passed"
 
 
-@only_sqlite
 @pytest.mark.parametrize("seats", [1, 3, 4])
 def test_other_numbers_of_seats(site, seats):
     house = Gatehouse(site, seats=seats)
@@ -187,7 +177,6 @@ def test_other_numbers_of_seats(site, seats):
     assert better.checks[0].sprt.pentanomial is None
 
 
-@only_sqlite
 @pytest.mark.parametrize(("cause", "state"), [(Cause.BOT, "failed"), (Cause.MACHINE, "undecided")])
 def test_a_bot_that_does_not_build_fails_unless_the_machine_is_at_fault(house, cause, state):
     house.place(old=0)
@@ -200,7 +189,6 @@ def test_a_bot_that_does_not_build_fails_unless_the_machine_is_at_fault(house, c
     assert "No such header." in gate.reason
 
 
-@only_sqlite
 def test_an_opponent_that_cannot_play_is_refused_by_name(house):
     house.site.http.post(
         f"/leagues/{house.league}/history",

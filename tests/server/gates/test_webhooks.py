@@ -8,7 +8,7 @@ from matchyard.errors import ForbiddenError, InvalidInputError
 from matchyard.wire.webhooks import WebhookDraft
 from matchyard_server.webhooks import delivery
 
-from tests.server.gates.conftest import only_sqlite
+from tests.server.conftest import sqlite_only
 from tests.support import run_matchyard, wait_until
 
 
@@ -79,7 +79,6 @@ def test_a_refused_message_is_sent_again_after_a_restart_under_the_same_id(house
     assert house.site.admin.webhooks()[0].problem is None
 
 
-@only_sqlite
 def test_a_redirection_is_not_followed_and_the_message_is_given_up_in_the_end(house, receiver, monkeypatch):
     monkeypatch.setattr(delivery, "PAUSES_S", (0, 0))
     receiver.status = 307
@@ -91,7 +90,6 @@ def test_a_redirection_is_not_followed_and_the_message_is_given_up_in_the_end(ho
     assert len(receiver.requests) == 3
 
 
-@only_sqlite
 def test_a_webhook_hears_only_of_its_own_league(house, receiver):
     other = house.site.league("other")
     house.admin.add_webhook(WebhookDraft(url=receiver.url, league=other))
@@ -102,7 +100,6 @@ def test_a_webhook_hears_only_of_its_own_league(house, receiver):
     assert not receiver.requests
 
 
-@only_sqlite
 def test_only_an_admin_adds_webhooks_and_only_for_http(site, receiver):
     with pytest.raises(ForbiddenError):
         site.user("ada").add_webhook(WebhookDraft(url=receiver.url))
@@ -110,7 +107,7 @@ def test_only_an_admin_adds_webhooks_and_only_for_http(site, receiver):
         site.admin.send("POST", "/webhooks", json={"url": "ftp://127.0.0.1/hook"})
 
 
-@only_sqlite
+@sqlite_only
 def test_the_commands_add_list_and_remove(site, receiver):
     secret = run_matchyard("webhook", "add", receiver.url, "--event", "gate.ended", env=site.env).stdout
     listing = run_matchyard("webhook", "list", env=site.env).stdout

@@ -1,13 +1,12 @@
 import time
 
-import pytest
-
 from matchyard_server.ratings.board import current_snapshot
 from matchyard_server.web.digests import CHEAP_S, digest
 
+from tests.server.conftest import sqlite_only
 from tests.support import wait_until
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 
 LEAGUE_ID = 1
 
