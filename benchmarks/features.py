@@ -180,7 +180,7 @@ def uploads(table: Table, size: int, folder: Path, _leagues: Path) -> None:
         desk.cli(
             "Exploit, with 1, 10, 100 s of play",
             "exploit",
-            "diver",
+            "builtin:diver",
             "--league",
             "spring",
             "--minutes",

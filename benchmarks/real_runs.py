@@ -2,8 +2,8 @@
 
 python -m benchmarks.real_runs RUN_FOLDER...
 
-Without folders it judges the checkpoints of `matchyard demo`. Each run gets a league of its own. The built-ins
-that a run has trained against are not its outsiders.
+Without folders it judges the checkpoints of `matchyard demo`. Each run gets a league of its own. The
+built-ins that a run has trained against are not its outsiders.
 """
 
 import argparse

@@ -66,12 +66,13 @@ class Leaderboard:
         self.unfolded = _ranked([Row(one, []) for one in self.standings]) if self.runs else self.folded
 
     def trend(self, row: Row) -> Trend | None:
-        """Along a run's steps, or along the versions of a name up to this one. Only ratings of one group compare."""
+        """Along a run's steps, or along the versions of a name up to this one."""
         if row.checkpoints:
             line = sorted(filter(itemgetter("games"), row.checkpoints), key=itemgetter("step"))
         else:
             versions = self._versions.get(_family(row.standing), [])
             line = [version for version in versions if version["id"] <= row.standing["id"]]
+        # Ratings of different groups do not compare.
         line = [standing for standing in line if standing["group"] == row.standing["group"]]
         if len(line) < 2:
             return None
