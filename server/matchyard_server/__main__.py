@@ -1,6 +1,7 @@
 """Runs the server, with its settings from the environment."""
 
 import gc
+import logging
 import sys
 from contextlib import nullcontext
 from typing import Final
@@ -20,7 +21,7 @@ ALLOCATIONS_PER_COLLECTION: Final = 50_000  # One report makes thousands of obje
 
 
 def serve(settings: ServerSettings) -> None:
-    configure_logs(settings.log_json)
+    configure_logs(settings.log_json, logging.getLevelNamesMapping()[settings.log_level.upper()])
     app = create_app(settings)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     gc.freeze()

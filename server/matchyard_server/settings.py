@@ -2,7 +2,7 @@
 
 import ipaddress
 from pathlib import Path
-from typing import Final
+from typing import Final, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr
@@ -27,6 +27,7 @@ class ServerSettings(BaseSettings):
     worker_token: SecretStr | None = None
     announce: bool = False  # Let commands on this machine find the server without MATCHYARD_URL
     log_json: bool = False
+    log_level: Literal["info", "warning", "error"] = "info"
 
     max_upload_mb: int = 256
     max_request_mb: int = 1  # For requests that carry no file and no results

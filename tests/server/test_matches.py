@@ -89,7 +89,8 @@ def test_ratings_equal_a_recomputation_from_the_match_log(site):
 
 def test_reports_that_share_a_transaction_add_up_as_they_would_alone(site):
     admin, rng = authenticate(site.server, site.token), np.random.default_rng(1)
-    tables = [[0, 1], [0, 1], [1, 2], [0, 1, 2], [2, 0]]
+    tables, streams = [[0, 1], [0, 1], [1, 2], [0, 1, 2], [2, 0]], "abaaa"
+    rounds = [[first, first, first + 1, first + 1] for first in (0, 0, 2, 4, 6)]
     ranks = [rng.integers(1, 3, (4, len(table))) for table in tables]
     behaviours = [rng.random((4, len(table), 3), np.float32) for table in tables[:-1]] + [None]
 
@@ -103,9 +104,9 @@ def test_reports_that_share_a_transaction_add_up_as_they_would_alone(site):
                     faults = [None, None, None, ["crash"] + [None] * (len(tables[part]) - 1)]
                     seated = np.tile(ids[tables[part]], (4, 1))
                     columns = MatchColumns(
-                        seated, ranks[part], faults, rounds=[0, 0, 1, 1], behaviour=behaviours[part]
+                        seated, ranks[part], faults, rounds=rounds[part], behaviour=behaviours[part]
                     )
-                    store_matches(site.server, db, league, columns, "import")
+                    store_matches(site.server, db, league, columns, "ladder", stream=streams[part])
         snapshot = current_snapshot(site.server, league.id)
         with site.server.reading() as db:
             figures = select(BehaviourSum.matches, BehaviourSum.total, BehaviourSum.squares)

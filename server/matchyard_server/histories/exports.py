@@ -1,7 +1,7 @@
 """Writes out a league's rated matches, in memory that does not grow with their number."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Final
 
 from sqlalchemy import ColumnElement, func, select
@@ -38,8 +38,9 @@ def export_history(server: Server, league: League, form: ExportFormat) -> Iterat
 
 def rated_matches(server: Server, league: League, wanted: ColumnElement[bool]) -> Iterator[PastMatch]:
     names = entrant_names(server, league)
-    for batch in rated_batches(server, league, wanted):
-        yield from past_matches(unpack(batch), names)
+    return chain.from_iterable(
+        past_matches(unpack(one), names) for one in rated_batches(server, league, wanted)
+    )
 
 
 def batches_so_far(server: Server) -> ColumnElement[bool]:
@@ -69,21 +70,18 @@ def rated_batches(server: Server, league: League, wanted: ColumnElement[bool]) -
 
 
 def past_matches(matches: MatchColumns, names: Mapping[int, str]) -> Iterator[PastMatch]:
-    details = (
-        matches.seeds,
-        matches.scores,
-        matches.turns,
-        matches.faults,
-        matches.facts,
-        matches.seat_facts,
+    """Made column by column, which takes half the time."""
+    by_seat = (map(names.get, seat) for seat in matches.entrants.T.tolist())
+    players, ranks = zip(*by_seat, strict=True), zip(*matches.ranks.T.tolist(), strict=True)
+    facts = matches.facts and [row or None for row in matches.facts]
+    details = (matches.seeds, matches.scores, matches.turns, matches.faults, facts, matches.seat_facts)
+    padded = map(
+        PastMatch._make, zip(players, ranks, *(one or repeat(None) for one in details), strict=False)
     )
-    columns = (
-        matches.entrants.tolist(),
-        matches.ranks.tolist(),
-        *(column or repeat(None) for column in details),
+    if (matches.entrants != EMPTY_SEAT).all():
+        return padded
+    seats = (matches.entrants != EMPTY_SEAT).sum(axis=1).tolist()
+    return (
+        match._replace(players=match.players[:size], ranks=match.ranks[:size])
+        for match, size in zip(padded, seats, strict=True)
     )
-    for entrants, ranks, seed, scores, turns, faults, facts, seat_facts in zip(*columns, strict=False):
-        players = tuple(names[entrant] for entrant in entrants if entrant != EMPTY_SEAT)
-        yield PastMatch(
-            players, tuple(ranks[: len(players)]), seed, scores, turns, faults, facts or None, seat_facts
-        )

@@ -1,19 +1,14 @@
 """Adds a history to a league: all of its new matches, or none."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain, compress, islice
 from typing import IO, Final
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.formats.histories import overlap
 from matchyard.formats.histories.reading import read_history
-from matchyard.formats.histories.records import MOST_MATCHES, PastMatch
-from matchyard.stats.pairs import EMPTY_SEAT
+from matchyard.formats.histories.records import PastMatch
 from matchyard.wire.histories import ImportOptions, ImportReport
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.accounts.models import User
@@ -28,14 +23,14 @@ from matchyard_server.histories.exports import (
     rated_matches,
 )
 from matchyard_server.histories.models import Import
+from matchyard_server.histories.spool import Spool
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import create_league, find_league
-from matchyard_server.matches.columns import MatchColumns, unpack
+from matchyard_server.matches.columns import unpack
 from matchyard_server.matches.models import Batch
 from matchyard_server.matches.storage import store_matches
 
 KIND: Final = "import"
-MOST_FACTS: Final = 256
 
 
 def import_history(
@@ -44,15 +39,11 @@ def import_history(
     with server.reading() as db:
         league = _owned_league(db, name, user)
     # The slow part comes before the transaction, which holds up workers' results.
-    matches = _read_all(file, options)
-    players = dict.fromkeys(chain.from_iterable(match.players for match in matches))
-    prints = overlap.fingerprint(matches)
-    held = []
+    matches = Spool(read_history(file, options.games_per_pair))
+    prints, held = matches.prints, []
     if league and not options.separate:
         exported = prints[: _exported_opening(server, league, matches)]
-        held = [
-            exported if len(exported) else overlap.fingerprint(_played_here(server, league, players, matches))
-        ]
+        held = [exported if len(exported) else overlap.fingerprint(_played_here(server, league, matches))]
 
     with server.writing() as db:
         existing = _owned_league(db, name, user)
@@ -63,10 +54,10 @@ def import_history(
         }
         compared = [] if options.separate else [*imports.values(), *held]
         known = overlap.known_matches(prints, compared, revised=options.revised)
-        new = list(compress(matches, (~known).tolist()))
-        if new:
-            ids = import_entrants(server, db, league, user, players)
-            store_matches(server, db, league, _columns(new, ids), KIND)
+        if new := int((~known).sum()):
+            ids = import_entrants(server, db, league, user, matches.players)
+            for columns in matches.columns(~known, ids):
+                store_matches(server, db, league, columns, KIND)
             for row, earlier in imports.items():
                 if overlap.supersedes(prints, earlier):
                     db.delete(row)
@@ -74,9 +65,9 @@ def import_history(
     return ImportReport(
         league=name,
         created=existing is None,
-        imported=len(new),
-        known=len(matches) - len(new),
-        entrants=len(players),
+        imported=new,
+        known=len(matches) - new,
+        entrants=len(matches.players),
     )
 
 
@@ -89,22 +80,11 @@ def _owned_league(db: Session, name: str, user: User) -> League | None:
     return league
 
 
-def _read_all(file: IO[bytes], options: ImportOptions) -> list[PastMatch]:
-    matches = list(islice(read_history(file, options.games_per_pair), MOST_MATCHES + 1))
-    if not matches:
-        raise InvalidInputError("The file holds no matches.")
-    if len(matches) > MOST_MATCHES:
-        raise TooLargeError(f"One import takes up to {MOST_MATCHES:,} matches. Split the file.")
-    # Facts are stored by column, so each name costs a cell in every match.
-    if len({name for match in matches for name in match.facts or ()}) > MOST_FACTS:
-        raise TooLargeError(f"The matches of one import may have up to {MOST_FACTS} different facts.")
-    return matches
-
-
-def _exported_opening(server: Server, league: League, matches: Sequence[PastMatch]) -> int:
+def _exported_opening(server: Server, league: League, matches: Spool) -> int:
     """How many of the file's first matches are an export: 0 unless it or the league starts with the other."""
-    count = 0
-    for given, stored in zip(matches, rated_matches(server, league, batches_so_far(server)), strict=False):
+    count, names = 0, dict(enumerate(matches.players))
+    outlines = (match for chunk in matches.outlines() for match in past_matches(chunk, names))
+    for given, stored in zip(outlines, rated_matches(server, league, batches_so_far(server)), strict=False):
         if (given.ranks, given.seed) != (stored.ranks, stored.seed):
             return 0
         if given.players != stored.players and not all(map(_was_called, stored.players, given.players)):
@@ -121,52 +101,17 @@ def _was_called(name: str, earlier_name: str) -> bool:
     )
 
 
-def _played_here(
-    server: Server, league: League, players: Mapping[str, None], matches: Sequence[PastMatch]
-) -> list[PastMatch]:
+def _played_here(server: Server, league: League, matches: Spool) -> list[PastMatch]:
     """The league's own matches that the file may hold, as a part of an export does."""
-    if not (seeds := {match.seed for match in matches} - {None}):
+    if not (league.game or league.referee) or not (seeds := matches.seeds()):
         return []
     played = batches_so_far(server) & (Batch.kind != KIND)
     names = entrant_names(server, league)
-    named = np.array([entrant for entrant, name in names.items() if name in players])
+    named = np.array([entrant for entrant, name in names.items() if name in matches.players])
     return [
         match
         for batch in rated_batches(server, league, played)
         if np.isin(unpack(batch, details=False).entrants, named).all(axis=1).any()
         for match in past_matches(unpack(batch), names)
         if match.seed in seeds
-    ]
-
-
-def _columns(matches: Sequence[PastMatch], ids: Mapping[str, int]) -> MatchColumns:
-    players, ranks, seeds, scores, turns, faults, facts, seat_facts = zip(*matches, strict=True)
-    seats = np.fromiter(map(len, players), np.int64)
-    seated = np.arange(seats.max()) < seats[:, None]
-    entrants, places = np.full((2, *seated.shape), EMPTY_SEAT, np.int32)
-    entrants[seated] = np.fromiter(map(ids.__getitem__, chain.from_iterable(players)), np.int32)
-    places[seated] = np.fromiter(chain.from_iterable(ranks), np.int32)
-    return MatchColumns(
-        entrants,
-        places,
-        faults=faults,
-        seeds=seeds,
-        rounds=_rounds(entrants, seats, seeds),
-        scores=scores,
-        turns=turns,
-        facts=facts,
-        seat_facts=seat_facts,
-    )
-
-
-def _rounds(
-    entrants: NDArray[np.int32], seats: NDArray[np.int64], seeds: Sequence[int | None]
-) -> list[int | None]:
-    """A seed that the same entrants played once for each seat is a round: its matches share their luck."""
-    keys = np.column_stack([np.sort(entrants), [seed or 0 for seed in seeds]])
-    rows = keys.view(f"V{keys.itemsize * keys.shape[1]}").ravel()
-    _, group, sizes = np.unique(rows, return_inverse=True, return_counts=True)
-    whole = (sizes[group] == seats) & [seed is not None for seed in seeds]
-    return [
-        number if is_round else None for number, is_round in zip(group.tolist(), whole.tolist(), strict=True)
     ]

@@ -88,10 +88,11 @@ def unpack(batch: Batch, details: bool = True) -> MatchColumns:
     entrants, ranks, faulted = unpack_seating(batch.seating, batch.size)
     columns = unpack_json(batch.details) if details else {}
     if details and (by_name := unpack_json(batch.facts)):
-        columns["facts"] = [
-            {name: value for name, value in zip(by_name, row, strict=True) if value is not None}
-            for row in zip(*by_name.values(), strict=True)
-        ]
+        columns["facts"] = [{} for _ in range(batch.size)]
+        for name, values in by_name.items():
+            for facts, value in zip(columns["facts"], values, strict=True):
+                if value is not None:
+                    facts[name] = value
     if details and batch.behaviour:
         columns["behaviour"] = np.frombuffer(batch.behaviour, "<f4").reshape(*entrants.shape, -1)
     matches = MatchColumns(entrants, ranks, **columns)

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, Final, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ COMPARISONS: Final[dict[str, Callable[[Any, Any], Any]]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
+VALUES_REMEMBERED: Final = 4096
 CONDITION: Final = re.compile(rf"([^<>=!]+)({'|'.join(COMPARISONS)})([^<>=!].*)")
 
 
@@ -57,8 +59,11 @@ class Condition:
         return np.array([any(map(self._holds_for, values)) for values in by_match]) if any(by_match) else None
 
     def _holds_for_each(self, values: list[Fact | None]) -> NDArray[np.bool_]:
-        verdicts = {value: self._holds_for(value) for value in set(values)}
-        return np.fromiter(map(verdicts.__getitem__, values), np.bool_, len(values))
+        return np.fromiter(map(self._remembered, values), np.bool_, len(values))
+
+    @cached_property
+    def _remembered(self) -> Callable[[Fact | None], bool]:
+        return lru_cache(VALUES_REMEMBERED)(self._holds_for)
 
     def _holds_for(self, fact: Fact | None) -> bool:
         if fact is None:

@@ -1,13 +1,14 @@
 """Stores matches, and takes them back."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from matchyard.stats.pairs import EMPTY_SEAT
+from matchyard.stats.pairs import EMPTY_SEAT, Flags
 from matchyard.wire.entrants import Status
 from matchyard_server.context import Server
 from matchyard_server.db import before_commit, execute_rows, now
@@ -17,10 +18,16 @@ from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import BATCH_SIZE, IDS_PER_BATCH, Batch
-from matchyard_server.matches.sums import Rated, add_to_sums, tally
+from matchyard_server.matches.sums import Rated, add_to_sums, rows_of, tally
 
 ADD_BATCH: Final = insert(Batch).returning(Batch.id)
 ADD_APPEARANCES: Final = "INSERT INTO appearances (entrant_id, batch_id, faults) VALUES {rows}"
+
+
+class _Seating(NamedTuple):
+    batch_id: int
+    entrants: NDArray[np.integer]
+    faulted: Flags
 
 
 def store_matches(
@@ -42,12 +49,14 @@ def store_matches(
         part = matches if len(matches) <= BATCH_SIZE else matches[start : start + BATCH_SIZE]
         row = shared | pack(part) | {"size": len(part), "played_at": now()}
         batch_id: int = db.connection().execute(ADD_BATCH, row).scalar_one()
-        before_commit(db, _note_appearances, (batch_id, part))
+        before_commit(db, _note_appearances, _Seating(batch_id, part.entrants, part.faulted))
         ids += range(batch_id * IDS_PER_BATCH, batch_id * IDS_PER_BATCH + len(part))
     if rated and ids:
         league.matches += len(matches)
         revision = advance_revision(server, db, league)
-        before_commit(db, add_to_sums, Rated(league.id, revision, matches, not league.ignores_seed))
+        before_commit(
+            db, add_to_sums, Rated.of(matches, league.id, revision, (kind, stream), not league.ignores_seed)
+        )
     return ids
 
 
@@ -61,7 +70,10 @@ def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
         league = db.get_one(League, batch.league_id)
         batch.voided, matches = True, unpack(batch)
         league.matches -= batch.size
-        add_to_sums(db, [Rated(league.id, advance_revision(server, db, league), matches, batch.paired)], -1)
+        revision = advance_revision(server, db, league)
+        add_to_sums(
+            db, [Rated.of(matches, league.id, revision, (batch.kind, batch.stream), batch.paired)], -1
+        )
         voided += batch.size
         affected.update(np.unique(matches.entrants).tolist())
     for entrant in (db.get_one(Entrant, entrant_id) for entrant_id in affected):
@@ -72,14 +84,12 @@ def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
     return voided
 
 
-def _note_appearances(db: Session, batches: Sequence[tuple[int, MatchColumns]]) -> None:
-    batch_ids = np.array([batch_id for batch_id, _ in batches])
-    entrants = np.concatenate([part.entrants for _, part in batches], axis=None).astype(np.int64)
-    faulted = np.concatenate([part.faulted for _, part in batches], axis=None)
-    batch = np.arange(len(batches)).repeat([part.entrants.size for _, part in batches])
+def _note_appearances(db: Session, batches: Sequence[_Seating]) -> None:
+    batch_ids = np.array([part.batch_id for part in batches])
+    entrants = np.concatenate([part.entrants for part in batches], axis=None).astype(np.int64)
+    faulted = np.concatenate([part.faulted for part in batches], axis=None)
+    batch = np.arange(len(batches)).repeat([part.entrants.size for part in batches])
     seated = entrants != EMPTY_SEAT
     keys, _, faults = tally((entrants * len(batches) + batch)[seated], faulted[seated])
     ids, batch = np.divmod(keys, len(batches))
-    execute_rows(
-        db, ADD_APPEARANCES, zip(ids.tolist(), batch_ids[batch].tolist(), faults.tolist(), strict=True)
-    )
+    execute_rows(db, ADD_APPEARANCES, rows_of(ids, batch_ids[batch], faults))

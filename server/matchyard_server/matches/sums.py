@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from matchyard.stats.pairs import COLUMNS, EMPTY_SEAT, NO_ROUND, SUMS, Flags, Integers, count_pairs
-from matchyard_server.db import execute_rows
+from matchyard_server.db import ROWS_PER_STATEMENT, execute_rows
 from matchyard_server.matches.columns import MatchColumns
 
 
@@ -32,28 +32,55 @@ ADD_GAMES: Final = (
 
 
 class Rated(NamedTuple):
+    """As much of some matches as the sums need."""
+
     league_id: int
     revision: int
-    matches: MatchColumns
-    paired: bool  # Whether its rounds count as rounds
+    stream: tuple[str, str]  # With its kind. Round numbers differ within one
+    entrants: NDArray[np.integer]
+    ranks: NDArray[np.integer]
+    faulted: Flags
+    rounds: Integers
+    behaviour: NDArray[np.floating] | None
+
+    @classmethod
+    def of(
+        cls, matches: MatchColumns, league_id: int, revision: int, stream: tuple[str, str], paired: bool
+    ) -> Self:
+        """`paired` says whether their rounds count as rounds."""
+        rounds = np.full(len(matches), NO_ROUND)
+        if paired and matches.rounds:
+            rounds[:] = [NO_ROUND if number is None else number for number in matches.rounds]
+        return cls(
+            league_id,
+            revision,
+            stream,
+            matches.entrants,
+            matches.ranks,
+            matches.faulted,
+            rounds,
+            matches.behaviour,
+        )
 
 
 def add_to_sums(db: Session, parts: Sequence[Rated], sign: int = 1) -> None:
     """Parts of one shape are counted together, since a small one costs nearly as much as a large one."""
     alike = defaultdict[tuple[object, ...], list[Rated]](list)
     for part in parts:
-        figures = None if part.matches.behaviour is None else part.matches.behaviour.shape[2]
-        alike[part.league_id, part.matches.entrants.shape[1], figures].append(part)
+        figures = None if part.behaviour is None else part.behaviour.shape[2]
+        alike[part.league_id, part.stream, part.entrants.shape[1], figures].append(part)
     for group in alike.values():
         league_id, revision = group[-1].league_id, group[-1].revision
-        entrants, ranks, faulted = (_joined(group, name) for name in ("entrants", "ranks", "faulted"))
-        first, second, *sums = count_pairs(entrants, ranks, _rounds(group)).columns()
-        pairs = _rows(first, second, *(sign * column for column in sums))
+        entrants, faulted = _joined(group, "entrants"), _joined(group, "faulted")
+        first, second, *sums = count_pairs(
+            entrants, _joined(group, "ranks"), _joined(group, "rounds")
+        ).columns()
+        pairs = rows_of(first, second, *(sign * column for column in sums))
         execute_rows(db, ADD_PAIRS, ((*row, league_id, revision) for row in pairs))
         seated = entrants != EMPTY_SEAT
         ids, games, faults = tally(entrants[seated], faulted[seated])
-        execute_rows(db, ADD_GAMES, ((*row, revision) for row in _rows(ids, sign * games, sign * faults)))
-        if group[0].matches.behaviour is not None:
+        execute_rows(db, ADD_GAMES, ((*row, revision) for row in rows_of(ids, sign * games, sign * faults)))
+        if group[0].behaviour is not None:
             behaviour = _joined(group, "behaviour")
             # A match that was cut short by a fault says little about how anyone plays.
             whole = ~faulted.any(axis=1) & np.isfinite(behaviour).all(axis=(1, 2))
@@ -67,16 +94,7 @@ def tally(keys: NDArray[np.integer], faulted: Flags) -> tuple[NDArray[np.integer
 
 
 def _joined(group: Sequence[Rated], column: str) -> NDArray[Any]:
-    return np.concatenate([getattr(part.matches, column) for part in group])
-
-
-def _rounds(group: Sequence[Rated]) -> list[int]:
-    """Numbered anew, because two parts may use one number for different rounds."""
-    return [
-        NO_ROUND if number is None else number * len(group) + index
-        for index, (_, _, matches, paired) in enumerate(group)
-        for number in (paired and matches.rounds) or [None] * len(matches)
-    ]
+    return np.concatenate([getattr(part, column) for part in group])
 
 
 def _behaviour_sums(
@@ -87,8 +105,11 @@ def _behaviour_sums(
     figures = behaviour.reshape(entrants.size, behaviour.shape[2])[by_entrant].astype(np.float64)
     totals, squares = (sign * np.add.reduceat(values, starts) for values in (figures, figures**2))
     place, figure = np.indices(totals.shape).reshape(2, -1)
-    return _rows(ids[place], figure, sign * seats[place], totals.ravel(), squares.ravel())
+    return rows_of(ids[place], figure, sign * seats[place], totals.ravel(), squares.ravel())
 
 
-def _rows(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.tolist() for column in columns), strict=True)
+def rows_of(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(columns[0]), ROWS_PER_STATEMENT):
+        yield from zip(
+            *(column[start : start + ROWS_PER_STATEMENT].tolist() for column in columns), strict=True
+        )

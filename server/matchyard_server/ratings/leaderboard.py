@@ -24,7 +24,7 @@ from matchyard_server.ratings.snapshot import Snapshot
 
 STANDINGS: Final = TypeAdapter(list[Standing])
 FILTERS_KEPT: Final = 16
-BATCHES_AT_A_TIME: Final = 1000
+BATCHES_AT_A_TIME: Final = 500
 
 
 def standings(snapshot: Snapshot, offset: int = 0, limit: int | None = None) -> list[Standing]:
@@ -118,7 +118,11 @@ class _Sieve:
     def catch_up(self, db: Session) -> None:
         batches = select(Batch.id, Batch.size, Batch.seating, Batch.facts, Batch.details)
         batches = batches.filter_by(league_id=self.league_id, rated=True, voided=False).order_by(Batch.id)
-        while rows := db.execute(batches.where(Batch.id > self.last_batch).limit(BATCHES_AT_A_TIME)).all():
+        while (
+            rows := db.connection()
+            .execute(batches.where(Batch.id > self.last_batch).limit(BATCHES_AT_A_TIME))
+            .all()
+        ):
             passed = [
                 self._sift(unpack_seating(row.seating, row.size), row.facts, row.details) for row in rows
             ]
