@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from matchyard.games.interface import Indices, Records, Setup
 from matchyard.validation import Settings
 
@@ -13,6 +15,19 @@ class Brain(Protocol):
 
     def act(self, views: Records, lanes: Indices) -> Records:
         """One action for each view. Randomness comes from `match_id` and `turn`, so that a match repeats."""
+
+
+@dataclass(frozen=True)
+class Reflex:
+    """A brain without memory: a kernel that fills zeroed actions from views."""
+
+    setup: Setup
+    fill: Callable[[Records, Records], None]
+
+    def act(self, views: Records, lanes: Indices) -> Records:
+        actions = np.zeros(len(views), self.setup.game.action_dtype)
+        self.fill(views, actions)
+        return actions
 
 
 @dataclass(frozen=True)

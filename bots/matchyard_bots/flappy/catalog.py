@@ -1,5 +1,6 @@
 """Flappy Bird's built-in bots."""
 
+from functools import partial
 from typing import Final, cast
 
 from matchyard.games.flappy.state import PHYSICS, FlappyOptions, Physics
@@ -12,13 +13,13 @@ from matchyard_bots.flappy.parameters import (
     RandomParameters,
     TreeParameters,
 )
-from matchyard_bots.interface import Brain, Builtin
+from matchyard_bots.interface import Brain, Builtin, Reflex
 
 
 def _random(setup: Setup, parameters: RandomParameters, lanes: int) -> Brain:
-    from matchyard_bots.flappy.reflexes import RandomBrain
+    from matchyard_bots.flappy.reflexes import toss
 
-    return RandomBrain(parameters)
+    return Reflex(setup, partial(toss, parameters.jump_chance))
 
 
 def _hover(setup: Setup, parameters: HoverParameters, lanes: int) -> Brain:

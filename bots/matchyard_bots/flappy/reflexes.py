@@ -7,17 +7,7 @@ from matchyard.games.flappy.corridor import OPENING, trace_corridor
 from matchyard.games.flappy.state import ACTION, CEILING, START_Y, Physics
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
-from matchyard_bots.flappy.parameters import HoverParameters, RandomParameters
-
-
-class RandomBrain:
-    def __init__(self, parameters: RandomParameters) -> None:
-        self._jump_chance = parameters.jump_chance
-
-    def act(self, views: Records, lanes: Indices) -> Records:
-        actions = np.empty(len(views), ACTION)
-        _toss(views, self._jump_chance, actions)
-        return actions
+from matchyard_bots.flappy.parameters import HoverParameters
 
 
 class HoverBrain:
@@ -34,7 +24,7 @@ class HoverBrain:
 
 
 @kernel
-def _toss(views: Records, jump_chance: float, actions: Records) -> None:
+def toss(jump_chance: float, views: Records, actions: Records) -> None:
     for row in range(len(views)):
         actions[row]["jump"] = (
             uniform(turn_stream(views[row]["match_id"], views[row]["turn"]), 0) < jump_chance

@@ -5,7 +5,7 @@ from typing import Final
 from matchyard.games.interface import Setup
 from matchyard.validation import Settings
 from matchyard_bots.halite.parameters import HarvesterParameters, PheromoneParameters, PirateParameters
-from matchyard_bots.interface import Brain, Builtin
+from matchyard_bots.interface import Brain, Builtin, Reflex
 
 
 def _pheromone(setup: Setup, parameters: PheromoneParameters, lanes: int) -> Brain:
@@ -25,9 +25,9 @@ def _harvester(setup: Setup, parameters: HarvesterParameters, lanes: int) -> Bra
 
 
 def _random(setup: Setup, parameters: Settings, lanes: int) -> Brain:
-    from matchyard_bots.halite.wanderer import Wanderer
+    from matchyard_bots.halite.wanderer import wander
 
-    return Wanderer()
+    return Reflex(setup, wander)
 
 
 BUILTINS: Final = (

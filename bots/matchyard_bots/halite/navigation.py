@@ -16,7 +16,6 @@ def add_command(action: np.void, ship_id: int, order: int) -> None:
 
 @kernel
 def place_of(piece: np.void) -> tuple[int, int]:
-    """A ship's or structure's (x, y), widened so that kernels are compiled for one type only."""
     return int(np.int64(piece["x"])), int(np.int64(piece["y"]))
 
 

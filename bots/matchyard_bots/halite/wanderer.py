@@ -2,11 +2,9 @@
 
 from typing import Final
 
-import numpy as np
-
 from matchyard.games.chance import below, turn_stream
-from matchyard.games.halite.layout import ACTION, FULL_CARGO, MOVES, NORTH, SHIP_COST, SPAWN
-from matchyard.games.interface import Indices, Records
+from matchyard.games.halite.layout import FULL_CARGO, MOVES, NORTH, SHIP_COST, SPAWN
+from matchyard.games.interface import Records
 from matchyard.jit import kernel
 from matchyard_bots.halite.navigation import add_command
 
@@ -14,15 +12,8 @@ POOR_CELL: Final = 100
 LAST_SPAWN_TURN: Final = 200
 
 
-class Wanderer:
-    def act(self, views: Records, lanes: Indices) -> Records:
-        actions = np.zeros(len(views), ACTION)
-        _wander(views, actions)
-        return actions
-
-
 @kernel
-def _wander(views: Records, actions: Records) -> None:
+def wander(views: Records, actions: Records) -> None:
     for row in range(len(views)):
         view, action = views[row], actions[row]
         stream = turn_stream(view["match_id"], view["turn"])

@@ -4,14 +4,14 @@ from typing import Final
 
 from matchyard.games.interface import Setup
 from matchyard.validation import Settings
-from matchyard_bots.interface import Brain, Builtin
+from matchyard_bots.interface import Brain, Builtin, Reflex
 from matchyard_bots.seabed.styles import Banker, Cautious, Diver, Pusher, Racer, Style
 
 
 def _wanderer(setup: Setup, parameters: Settings, lanes: int) -> Brain:
-    from matchyard_bots.seabed.wanderer import Wanderer
+    from matchyard_bots.seabed.wanderer import wander
 
-    return Wanderer()
+    return Reflex(setup, wander)
 
 
 def _scripted(setup: Setup, style: Style, lanes: int) -> Brain:
