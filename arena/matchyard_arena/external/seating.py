@@ -19,6 +19,14 @@ LOG_NAME: Final = "matchyard-game.json"
 SEATS_FOLDER: Final = "seats"
 PSYLEAGUE_WORD: Final = re.compile(r"""[^\s"'=;&|<>]*%(?:P(\d)|ALL_PLAYERS)%[^\s"';&|<>]*""")
 
+PYTHON_STAND_IN: Final = """\
+#!/usr/bin/env python3
+import os, sys
+if __name__ == "__main__":
+    os.execv({script!r}, ["sh", sys.executable, "-u", {path!r}, *sys.argv[1:]])
+exec(open({file!r}, "rb").read())  # The referee has imported it.
+"""
+
 
 class Seating:
     """Some bots, installed for a referee that runs in `scratch`. They can then be seated in any order."""
@@ -28,8 +36,12 @@ class Seating:
         self.bots = list(bots)
         self._installed: set[str] = set()
         (scratch / SEATS_FOLDER).mkdir(exist_ok=True)
-        for folder in {bot.folder for bot in bots if isinstance(bot, PeerBot) and bot.folder}:
-            show_files(folder, scratch)
+        peers = {bot.folder: index for index, bot in enumerate(bots) if isinstance(bot, PeerBot)}
+        for folder, index in peers.items():
+            if folder:
+                show_files(folder, scratch)
+                if spec.style is RefereeStyle.PSYLEAGUE:
+                    self._stand_in_for_programs(index, folder)
 
     def command(self, order: Sequence[int], seed: int) -> str:
         """The shell command for one match; `order` gives each seat's index in `bots`."""
@@ -64,16 +76,31 @@ class Seating:
         bot = self.bots[index]
         before, _, after = re.split(r"%(P\d|ALL_PLAYERS)%", word, maxsplit=1)
         if isinstance(bot, PeerBot):
-            path = f"{before}{bot.peer_name}{after}"
-            # Only the script knows what to do with any other kind of file.
-            if path not in self._installed and _is_executable(self._inside(path)):
-                self._install(index, path, [f"./{path}"])
-            return path
+            return f"{before}{bot.peer_name}{after}"
         path = f"{before}bot{index}{after}"
         if not (before and self._inside(path)):
             path = f"./{SEATS_FOLDER}/bot{index}{after}"
         self._install(index, path, bot.command)
         return path
+
+    def _stand_in_for_programs(self, index: int, folder: Path) -> None:
+        """A psyleague script starts what a build has made as it likes, so each program encloses itself."""
+        for file in folder.rglob("*"):
+            path = str(file.relative_to(folder))
+            if not (file.is_file() and (stand_in := self._inside(path))):
+                continue
+            if file.suffix == ".py":
+                script = f"{SEATS_FOLDER}/{index}.sh"
+                self._install(index, script, ())
+                stand_in.unlink()
+                stand_in.write_text(
+                    PYTHON_STAND_IN.format(script=str(self._scratch / script), path=path, file=str(file))
+                )
+                stand_in.chmod(0o755)
+            elif _starts_itself(file):
+                self._install(index, path, [f"./{path}"])
+            elif file.suffix == ".sh":
+                self._install(index, path, ["bash", path])
 
     def _install(self, index: int, path: str, command: Sequence[str]) -> None:
         """Write the script that starts a bot in a folder of its own."""
@@ -105,11 +132,13 @@ class Seating:
         return file if file.parent.resolve().is_relative_to(self._scratch) else None
 
 
-def _is_executable(path: Path | None) -> bool:
-    if path is None or not path.is_file():
-        return False
+def _starts_itself(path: Path) -> bool:
+    """Other files are data, or may be handed to an interpreter that could not read a shell script."""
     with path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
+        head = file.read(4)
+    if head == b"\x7fELF":
+        return path.suffix not in (".so", ".o")
+    return head.startswith(b"#!") and path.suffix in ("", ".exe", ".sh")
 
 
 @cache

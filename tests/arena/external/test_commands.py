@@ -119,7 +119,7 @@ def test_other_matches_go_on_until_three_fail_in_a_row(folder, arena):
 
 
 def test_play_reports_a_failed_referee_and_exits_2(folder):
-    done = run_matchyard("play", "--referee", "./missing", "low.sh", "high.sh", cwd=folder, expect=2)
+    done = run_matchyard("play", "--referee", "sh -c ./missing", "low.sh", "high.sh", cwd=folder, expect=2)
 
     assert "--referee-file" in done.stderr
     assert not done.stdout
@@ -159,6 +159,29 @@ def test_a_bot_reaches_neither_its_rival_nor_the_referee(folder, arena):
     [result], _ = attempt(arena, "python3 brutal.py", ["nosy.sh", "low.sh"], [1])
 
     assert result.scores == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "interpreter", "source"),
+    [
+        ("py", "python3", "import glob\nprint(len(glob.glob(FILES)))"),
+        ("sh", "bash", "shopt -s nullglob; pattern=FILES; set -- $pattern; echo $#"),
+    ],
+)
+def test_scripts_built_by_psyleague_do_not_see_each_other(folder, suffix, interpreter, source):
+    (folder / "by_name.sh").write_text(
+        f'python3 psy.py "{interpreter} bots/$1.{suffix}" "{interpreter} bots/$2.{suffix}"'
+    )
+    (folder / "psyleague.cfg").write_text(
+        f'cmd_bot_setup = "cp %SRC%.{suffix} %DIR%/%NAME%.{suffix}"\n'
+        'cmd_play_game = "sh by_name.sh %P1% %P2%"\n'
+    )
+    (folder / f"near.{suffix}").write_text(source.replace("FILES", "'bots/*'"))
+    (folder / f"far.{suffix}").write_text(source.replace("FILES", "'../../../bots/*'"))
+
+    [match] = play(folder, "--from", "psyleague.cfg", f"near.{suffix}", f"far.{suffix}")
+
+    assert match["seat_facts"] == [{"said": 1}, {"said": 0}]
 
 
 def test_own_commands_play_but_do_not_take_an_upload_out_of_the_sandbox(folder):
