@@ -30,6 +30,11 @@ Options = TypeVar("Options", bound=Settings)
 VIEW_HEADER: Final = [("match_id", np.uint64), ("turn", np.int32), ("seat", np.int32)]
 
 
+def blank_records(count: int, dtype: np.dtype[np.void]) -> Records:
+    """As `np.zeros`, which first walks every nested field: that takes longer than a turn's rules."""
+    return np.ndarray(count, dtype, bytearray(count * dtype.itemsize))
+
+
 class Fault(IntEnum):
     """A bot's own failure. The game's rules decide what it costs."""
 

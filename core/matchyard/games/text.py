@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from matchyard.jit import kernel
 
-Text: TypeAlias = NDArray[np.uint8]
+Text: TypeAlias = NDArray[np.uint8] | bytearray
 
 SPACE: Final = ord(" ")
 LINE_FEED: Final = ord("\n")

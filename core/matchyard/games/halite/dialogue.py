@@ -38,7 +38,7 @@ class HaliteDialogue(Dialogue):
         end = pending.find(LINE_FEED) + 1
         if not end:
             return Reply.INCOMPLETE
-        well_formed = _read_reply(view, np.frombuffer(pending[:end], np.uint8), action)
+        well_formed = _read_reply(view, pending, action)
         del pending[:end]
         return Reply.COMPLETE if well_formed else Reply.INVALID
 

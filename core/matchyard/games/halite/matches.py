@@ -20,7 +20,7 @@ from matchyard.games.halite.rules import step_matches
 from matchyard.games.halite.standings import ranks_of
 from matchyard.games.halite.state import MATCH, start_match
 from matchyard.games.halite.views import fill_views
-from matchyard.games.interface import Indices, Matches, Outcomes, Records
+from matchyard.games.interface import Indices, Matches, Outcomes, Records, blank_records
 
 OFFENCES: Final = {
     Offence.UNKNOWN_COMMAND: "its action holds an unknown order or a wrong count",
@@ -47,7 +47,7 @@ class HaliteMatches(Matches):
             start_match(self.states[slot], seed, self._side, self._seats)
 
     def views(self, slots: Indices, seats: Indices) -> Records:
-        views = np.zeros(len(slots), VIEW)
+        views = blank_records(len(slots), VIEW)
         fill_views(self.states, slots, seats, views)
         return views
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from matchyard.games.halite.layout import LARGEST_SIDE
 from matchyard.games.halite.tables import END, after, front, key_cell
 from matchyard.games.interface import Indices, Records
 from matchyard.jit import kernel
@@ -15,7 +16,7 @@ def fill_views(matches: Records, slots: Indices, seats: Indices, views: Records)
         view["size"], view["seats"], view["last_turn"] = match["size"], match["seats"], match["last_turn"]
         for y in range(match["size"]):
             source, target = match["halite"][y], view["halite"][y]
-            for x in range(match["size"]):
+            for x in range(LARGEST_SIDE):  # A fixed length is copied in a few wide moves.
                 target[x] = source[x]
         for seat in range(match["seats"]):
             view["banks"][seat] = match["players"][seat]["bank"]

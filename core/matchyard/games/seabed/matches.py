@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchyard.games.behaviour import ranks_from
-from matchyard.games.interface import Indices, Matches, Outcomes, Records
+from matchyard.games.interface import Indices, Matches, Outcomes, Records, blank_records
 from matchyard.games.seabed.java_random import GENERATOR
 from matchyard.games.seabed.layout import DRONES, FISH, MATCH, SEATS, VIEW
 from matchyard.games.seabed.maps import set_up
@@ -34,7 +34,7 @@ class SeabedMatches(Matches):
         self.faults[slots] = 0
 
     def views(self, slots: Indices, seats: Indices) -> Records:
-        views = np.zeros(len(slots), VIEW)
+        views = blank_records(len(slots), VIEW)
         fill_views(self.state, slots, seats, views)
         return views
 
