@@ -16,7 +16,7 @@ class WorkerSettings(BaseSettings):
     worker_name: str
     data: Path | None = None  # The data folder of a server on this machine, to hide from bots
     trust_bots: bool = False
-    warm_games: list[str] = ["seabed"]  # Whose kernels are loaded before the first job
+    warm_games: list[str] = ["seabed"]  # Whose kernels are loaded while no job waits
     warm_backwards: bool = False
     health_file: Path | None = None  # Touched after each heartbeat, for a container's health check
     log_json: bool = False

@@ -1,5 +1,9 @@
-"""Loads a game's kernels before its first job, compiling those that the cache lacks."""
+"""Loads games' kernels while a worker has nothing else to do, compiling those that the cache lacks."""
 
+import gc
+import threading
+import time
+from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
@@ -9,14 +13,26 @@ from matchyard.games.registry import find_game
 from matchyard_bots.registry import builtins_of
 
 FIRST: Final[Indices] = np.zeros(1, np.int64)
+GIVE_WAY_S: Final = 0.02
 
 
-def warm_up(game: str, backwards: bool) -> None:
-    """A kernel is compiled by one process only, so two workers that start from each end halve the wait."""
-    setup = find_game(game).setup()
-    parts = [_rules, _protocol, _features, _builtins]
-    for part in reversed(parts) if backwards else parts:
-        part(setup)
+class WarmUp(threading.Thread):
+    """A job holds `turn`, so it waits for one part at most, and never for a game that it does not play."""
+
+    def __init__(self, games: Sequence[str], backwards: bool) -> None:
+        super().__init__(name="warm-up", daemon=True)
+        self.turn = threading.Lock()
+        self._setups = [find_game(game).setup() for game in games]
+        # A kernel is compiled by one process only, so two workers that start from each end halve the wait.
+        self._parts = [_rules, _protocol, _features, _builtins][:: -1 if backwards else 1]
+
+    def run(self) -> None:
+        for setup in self._setups:
+            for part in self._parts:
+                with self.turn:
+                    part(setup)
+                    gc.freeze()  # Or each full collection would walk all that numba has loaded.
+                time.sleep(GIVE_WAY_S)
 
 
 def _rules(setup: Setup) -> None:

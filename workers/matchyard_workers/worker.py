@@ -21,7 +21,7 @@ from matchyard_workers.broker_address import reachable_broker
 from matchyard_workers.jobs import JobRunner
 from matchyard_workers.membership import Membership
 from matchyard_workers.settings import WorkerSettings
-from matchyard_workers.warmup import warm_up
+from matchyard_workers.warmup import WarmUp
 
 log = structlog.get_logger()
 
@@ -40,14 +40,19 @@ def run_worker(settings: WorkerSettings) -> None:
             arena.sandbox.probe()
         except MachineError as error:
             log.warning("only built-in bots can play here", cause=str(error))
-        for game in settings.warm_games:
-            warm_up(game, settings.warm_backwards)
+        gc.freeze()
+        warm_up = WarmUp(settings.warm_games, settings.warm_backwards)
+        warm_up.start()
 
         registration = membership.registration()
         app = celery_app(reachable_broker(registration.broker_url, settings.url))
         runner = JobRunner(arena, membership, _empty_download_folder(settings))
-        gc.freeze()  # Or each full collection would walk all that numba has loaded.
-        consume(app, registration.queue, TAKE_JOB, runner.take_job)
+
+        def take_job() -> None:
+            with warm_up.turn:
+                runner.take_job()
+
+        consume(app, registration.queue, TAKE_JOB, take_job)
 
 
 def _stop(membership: Membership, arena: Arena) -> NoReturn:
