@@ -8,11 +8,19 @@ from prometheus_client.parser import text_string_to_metric_families
 from matchyard.errors import ConflictError, InvalidInputError, MachineError
 from matchyard_server.app import create_app
 from matchyard_server.db import Base
+from matchyard_server.entrants.models import Entrant
 from matchyard_server.operations.backups import restore_backup
 from matchyard_server.settings import ServerSettings
 
 from tests.server.conftest import Site, create_database, sqlite_only
 from tests.support import free_port, wait_until
+
+
+def other_database(site, tmp_path, postgresql):
+    """Settings for an empty server, on the kind of database that the site does not use."""
+    (tmp_path / "new").mkdir()
+    url = None if site.settings.database_url else create_database(postgresql)
+    return ServerSettings(data=tmp_path / "new", database_url=url)
 
 
 def test_the_migrations_build_just_the_tables_of_the_models(site):
@@ -35,11 +43,7 @@ def test_a_backup_taken_during_play_restores_into_the_other_kind_of_database(sit
     finally:
         stop.set()
         playing.join()
-    settings = ServerSettings(
-        data=tmp_path / "new",
-        database_url=None if site.settings.database_url else create_database(postgresql),
-    )
-    settings.data.mkdir()
+    settings = other_database(site, tmp_path, postgresql)
 
     restore_backup(archive, settings)
 
@@ -53,6 +57,18 @@ def test_a_backup_taken_during_play_restores_into_the_other_kind_of_database(sit
         restored.worker().work_until(lambda: restored.admin.league(league).matches > len(matches))
     with pytest.raises(ConflictError, match="already holds leagues"):
         restore_backup(archive, settings)
+
+
+def test_a_backup_keeps_a_copy_that_is_older_than_its_checkpoint(site, tmp_path, postgresql):
+    league = site.league()
+    copy = site.enter(league, "favourite", content=b"weights")
+    checkpoint = site.enter(league, "ppo@1", content=b"weights")
+    settings = other_database(site, tmp_path, postgresql)
+
+    restore_backup(site.admin.download_backup(tmp_path / "backup.tar"), settings)
+
+    with Site(settings) as restored, restored.server.reading() as db:
+        assert db.get_one(Entrant, copy.id).packed_from_id == checkpoint.id
 
 
 def test_a_damaged_backup_restores_nothing(site, tmp_path):

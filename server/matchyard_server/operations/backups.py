@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
-from sqlalchemy import Connection, Engine, func, insert, select
+from sqlalchemy import Connection, Engine, func, insert, select, update
 from sqlalchemy.exc import DatabaseError
 
 from matchyard.errors import ConflictError, InvalidInputError, MachineError
@@ -99,11 +99,15 @@ def _one_moment(engine: Engine) -> Iterator[Connection]:
 
 def _copy_tables(source: Connection, target: Connection) -> None:
     for table in Base.metadata.sorted_tables:
-        rows = source.execute(
-            select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_A_TIME)
-        )
-        for part in rows.mappings().partitions():
-            target.execute(insert(table), list(map(dict, part)))
+        # A row may point at a later one of its own table, so such links are made once all are there.
+        links = [key.parent for key in table.foreign_keys if key.references(table)]
+        rows = select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_A_TIME)
+        unlinked = {link.name: None for link in links}
+        for part in source.execute(rows).mappings().partitions():
+            target.execute(insert(table), [dict(row) | unlinked for row in part])
+        for link in links:
+            for row_id, linked_id in source.execute(select(table.c.id, link).where(link.is_not(None))):
+                target.execute(update(table).filter_by(id=row_id).values({link: linked_id}))
 
 
 def _advance_sequences(target: Connection) -> None:
