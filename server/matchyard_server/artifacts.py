@@ -38,10 +38,7 @@ class ArtifactStore:
         if not size:
             raise InvalidInputError("The file is empty.")
         file.seek(0)
-        digest = hashlib.sha256()
-        while chunk := file.read(MB):
-            digest.update(chunk)
-        return StoredFile(sha256=digest.hexdigest(), size=size)
+        return StoredFile(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=size)  # type: ignore[call-overload]
 
     def add(self, file: IO[bytes], identity: StoredFile) -> None:
         """The file appears whole or not at all."""

@@ -16,18 +16,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from matchyard.errors import ForbiddenError, UnauthorizedError
 from matchyard.wire.accounts import Role
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import Keyring
+from matchyard_server.accounts.service import UNKNOWN_TOKEN, Keyring, digest_of
+from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
 from matchyard_server.context import Server
 from matchyard_server.refusals import EXPECTED_ERRORS, refusal
 from matchyard_server.settings import MB, is_loopback
 
-TOKEN_COOKIE: Final = "matchyard_token"  # Earns a browser its user's limits, and no access to the API
+MULTIPART: Final = "multipart/form-data"
 UNMETERED: Final = ("/healthz", "/static/")
 
 
 class Doorkeeper:
     def __init__(self, app: ASGIApp, server: Server) -> None:
-        self._app, self._server, self._settings = app, server, server.settings
+        self._app, self._settings = app, server.settings
+        self._keyring, self._sessions = server.part(Keyring), server.part(Sessions)
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(self._settings.requests_per_minute)
         self._public_host = _host_of(self._settings.public_url or "")
@@ -60,21 +62,21 @@ class Doorkeeper:
                 )
 
     async def _identify(self, request: Request) -> User | None:
-        """Whose limits apply. Routes learn of the user only if the token came in the header."""
-        request.state.user = None
-        header = request.headers.get("authorization")
-        scheme, _, secret = (header or "").partition(" ")
-        secret = secret.strip() if scheme.lower() == "bearer" else ""
-        if not (token := secret or request.cookies.get(TOKEN_COOKIE)):
-            return None
-        keyring = self._server.part(Keyring)
-        user = keyring.remembered(token) or await run_in_threadpool(keyring.look_up, token)
-        if secret:
+        """Whose limits apply. A cookie makes a `visitor` for the pages, and never a `user` for the API."""
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        request.state.user = user = None
+        if scheme.lower() == "bearer" and secret.strip():
+            request.state.user = user = await self._holder(digest_of(secret.strip()))
             if user is None:
                 self._check_rate(request, None)
-                raise UnauthorizedError("This token is unknown, or has been revoked.")
-            request.state.user = user
+                raise UnauthorizedError(UNKNOWN_TOKEN)
+        elif digest := self._sessions.digest_in(request.cookies.get(SESSION_COOKIE, "")):
+            user = await self._holder(digest)
+        request.state.visitor = user if user and user.role != Role.WORKER else None
         return user
+
+    async def _holder(self, digest: str) -> User | None:
+        return self._keyring.remembered(digest) or await run_in_threadpool(self._keyring.look_up, digest)
 
     def _check_rate(self, request: Request, user: User | None) -> None:
         if (user and user.role != Role.USER) or request.scope["path"].startswith(UNMETERED):
@@ -86,29 +88,35 @@ class Doorkeeper:
             raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, message, {"Retry-After": str(wait_s)})
 
     def _limit_size(self, request: Request, user: User | None, receive: Receive) -> Receive:
-        is_json = "json" in request.headers.get("content-type", "json").partition(";")[0].split("/")
-        limit_mb = self._settings.max_request_mb
-        if user and (user.role != Role.USER or not is_json):
-            limit_mb = self._settings.max_upload_mb
-
         def check(size: int) -> None:
+            is_roomy = user and (user.role != Role.USER or _may_carry_a_file(request))
+            limit_mb = self._settings.max_upload_mb if is_roomy else self._settings.max_request_mb
             if size <= limit_mb * MB:
                 return
             if user is None:
                 raise HTTPException(HTTPStatus.UNAUTHORIZED, f"A request above {limit_mb} MB needs a token.")
             raise HTTPException(413, f"The request is larger than the limit of {limit_mb} MB.")
 
-        check(int(request.headers.get("content-length", 0)))
-        received = 0
+        declared, received = int(request.headers.get("content-length", 0)), 0
+        check(declared)
 
         async def counting() -> Message:
             nonlocal received
+            check(declared)  # Its route is known by now.
             message = await receive()
             received += len(message.get("body", b""))
             check(received)
             return message
 
         return counting
+
+
+def _may_carry_a_file(request: Request) -> bool:
+    """Any other body is read into memory whole, whatever it says that it is."""
+    route = request.scope.get("route")
+    body = getattr(route, "body_field", None)
+    takes_one = route is None or (body is not None and body.field_info.media_type == MULTIPART)
+    return takes_one and request.headers.get("content-type", "").lower().startswith(MULTIPART)
 
 
 def _host_of(url: str) -> str | None:

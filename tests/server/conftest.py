@@ -13,6 +13,7 @@ from matchyard.client import Client
 from matchyard.client.entrants import Upload
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft
+from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
 from matchyard_server.app import create_app
 from matchyard_server.settings import ServerSettings
 
@@ -65,6 +66,10 @@ class Site:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         options = {"headers": headers, "timeout": 120, "verify": False, "trust_env": False}
         return self._open.enter_context(httpx.Client(base_url=f"{self.url}/api/v1", **options))
+
+    def cookies(self, token):
+        """Those of a browser that has signed in with this token."""
+        return {SESSION_COOKIE: self.server.part(Sessions).cookie_for(token)}
 
     def user(self, name):
         """A client for an ordinary user."""

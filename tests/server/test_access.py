@@ -11,7 +11,7 @@ from matchyard.client.entrants import Upload
 from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError, UnauthorizedError
 from matchyard.wire.accounts import Quotas
 from matchyard.wire.entrants import EntrantChange
-from matchyard.wire.leagues import LeagueChange
+from matchyard.wire.leagues import LeagueChange, LeagueFork
 
 from tests.server.conftest import sqlite_only
 
@@ -119,6 +119,34 @@ def test_the_admin_token_is_private_stored_hashed_and_replaced_if_revoked(site, 
     assert site.admin.me().role == "admin"
 
 
+def test_a_given_admin_token_works_with_a_line_ending_after_it(start_site):
+    site = start_site(admin_token="sesame\r\n")
+
+    assert site.client("sesame").me().role == "admin"
+
+
+def test_imported_names_use_up_no_uploads(start_site, tmp_path):
+    site = start_site(uploads_per_day=2)
+    ann = site.user("ann")
+    (tmp_path / "history").write_text('{"players": ["a", "b"], "ranks": [1, 2]}')
+    ann.import_history("old", tmp_path / "history")
+
+    site.enter(site.league(), "bot", ann)
+
+    assert ann.me().uploads_today == 1
+
+
+def test_the_forks_of_a_leagues_owner_use_up_nobodys_uploads(start_site):
+    site = start_site(uploads_per_day=2)
+    league, ann = site.league(), site.user("ann")
+    site.enter(league, "first", ann)
+    site.admin.fork_league(league, LeagueFork(name="forked"))
+
+    site.enter(league, "second", ann)
+
+    assert ann.me().uploads_today == 2
+
+
 def test_quotas_limit_uploads_and_disk_until_an_admin_raises_them(start_site):
     site = start_site(uploads_per_day=2, disk_mb_per_user=1)
     league, ann = site.league(), site.user("ann")
@@ -152,6 +180,38 @@ def test_an_oversized_request_is_refused_before_its_body_is_sent(start_site):
     assert (unsized.status_code, "limit of 2 MB" in unsized.text) == (413, True)
     nested = site.http.post("/leagues", content=b"[" * 100_000, headers={"Content-Type": "application/json"})
     assert nested.is_client_error
+
+
+@sqlite_only
+def test_a_user_sends_more_than_a_megabyte_only_as_a_file(site):
+    league, token = site.league(), site.admin.create_token("ann").secret
+    ann, large = site.http_as(token), b" " * 2**21
+
+    def status(path, kind):
+        return ann.post(path, content=large, headers={"Content-Type": kind}).status_code
+
+    for kind in ("application/json", "application/ld+json", "text/plain", "multipart/form-data; boundary=x"):
+        assert status("/leagues", kind) == 413, kind
+    assert status(f"/leagues/{league}/entrants", "application/x-www-form-urlencoded") == 413
+    assert site.enter(league, "large", site.client(token), content=large).size == len(large)
+    assert site.client(token).add_runtime("large", Upload("large.py", large)).version == 1
+
+
+def test_the_cookie_of_a_sign_in_is_no_token_and_ends_with_its_token(site):
+    token = site.admin.create_token("ann")
+    page = f"/leagues/{site.league(client=site.client(token.secret), private=True)}"
+    signing_in = {"data": {"token": token.secret}, "headers": {"Origin": site.url}}
+    ((name, cookie),) = site.http_as().post(f"{site.url}/sign-in", **signing_in).cookies.items()
+    site.restart()
+
+    def visit(value):
+        return site.http_as().get(site.url + page, headers={"Cookie": f"{name}={value}"}).status_code
+
+    assert site.http_as(cookie).get("/me").status_code == 401
+    assert visit(cookie) == 200
+    assert [visit(forged) for forged in (cookie[:-1], cookie.partition(".")[0], token.secret)] == [404] * 3
+    site.admin.revoke_token(token.id)
+    assert visit(cookie) == 404
 
 
 @sqlite_only

@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, select, union
+from sqlalchemy import func, select, true, union
 from sqlalchemy.orm import Session
 
 from matchyard.errors import TooLargeError
 from matchyard.wire.accounts import Role, UserView
+from matchyard.wire.entrants import Status
 from matchyard_server.accounts.models import User
 from matchyard_server.db import now
 from matchyard_server.entrants.models import Entrant, Runtime
@@ -29,10 +30,11 @@ def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -
 def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
     user = db.get_one(User, user.id)
     uploads, files = 0, []
-    for table in (Entrant, Runtime):
-        recent = (table.owner_id == user.id, table.created_at > now() - timedelta(days=1))
-        uploads += db.scalar(select(func.count()).where(*recent)) or 0
-        files.append(select(table.sha256, table.size).where(table.owner_id == user.id))
+    for table, was_uploaded in ((Entrant, Entrant.status != Status.IMPORTED), (Runtime, true())):
+        own = (table.owner_id == user.id, was_uploaded)
+        moments = select(func.count(table.created_at.distinct()))  # A fork's copy has its original's.
+        uploads += db.scalar(moments.where(*own, table.created_at > now() - timedelta(days=1))) or 0
+        files.append(select(table.sha256, table.size).where(*own))
     stored = union(*files).subquery()
 
     def limit(own: int | None, default: int) -> int | None:

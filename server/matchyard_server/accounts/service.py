@@ -18,6 +18,7 @@ from matchyard_server.db import after_commit, now
 from matchyard_server.entrants.models import Entrant
 
 TOKEN_PREFIX: Final = "yard_"
+UNKNOWN_TOKEN: Final = "This token is unknown, or has been revoked."
 
 
 class Keyring:
@@ -27,13 +28,13 @@ class Keyring:
         self._server = server
         self._users: dict[str, User] = {}
 
-    def remembered(self, secret: str) -> User | None:
-        return self._users.get(_digest(secret))
+    def remembered(self, digest: str) -> User | None:
+        return self._users.get(digest)
 
-    def look_up(self, secret: str) -> User | None:
+    def look_up(self, digest: str) -> User | None:
         users = self._users  # If a token is revoked meanwhile, the answer goes into a discarded dict.
         with self._server.reading() as db:
-            token = db.scalar(select(Token).filter_by(digest=_digest(secret), revoked_at=None))
+            token = db.scalar(select(Token).filter_by(digest=digest, revoked_at=None))
         if token is None:
             return None
         users[token.digest] = token.user
@@ -44,10 +45,9 @@ class Keyring:
 
 
 def authenticate(server: Server, secret: str) -> User:
-    keyring = server.part(Keyring)
-    if user := keyring.remembered(secret) or keyring.look_up(secret):
+    if user := server.part(Keyring).look_up(digest_of(secret)):
         return user
-    raise UnauthorizedError("This token is unknown, or has been revoked.")
+    raise UnauthorizedError(UNKNOWN_TOKEN)
 
 
 def create_token(db: Session, draft: TokenDraft, secret: str | None = None) -> NewToken:
@@ -59,7 +59,7 @@ def create_token(db: Session, draft: TokenDraft, secret: str | None = None) -> N
             f"{user.name} has the role {user.role}. Choose another name for a new {draft.role}."
         )
     secret = secret or _new_secret()
-    token = Token(user=user, digest=_digest(secret))
+    token = Token(user=user, digest=digest_of(secret))
     db.add(token)
     db.flush()
     return NewToken(secret=secret, **dict(token_view(token)))
@@ -83,10 +83,10 @@ def provide_first_tokens(server: Server) -> None:
 
 def _provide_token(server: Server, role: Role, path: Path, given: SecretStr | None) -> None:
     written = path.read_text().strip() if path.exists() else ""
-    secret = given.get_secret_value() if given else written
+    secret = given.get_secret_value().strip() if given else written
     with server.writing() as db:
         tokens = {
-            text: db.scalar(select(Token).filter_by(digest=_digest(text))) for text in (secret, written)
+            text: db.scalar(select(Token).filter_by(digest=digest_of(text))) for text in (secret, written)
         }
         if secret != written and (replaced := tokens[written]):
             replaced.revoked_at = now()
@@ -96,8 +96,12 @@ def _provide_token(server: Server, role: Role, path: Path, given: SecretStr | No
         if token is None:
             create_token(db, TokenDraft(user=role, role=role), secret)
     if secret != written:
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(f"{secret}\n")
+        write_secret(path, secret)
+
+
+def write_secret(path: Path, secret: str) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(f"{secret}\n")
 
 
 def find_user(db: Session, name: str) -> User:
@@ -135,5 +139,5 @@ def _new_secret() -> str:
     return TOKEN_PREFIX + secrets.token_urlsafe(32)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

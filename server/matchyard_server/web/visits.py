@@ -13,12 +13,9 @@ from fastapi.routing import APIRoute
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
-from matchyard.wire.accounts import Role
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import authenticate
 from matchyard_server.context import Server
 from matchyard_server.dependencies import App, Db
-from matchyard_server.doorkeeper import TOKEN_COOKIE
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import find_league
 from matchyard_server.refusals import EXPECTED_ERRORS, refusal
@@ -59,13 +56,6 @@ class Visit:
 
 
 def _visit(request: Request, server: App, db: Db) -> Visit:
-    user = request.state.user
-    if user is None and (secret := request.cookies.get(TOKEN_COOKIE)):
-        try:
-            user = authenticate(server, secret)
-        except UnauthorizedError:  # Revoked since: the browser is simply signed out.
-            user = None
-    request.state.visitor = user if user and user.role != Role.WORKER else None
     return Visit(request, server, db, request.state.visitor)
 
 
@@ -95,7 +85,7 @@ def page_router() -> APIRouter:
 
 
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: object) -> HTMLResponse:
-    user = getattr(request.state, "visitor", None)
+    user = request.state.visitor
     return HTMLResponse(TEMPLATES.get_template(template).render(request=request, user=user, **values), status)
 
 

@@ -12,7 +12,6 @@ from matchyard.client.entrants import Upload
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
-from matchyard_server.doorkeeper import TOKEN_COOKIE
 
 from tests.browser import chromium
 from tests.server.web.scenes import MARKUP, import_scene, map_specialists, overfitting_run
@@ -60,7 +59,8 @@ def maps(yard, tmp_path_factory):
 
 
 def sign_in(page, yard):
-    page.context.add_cookies([{"name": TOKEN_COOKIE, "value": yard.token, "url": yard.url}])
+    form, headers = {"token": yard.token}, {"Origin": yard.url}
+    page.request.post(f"{yard.url}/sign-in", form=form, headers=headers, max_redirects=0)
 
 
 def play_league(yard, name, game, bots, settings=BRIEFLY, **draft):

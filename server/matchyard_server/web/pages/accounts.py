@@ -8,7 +8,7 @@ from fastapi import Form, Response
 from matchyard.errors import ForbiddenError, UnauthorizedError
 from matchyard.wire.accounts import Role
 from matchyard_server.accounts.service import authenticate
-from matchyard_server.doorkeeper import TOKEN_COOKIE
+from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
 from matchyard_server.web.visits import Visiting, page_router, render, see_other
 
 SIGNED_IN_S: Final = 30 * 86_400
@@ -33,14 +33,13 @@ def sign_in(
     # Browsers take a second slash, or a backslash, for the start of another host.
     response = see_other("/" + then.lstrip("/\\") if then.startswith("/") and then.isprintable() else "/")
     secure = visit.request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        TOKEN_COOKIE, token.strip(), SIGNED_IN_S, secure=secure, httponly=True, samesite="lax"
-    )
+    cookie = visit.server.part(Sessions).cookie_for(token.strip())
+    response.set_cookie(SESSION_COOKIE, cookie, SIGNED_IN_S, secure=secure, httponly=True, samesite="lax")
     return response
 
 
 @router.post("/sign-out")
 def sign_out() -> Response:
     response = see_other("/")
-    response.delete_cookie(TOKEN_COOKIE)
+    response.delete_cookie(SESSION_COOKIE)
     return response
