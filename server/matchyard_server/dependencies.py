@@ -1,13 +1,14 @@
 """What routes ask FastAPI for. Those that need no query are coroutines, which saves a trip to a thread."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Annotated, Any, Final, TypeVar
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from typing import Annotated, Any, Final, Protocol, TypeVar
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute, Session
+from starlette.concurrency import run_in_threadpool
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
 from matchyard.wire.accounts import Role
@@ -19,7 +20,14 @@ from matchyard_server.leagues.service import find_league
 
 DEFAULT_PAGE_SIZE: Final = 100
 
+
+class _Ending(Protocol):
+    @property
+    def done(self) -> bool: ...
+
+
 Item = TypeVar("Item")
+Task = TypeVar("Task", bound=_Ending)
 
 
 class _Bearer(HTTPBearer):
@@ -85,3 +93,25 @@ def page_of(
     rows: Sequence[Any] = db.scalars(query.where(key > (cursor or 0)).order_by(key).limit(limit + 1)).all()
     following = rows[limit - 1].id if len(rows) > limit else None
     return Page(items=[view(row) for row in rows[:limit]], next=following)
+
+
+async def view_at_end(
+    server: Server,
+    topic: Hashable,
+    find: Callable[[Session], Task],
+    view: Callable[[Session, Task], Item],
+    wait_s: float,
+) -> Item:
+    """Show something once it is done, or as it stands after `wait_s`. Its end is signalled on `topic`."""
+
+    def is_done() -> bool:
+        with server.reading() as db:
+            return find(db).done
+
+    def show() -> Item:
+        with server.reading() as db:
+            return view(db, find(db))
+
+    if wait_s:
+        await server.signals.until(topic, is_done, bool, wait_s)
+    return await run_in_threadpool(show)

@@ -9,6 +9,7 @@ from matchyard.wire.entrants import Status
 from matchyard_server.entrants.service import find_entrant
 from matchyard_server.gates.planning import title_holder
 from matchyard_server.leagues.models import League
+from matchyard_server.ratings.leaderboard import standing_rows
 from matchyard_server.ratings.snapshot import Snapshot
 
 CHARACTER_WIDTH: Final = 6.6
@@ -22,13 +23,11 @@ GREY: Final = "#6e7781"
 def rating_badge(db: Session, league: League, snapshot: Snapshot, name: str | None) -> str:
     """Of the named entrant, or else of the champion or the best rated."""
     entrant = find_entrant(db, league, name) if name else title_holder(db, snapshot)
-    ratings = snapshot.ratings
-    if entrant is None or entrant.id not in ratings.ids or not entrant.games:
+    row = entrant and next((row for row in standing_rows(snapshot) if row["id"] == entrant.id), None)
+    if not row or not row["games"]:
         return _draw(entrant.name if entrant else league.name, "unrated", GREY)
-    place = ratings.index(entrant.id)
-    rank = 1 + int((ratings.mu[ratings.group == ratings.group[place]] > ratings.mu[place]).sum())
-    value = f"#{rank} · {round(ratings.elo[place]):+d} ± {ratings.elo_error[place]:.0f} Elo"
-    return _draw(entrant.name, value, AMBER if entrant.status == Status.PLACING else GREEN)
+    value = f"#{row['rank']} · {round(row['elo']):+d} ± {row['elo_margin']:.0f} Elo"
+    return _draw(row["name"], value, AMBER if row["status"] == Status.PLACING else GREEN)
 
 
 def _draw(label: str, value: str, colour: str) -> str:

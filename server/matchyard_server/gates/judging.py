@@ -1,6 +1,7 @@
 """The loop that moves each running gate on: from its candidate's build, through its checks, to a verdict."""
 
 import time
+from collections.abc import Container
 from typing import Final
 
 import structlog
@@ -15,7 +16,7 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.gates.champions import is_ranked
 from matchyard_server.gates.checks import planned_rounds
 from matchyard_server.gates.fixed_checks import Look, look_at, plan_next_stage
-from matchyard_server.gates.lifecycle import announce_progress, end_gate
+from matchyard_server.gates.lifecycle import end_gate
 from matchyard_server.gates.models import Check, Gate
 from matchyard_server.gates.planning import needs_ratings, plan_gate
 from matchyard_server.gates.rules import hypotheses_of
@@ -38,11 +39,13 @@ log = structlog.get_logger()
 def advance_gates(server: Server) -> float | None:
     with server.reading() as db:
         running = db.execute(RUNNING).all()
+    judge = server.part(Judge)
+    judge.forget_all_but({gate.id for gate in running})
     for gate_id, league_id, planned in running:
         # Only the choice of opponents is worth waiting for a fit.
         snapshot_of = latest_snapshot if planned else current_snapshot
         try:
-            server.part(Judge).advance(gate_id, snapshot_of(server, league_id))
+            judge.advance(gate_id, snapshot_of(server, league_id))
         except Exception:
             log.exception("gate not advanced", gate=gate_id)  # The others must still get their turn.
     return LOOK_AGAIN_S if running else None
@@ -55,7 +58,11 @@ def wake_gates(server: Server, db: Session, _event: object = None) -> None:
 class Judge:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._without_worker_since: dict[int, float] = {}  # By gate
+        self._without_worker_since: dict[tuple[int, int], float] = {}  # By gate and attempt
+
+    def forget_all_but(self, gate_ids: Container[int]) -> None:
+        waiting = self._without_worker_since.items()
+        self._without_worker_since = {attempt: since for attempt, since in waiting if attempt[0] in gate_ids}
 
     def advance(self, gate_id: int, snapshot: Snapshot) -> None:
         server = self._server
@@ -64,15 +71,13 @@ class Judge:
             looks = {check.id: look_at(server, check, snapshot) for check in due}
         with server.writing() as db:
             gate = db.get_one(Gate, gate_id)
-            if gate.state != GateState.RUNNING:
+            if gate.done:
                 return
             before = _outline(gate)
             if ending := self._move_on(db, gate, snapshot, looks) or self._obstacle(db, gate):
-                self._without_worker_since.pop(gate_id, None)
                 end_gate(server, db, gate, *ending)
             elif _outline(gate) != before:
                 wake_scheduler(server, db)
-                announce_progress(server, db, gate)
                 if any(map(_is_due, gate.open_checks)):
                     wake_gates(server, db)
 
@@ -115,11 +120,12 @@ class Judge:
         return self._lack_of_workers(gate, [player.language for player in players if player.language])
 
     def _lack_of_workers(self, gate: Gate, languages: list[str]) -> Ending | None:
+        attempt = gate.id, gate.attempt
         if any(machine.can_run(gate.league, languages) for machine in self._server.part(Fleet).machines):
-            self._without_worker_since.pop(gate.id, None)
+            self._without_worker_since.pop(attempt, None)
             return None
         gate.reason = "Waiting for a worker that can run it."
-        waited_s = time.monotonic() - self._without_worker_since.setdefault(gate.id, time.monotonic())
+        waited_s = time.monotonic() - self._without_worker_since.setdefault(attempt, time.monotonic())
         if waited_s < HEARTBEATS_WITHOUT_A_WORKER * self._server.settings.heartbeat_s:
             return None
         return Ending(GateState.UNDECIDED, "No worker can run it. Start one, and run the gate again.")

@@ -1,6 +1,7 @@
 """How a gate ends, and how others hear of it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -29,12 +30,8 @@ def end_gate(server: Server, db: Session, gate: Gate, state: GateState, reason: 
         admit(server, db, gate.entrant)
     server.emit(db, GateEnded(gate.id))
     wake_scheduler(server, db)
-    announce_progress(server, db, gate)
-    after_commit(db, lambda: server.signals.notify(gate.league_id))
-
-
-def announce_progress(server: Server, db: Session, gate: Gate) -> None:
-    after_commit(db, lambda: server.signals.notify(topic_of(gate.id)))
+    for topic in (topic_of(gate.id), gate.league_id):
+        after_commit(db, partial(server.signals.notify, topic))
 
 
 def topic_of(gate_id: int) -> tuple[str, int]:

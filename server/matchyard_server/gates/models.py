@@ -44,6 +44,10 @@ class Gate(Base):
         return GateRules.model_validate(self.given_rules)
 
     @property
+    def done(self) -> bool:
+        return self.state != GateState.RUNNING
+
+    @property
     def open_checks(self) -> list["Check"]:
         return [check for check in self.checks if check.state == CheckState.OPEN]
 

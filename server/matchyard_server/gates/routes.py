@@ -4,10 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response, status
 from sqlalchemy import select
-from starlette.concurrency import run_in_threadpool
 
 from matchyard.wire.common import MAX_NAME_LENGTH, Page
-from matchyard.wire.gates import ChampionView, GateDraft, GateState, GateView
+from matchyard.wire.gates import ChampionView, GateDraft, GateView
 from matchyard.wire.matches import MatchView
 from matchyard_server.dependencies import (
     DEFAULT_PAGE_SIZE,
@@ -21,6 +20,7 @@ from matchyard_server.dependencies import (
     VisibleLeague,
     WaitSeconds,
     page_of,
+    view_at_end,
 )
 from matchyard_server.gates import service
 from matchyard_server.gates.badge import rating_badge
@@ -66,16 +66,8 @@ def list_gates(
 async def get_gate(
     gate_id: PathId, server: App, user: Caller, present: Present, wait_s: WaitSeconds = 0
 ) -> GateView:
-    def state() -> GateState:
-        with server.reading() as db:
-            return service.get_gate(db, gate_id, user).state
-
-    def view() -> GateView:
-        with server.reading() as db:
-            return present(service.get_gate(db, gate_id, user))
-
-    await server.signals.until(topic_of(gate_id), state, lambda seen: seen != GateState.RUNNING, wait_s)
-    return await run_in_threadpool(view)
+    find = partial(service.get_gate, gate_id=gate_id, user=user)
+    return await view_at_end(server, topic_of(gate_id), find, lambda _, gate: present(gate), wait_s)
 
 
 @router.post("/gates/{gate_id}/cancel")

@@ -4,19 +4,21 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Final
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from matchyard.errors import ConflictError, NotFoundError
-from matchyard.wire.entrants import Status
+from matchyard.errors import ConflictError, NotFoundError, TooLargeError
+from matchyard.wire.accounts import Role
+from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard.wire.gates import CHOSEN_RIVALS, GateDraft, GateState
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns, require_owner
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import find_entrant
+from matchyard_server.entrants.service import admit, find_entrant
 from matchyard_server.entrants.uploads import essence
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.judging import wake_gates
@@ -28,6 +30,8 @@ from matchyard_server.leagues.service import visible_to
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.scheduler import wake_scheduler
 
+MOST_RUNNING_FOR_A_USER: Final = 32  # Each one costs the scheduler and the judge time, in every pass
+
 
 def open_gate(server: Server, db: Session, snapshot: Snapshot, draft: GateDraft, user: User) -> Gate:
     """A retried CI job must not get a second roll of the dice, so it gets the gate that it had."""
@@ -36,9 +40,13 @@ def open_gate(server: Server, db: Session, snapshot: Snapshot, draft: GateDraft,
         select(Gate).filter_by(league_id=asked.league_id, key=asked.key).order_by(Gate.id.desc())
     )
     gate = earlier if earlier and _still_applies(db, earlier, snapshot) else asked
+    if gate.state == GateState.PASSED and (entrant := db.get_one(Entrant, draft.entrant_id)).candidate:
+        admit(server, db, entrant)  # The same bytes again, as after a revert
     if gate.state in (GateState.PASSED, GateState.FAILED):
         return gate
-    if gate.state != GateState.RUNNING:
+    if gate is asked or gate.done:
+        _check_room(db, user)
+    if gate.done:
         _resume(gate)
     gate.max_games = draft.max_games
     gate.deadline = now() + timedelta(seconds=draft.timeout_s) if draft.timeout_s else None
@@ -53,7 +61,7 @@ def open_gate(server: Server, db: Session, snapshot: Snapshot, draft: GateDraft,
 def cancel_gate(server: Server, db: Session, gate: Gate, user: User) -> None:
     if not owns(user, gate.league.owner_id):
         require_owner(user, gate.owner_id, f"gate {gate.id}")
-    if gate.state == GateState.RUNNING:
+    if not gate.done:
         end_gate(server, db, gate, GateState.CANCELLED, f"Cancelled by {user.name}.")
 
 
@@ -101,17 +109,30 @@ def _describe(db: Session, league: League, draft: GateDraft, user: User) -> Gate
     )
 
 
+def _check_room(db: Session, user: User) -> None:
+    running = db.scalar(select(func.count(Gate.id)).filter_by(owner_id=user.id, state=GateState.RUNNING)) or 0
+    if user.role != Role.ADMIN and running >= MOST_RUNNING_FOR_A_USER:
+        raise TooLargeError(f"{user.name} has {running} gates running. Wait for one, or cancel it.")
+
+
 def _still_applies(db: Session, gate: Gate, snapshot: Snapshot) -> bool:
-    """A new champion, or a newcomer at the top, makes it a new question. A reshuffle of the old does not."""
+    """A new champion, a newcomer at the top or an opponent that has gone makes it a new question.
+
+    A reshuffle of the old does not.
+    """
     if not gate.planned:
         return gate.state != GateState.FAILED  # A build that failed is tried again.
+    if gate.state in (GateState.UNDECIDED, GateState.CANCELLED) and any(
+        check.opponent and check.opponent.status not in PLAYABLE for check in gate.open_checks
+    ):
+        return False
     named = gate.rules.against if gate.named_rival_id else None
     rival = find_entrant(db, gate.league, named) if named else rival_now(db, gate, snapshot)
     if rival is None or rival.id == gate.rival_id or essence(rival) == essence(gate.entrant):
         return True
-    return (
-        not named and rival is not current_champion(db, gate.league_id) and rival.created_at < gate.created_at
-    )
+    if named or gate.rival is None or gate.rival.retired or gate.rival.status not in PLAYABLE:
+        return False
+    return rival is not current_champion(db, gate.league_id) and rival.created_at < gate.created_at
 
 
 def _resume(gate: Gate) -> None:

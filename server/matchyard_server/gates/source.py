@@ -13,7 +13,7 @@ from matchyard_server.context import Server
 from matchyard_server.gates.checks import JOB_KIND, round_limit, table
 from matchyard_server.gates.evidence import Played, record
 from matchyard_server.gates.judging import wake_gates
-from matchyard_server.gates.lifecycle import announce_progress, end_gate
+from matchyard_server.gates.lifecycle import end_gate
 from matchyard_server.gates.models import Check, Gate
 from matchyard_server.scheduling.jobs import cancel_jobs, issued_rounds
 from matchyard_server.scheduling.models import Job
@@ -54,7 +54,6 @@ class GateRounds(JobSource):
             for result in results
         ]
         record(check, check.resumed_at + job.lineups[0][1], check.resumed_at + job.next_round, matches)
-        announce_progress(server, db, check.gate)
         if check.state != CheckState.OPEN:
             cancel_jobs(server, db, self.kind, check.stream)
         if check.state != CheckState.OPEN or check.counted >= round_limit(check):

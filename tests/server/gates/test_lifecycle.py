@@ -1,13 +1,20 @@
+import json
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
-from matchyard.errors import ForbiddenError, NotFoundError
+from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError
+from matchyard.wire.entrants import EntrantChange, Status
 from matchyard.wire.gates import GateDraft
 from matchyard.wire.leagues import LeagueChange
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import mark_stopped
+from matchyard_server.gates import judging
 
 from tests.server.gates.conftest import Gatehouse
 from tests.server.simulated import name_of
+from tests.support import wait_until
 
 
 def test_rounds_count_in_the_order_of_issue_however_they_arrive(house):
@@ -86,6 +93,41 @@ def test_a_new_version_gated_against_its_own_name_is_retried_as_the_same_gate(ho
     assert house.open("bot", content=b"second version", against="bot").id == first.id
 
 
+def test_going_back_to_a_version_that_passed_gives_it_the_name_again(house):
+    house.place(old=0)
+    house.fix_winners(set())
+    first = house.gate("bot", content=b"first", against="old")
+    house.gate("bot", content=b"second", against="old")
+
+    reverted = house.open("bot", content=b"first", against="old")
+    house.worker.place(house.league)
+
+    assert (reverted.id, reverted.state) == (first.id, "passed")
+    assert house.admin.entrant(house.league, "bot").version == 3
+
+
+def test_a_failure_against_the_best_rated_does_not_outlive_its_retirement(house):
+    house.place(withdrawn=900, old=0)
+    assert house.gate("new", 450, against="best").state == "failed"
+
+    house.admin.change_entrant(house.listed()["withdrawn"].id, EntrantChange(retired=True))
+
+    retried = house.gate("new", against="best")
+    assert (retried.state, retried.checks[0].opponent) == ("passed", "old")
+
+
+def test_a_gate_that_lost_one_of_its_pool_is_retried_with_another_pool(house):
+    house.place(strong=500, broken=0)
+    gate = house.open("new", 1000)
+    house.next_round_jobs(1)
+    with house.site.server.writing() as db:
+        broken = db.get_one(Entrant, house.listed()["broken"].id)
+        mark_stopped(house.site.server, db, broken, Status.BENCHED, "It hangs.")
+    assert house.admin.wait_for_gate(gate.id).reason == "broken cannot play. It hangs."
+
+    assert house.gate("new").state == "passed"
+
+
 def test_a_spent_budget_is_undecided_and_a_larger_one_goes_on_from_there(house):
     house.place(old=0)
     house.fix_winners(set())
@@ -119,6 +161,35 @@ def test_a_gate_with_no_worker_does_not_wait_for_ever(start_site):
 
     assert gate.state == "undecided"
     assert "No worker" in gate.reason
+
+
+def test_a_resumed_gate_waits_afresh_for_a_worker(site, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(judging, "time", clock)
+    league = site.league()
+    draft = GateDraft(entrant_id=site.enter(league, "new", candidate=True).id)
+    gate = site.admin.open_gate(league, draft)
+    wait_until(lambda: "worker" in site.admin.gate(gate.id).reason)
+    site.admin.cancel_gate(gate.id)
+    clock.monotonic = lambda: 3600
+
+    site.admin.open_gate(league, draft)
+
+    assert wait_until(lambda: site.admin.gate(gate.id).reason).startswith("Waiting for a worker")
+
+
+def test_a_user_runs_only_so_many_gates_at_once(house, monkeypatch):
+    monkeypatch.setattr("matchyard_server.gates.service.MOST_RUNNING_FOR_A_USER", 2)
+    ada = house.site.user("ada")
+    first, _ = house.open("a", client=ada), house.open("b", client=ada)
+
+    with pytest.raises(TooLargeError, match="2 gates running"):
+        house.open("c", client=ada)
+
+    assert house.open("a", client=ada).id == first.id
+    assert house.open("d", client=house.site.user("bob")).state == "running"
+    ada.cancel_gate(first.id)
+    assert house.open("c", client=ada).state == "running"
 
 
 def test_a_cancelled_gate_refuses_late_results_and_can_be_resumed(house):
@@ -196,3 +267,12 @@ def test_the_badge_shows_rank_and_elo_and_keeps_a_name_as_text(house):
     assert label == "<a&b>"
     assert value.startswith(f"#1 · {round(house.listed()['<a&b>'].elo):+d} ± ")
     assert "#2 · -" in named.text
+
+
+def test_the_badge_has_the_leaderboards_rank_where_groups_have_never_met(site, tmp_path):
+    matches = [{"players": list(pair), "ranks": [1, 2]} for pair in ("ab", "bc", "xy")]
+    (tmp_path / "history").write_text("\n".join(map(json.dumps, matches)))
+    site.admin.import_history("apart", tmp_path / "history")
+    last = site.admin.leaderboard("apart")[-1]
+
+    assert "#5 · " in site.http.get("/leagues/apart/badge.svg", params={"name": last.name}).text

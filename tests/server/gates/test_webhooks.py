@@ -1,3 +1,4 @@
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -62,6 +63,15 @@ def test_each_event_arrives_signed(house, receiver):
     assert (data["finding.raised"]["league"], data["finding.raised"]["kind"]) == (house.league, "cycle")
     with pytest.raises(WebhookVerificationError):
         receiver.messages("whsec_" + "A" * 44)
+
+
+def test_a_lone_entrants_placing_is_told_in_strict_json(house, receiver):
+    house.admin.add_webhook(WebhookDraft(url=receiver.url))
+
+    house.place(alone=0)
+
+    _, body = wait_until(lambda: receiver.requests)[0]
+    assert json.loads(body, parse_constant=pytest.fail)["data"]["name"] == "alone"
 
 
 def test_a_refused_message_is_sent_again_after_a_restart_under_the_same_id(house, receiver):
