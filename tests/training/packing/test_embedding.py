@@ -38,6 +38,17 @@ def test_python_source_gets_its_weights_below_what_must_stay_first(content):
     assert (scope["seen"], scope["__doc__"]) == (content, "A bot.")
 
 
+@pytest.mark.parametrize("top", ["", "#!/usr/bin/env python3\n", '# -*- coding: latin-1 -*-\n"""A bot."""\n'])
+def test_python_source_declares_utf8_which_old_pythons_need_for_a_long_line(top):
+    scope = {}
+
+    packed = embed(WEIGHTS, f"{top}if True:\n    # matchyard:weights\n    seen = matchyard_weights\n", ".py")
+
+    exec(packed.encode(), scope)
+    assert scope["seen"] == WEIGHTS
+    assert packed.splitlines()[top.startswith("#!")] == "# coding: utf-8"
+
+
 def test_cpp_source_gets_its_weights_at_its_marker(tmp_path):
     contents = [
         WEIGHTS,
@@ -46,7 +57,7 @@ def test_cpp_source_gets_its_weights_at_its_marker(tmp_path):
         *(np.random.default_rng(size).bytes(size) for size in range(1, 24)),
     ]
     spaces = (
-        embed(content, f"namespace n{index} {{\n// matchyard:weights\n}}\n", ".cpp")
+        embed(content, f"namespace n{index} {{\n  // matchyard:weights\n}}\n", ".cpp")
         for index, content in enumerate(contents)
     )
     writes = (

@@ -29,7 +29,7 @@ LANE = np.array([0])
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packed")
     (folder / "net.onnx").write_bytes(initial_policy(GAME).SerializeToString())
-    run_matchyard("pack", "net.onnx", "--out", "bot.py", "--quantised", "quantised.onnx", cwd=folder)
+    run_matchyard("pack", "net.onnx", "--out", "bot.py", "--quantised", "cut/quantised.onnx", cwd=folder)
     return folder
 
 
@@ -51,7 +51,7 @@ def test_as_a_program_it_scores_what_its_quantised_network_scores(folder):
                 [arena.resolve(str(folder / name), SETUP), arena.resolve("builtin:banker", SETUP)],
                 series(GAME.seeds, 1, 2, 2),
             )
-            for name in ("bot.py", "quantised.onnx")
+            for name in ("bot.py", "cut/quantised.onnx")
         )
 
     assert [(one.scores, one.faults, one.behaviour) for one in packed] == [
@@ -63,9 +63,9 @@ def test_its_features_from_the_official_text_equal_the_compiled_ones():
     plain = {}
     exec(bundle_source("matchyard_training.packing.packed_bot", "read_views", "encode", "TRACKS"), plain)
 
-    for index, recording in enumerate(list(recorded_matches("seabed").values())[::5]):
+    for index, recording in enumerate(recorded_matches("seabed").values()):
         seat, memory, features = index % 2, np.zeros(1, plain["TRACKS"]), SETUP.features(1)
-        views = recorded_views(recording)[seat, :60]
+        views = recorded_views(recording)[seat]
         reader = plain["read_views"](iter(recorded_lines(recording, seat)).__next__)
         for turn, read in enumerate(islice(reader, len(views))):
             ours, theirs = plain["encode"](memory, read, LANE), features.encode(views[turn : turn + 1], LANE)
@@ -84,7 +84,7 @@ def test_input_layers_keep_16_bits_and_the_rest_8(folder):
 
     assert precise == [shape[-1] for shape in GAME.contract.inputs.values()]
     for original, cut in zip(
-        dense_layers(model), dense_layers(read_model(folder / "quantised.onnx")), strict=True
+        dense_layers(model), dense_layers(read_model(folder / "cut/quantised.onnx")), strict=True
     ):
         assert np.abs(original.weight - cut.weight).max() <= np.abs(original.weight).max() / 250
 
@@ -116,6 +116,8 @@ def test_other_networks_translate_to_what_onnxruntime_computes():
     mean = graph.apply("Squeeze", graph.apply("ReduceMean", fish, axes=[2]), graph.constant(np.array([2])))
     total = graph.apply("ReduceSum", graph.apply("Relu", fish), graph.constant(np.array([-1])), keepdims=0)
     two = graph.apply("Constant", value=helper.make_tensor("two", 1, [], [2.0]))
+    rows = graph.apply("Gather", graph.apply("Shape", mean), graph.constant(np.array([0])))
+    mean = graph.apply("Reshape", mean, graph.apply("Concat", rows, graph.constant(np.array([0])), axis=0))
     both = graph.apply(
         "Unsqueeze", graph.apply("Div", graph.apply("Sub", mean, total), two), graph.constant(np.array([1]))
     )
@@ -136,3 +138,14 @@ def test_an_operation_that_cannot_be_packed_is_named():
 
     with pytest.raises(InvalidInputError, match=r"Softmax.*--into"):
         translate(graph.model("seabed", GAME.contract, {}, {}).graph, [], ["fish"], ["out"])
+
+
+def test_a_network_that_would_play_otherwise_once_packed_is_refused():
+    graph = Graph()
+    half = graph.apply("Div", graph.constant(np.array([5])), graph.constant(np.array([2])))  # Whole: 2
+    one_row = graph.apply("Gather", graph.apply("Flatten", "fish"), half, axis=1)
+    for name, shape in GAME.contract.outputs.items():
+        graph.apply("Add", one_row, graph.constant(np.zeros((1, *shape), np.float32)), name=name)
+
+    with pytest.raises(InvalidInputError, match=r"would not compute.*--into"):
+        pack_policy(graph.model("seabed", GAME.contract, GAME.contract.inputs, GAME.contract.outputs))

@@ -1,5 +1,6 @@
-"""Writes bytes 15 bits to a character, since CodinGame's limit counts characters."""
+"""Writes bytes in few characters, since those are what CodinGame's limit counts."""
 
+import zlib
 from typing import Final
 
 import numpy as np
@@ -12,6 +13,16 @@ BITS: Final = 15
 FIRST: Final = 0x3400
 GAP_START: Final = 0xA000
 GAP: Final = 0xC00
+ENCODING_LINE: Final = "# coding: utf-8"  # Without it, Python before 3.10 misreads a very long line
+
+
+def compress(content: bytes) -> bytes:
+    """Weights seldom repeat, so Huffman codes alone often beat deflate's usual search."""
+    compressors = (
+        zlib.compressobj(9, memLevel=8, strategy=one)
+        for one in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_HUFFMAN_ONLY)
+    )
+    return min((one.compress(content) + one.flush() for one in compressors), key=len)
 
 
 def to_characters(content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from typing import Final
 
 import numpy as np
@@ -9,11 +10,18 @@ from numpy.typing import NDArray
 
 from matchyard.errors import InvalidInputError
 from matchyard.jit import kernel
-from matchyard_training.packing.characters import BITS, FIRST, GAP, GAP_START, to_characters
-from matchyard_training.packing.policies import compress
+from matchyard_training.packing.characters import (
+    BITS,
+    ENCODING_LINE,
+    FIRST,
+    GAP,
+    GAP_START,
+    compress,
+    to_characters,
+)
 
 CPP_SUFFIXES: Final = (".cpp", ".cc", ".cxx", ".c++")
-MARKER: Final = re.compile(r"^(?://|#)\s*matchyard:\s*weights[ \t]*$", re.MULTILINE | re.IGNORECASE)
+MARKER: Final = re.compile(r"^([ \t]*)(?://|#)\s*matchyard:\s*weights[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 PYTHON_DECODER: Final = (
     "import zlib\n"
@@ -24,7 +32,8 @@ PYTHON_DECODER: Final = (
 # CodinGame's C++ links no zlib, so this undoes `_range_code`. It includes no header, so that the
 # bot's own pragmas may follow it.
 CPP_DECODER: Final = (
-    "constexpr int matchyard_weights_size={size};alignas(64) unsigned char matchyard_weights[{size}+1];"
+    "constexpr int matchyard_weights_size={size};"
+    "alignas(64) static unsigned char matchyard_weights[{size}+1];"
     'const int matchyard_unpacked=[]{{const char16_t*t=u"{text}";unsigned l=0,h=~0u,x=0,w=0,n=0,p[1024];'
     "for(auto&q:p)q=32768;auto r=[&]{{if(n<8)"
     "w=w<<{bits}|(*t?*t-{first}-{gap}*(*t>={gap_start}):0),t+=!!*t,n+={bits};"
@@ -51,8 +60,17 @@ def embed(content: bytes, source: str, suffix: str) -> str:
     block = decoder.format(
         text=to_characters(packed), size=size, bits=BITS, first=FIRST, gap=GAP, gap_start=GAP_START
     )
-    start, end = marker.span() if (marker := MARKER.search(source)) else (top, top)
-    return source[:start] + block + source[end:]
+    if marker := MARKER.search(source):
+        source = source[: marker.start()] + textwrap.indent(block, marker[1]) + source[marker.end() :]
+    else:
+        source = source[:top] + block + source[top:]
+    return _declared_utf8(source) if decoder is PYTHON_DECODER else source
+
+
+def _declared_utf8(source: str) -> str:
+    """Python heeds the first declaration that it finds in the first two lines."""
+    shebang, _, rest = source.partition("\n")
+    return f"{shebang}\n{ENCODING_LINE}\n{rest}" if source.startswith("#!") else f"{ENCODING_LINE}\n{source}"
 
 
 def _python_header_length(source: str) -> int:

@@ -42,10 +42,14 @@ def pack_file(
         model = read_model(checkpoint)
         source = check_length(pack_policy(model), limit)
         if quantised:
-            quantised.write_bytes(quantised_model(model).SerializeToString())
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(source.encode())
+            _write(quantised, quantised_model(model).SerializeToString())
+    _write(out, source.encode())
     return source_length(source)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
 
 
 def _read_source(path: Path) -> str:

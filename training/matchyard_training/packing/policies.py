@@ -1,10 +1,11 @@
 """Packs a Seabed ONNX policy, with its features, into one Python source."""
 
-import zlib
 from collections.abc import Iterable
 from typing import Any, Final
 
+import numpy as np
 import onnx
+from onnx.reference import ReferenceEvaluator
 from python_minifier import minify
 
 from matchyard.errors import InvalidInputError
@@ -13,11 +14,10 @@ from matchyard.games.seabed.tensors import CONTRACT
 from matchyard_arena.hosts.channel import NEXT_STATE, STATE
 from matchyard_arena.players.onnx_contract import check_contract
 from matchyard_training.packing.bundler import bundle_source
-from matchyard_training.packing.characters import to_characters
-from matchyard_training.packing.quantising import quantise
-from matchyard_training.packing.translating import translate
+from matchyard_training.packing.characters import ENCODING_LINE, compress, to_characters
+from matchyard_training.packing.quantising import quantise, quantised_model
+from matchyard_training.packing.translating import OWN_SOURCE, translate
 
-ENCODING_LINE: Final = "# coding: utf-8"  # Without it, Python before 3.10 misreads a very long line
 # A bot has one core, and the threads that NumPy's BLAS would start only get in its way.
 PREAMBLE: Final = "import os\nos.environ['OPENBLAS_NUM_THREADS'] = '1'"
 
@@ -28,24 +28,17 @@ def pack_policy(model: onnx.ModelProto) -> str:
     content = b"".join(one.scales.astype("<f4").tobytes() + one.levels.tobytes() for one in tensors.values())
     layout = [(one.levels.itemsize, one.levels.shape) for one in tensors.values()]
     outputs = [*CONTRACT.outputs, *([NEXT_STATE] if state_size else [])]
+    network = translate(model.graph, list(tensors), [*CONTRACT.inputs, STATE], outputs)
+    _check_translation(network, model, state_size)
     parts = (
         PREAMBLE,
         bundle_source("matchyard_training.packing.packed_bot", "play_match", "unpack_weights"),
         f"WEIGHTS = unpack_weights({to_characters(compress(content))!a}, {layout})",
-        translate(model.graph, list(tensors), [*CONTRACT.inputs, STATE], outputs),
+        network,
         f"play_match(network, {state_size})",
     )
     source: str = minify("\n".join(parts), remove_literal_statements=True, rename_globals=True)
     return f"{ENCODING_LINE}\n{source}\n"
-
-
-def compress(content: bytes) -> bytes:
-    """Weights seldom repeat, so Huffman codes alone often beat deflate's usual search."""
-    compressors = (
-        zlib.compressobj(9, memLevel=8, strategy=one)
-        for one in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_HUFFMAN_ONLY)
-    )
-    return min((one.compress(content) + one.flush() for one in compressors), key=len)
 
 
 def _check(model: onnx.ModelProto) -> int:
@@ -61,6 +54,25 @@ def _check(model: onnx.ModelProto) -> int:
         "metadata": {entry.key: entry.value for entry in model.metadata_props},
     }
     return check_contract(GAME, description)
+
+
+def _check_translation(network: str, model: onnx.ModelProto, state_size: int) -> None:
+    """Some uses of an operation mean something else in NumPy, and the contest is no place to learn that."""
+    random, shapes = np.random.default_rng(0), {**CONTRACT.inputs, STATE: (state_size,)}
+    inputs = {name: random.random((1, *shape), np.float32) for name, shape in shapes.items()}
+    scope: dict[str, Any] = {"np": np, "WEIGHTS": [one.restored() for one in quantise(model).values()]}
+    try:
+        exec(network, scope)
+        with np.errstate(over="ignore"):
+            outputs = scope["network"](inputs)
+            expected: Any = ReferenceEvaluator(quantised_model(model)).run(list(outputs), inputs)
+        for ours, theirs in zip(outputs.values(), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+            np.testing.assert_equal(np.shape(ours), theirs.shape)
+    except (AssertionError, AttributeError, IndexError, TypeError, ValueError) as error:
+        raise InvalidInputError(
+            f"Packed, the network would not compute what it does now. {OWN_SOURCE}"
+        ) from error
 
 
 def _describe(values: Iterable[onnx.ValueInfoProto]) -> dict[str, Any]:

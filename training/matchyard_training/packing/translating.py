@@ -24,6 +24,7 @@ FORMULAS: Final = {
     "Tanh": "np.tanh({0})",
 }
 REDUCTIONS: Final = {"ReduceMax": "max", "ReduceMean": "mean", "ReduceSum": "sum"}
+OWN_SOURCE: Final = "Write its forward pass in your own source, and pack the weights with --into."
 
 
 def translate(
@@ -64,12 +65,15 @@ def _formula(node: onnx.NodeProto, operands: list[str]) -> str:
             return f"np.where({operands[0]}<0,{operands[0]}*{given.get('alpha', 0.01)},{operands[0]})"
         case "Concat":
             return f"np.concatenate([{','.join(operands)}],{given['axis']})"
-        case "Reshape":
-            return (
-                f"{operands[0]}.reshape([size or 1 for size in {operands[1]}])"  # A 0 keeps the batch of one
-            )
+        case "Reshape":  # A 0 keeps that axis
+            sizes = f"[size or {operands[0]}.shape[axis] for axis,size in enumerate({operands[1]})]"
+            return f"{operands[0]}.reshape({sizes})"
+        case "Shape" if not given:
+            return f"np.array({operands[0]}.shape)"
+        case "Gather":
+            return f"np.take({operands[0]},{operands[1]},{given.get('axis', 0)})"
         case "Flatten" if given.get("axis", 1) == 1:
-            return f"{operands[0]}.reshape(1,-1)"
+            return f"{operands[0]}.reshape(len({operands[0]}),-1)"
         case "Transpose":
             return f"{operands[0]}.transpose({given.get('perm')})"
         case "Squeeze":
@@ -78,10 +82,7 @@ def _formula(node: onnx.NodeProto, operands: list[str]) -> str:
             return f"np.expand_dims({operands[0]},{axes})"
         case "Constant" if node.attribute[0].type == AttributeProto.TENSOR:
             return _literal(node.attribute[0].t)
-    raise InvalidInputError(
-        f"The network uses {node.op_type} in a way that cannot be packed. "
-        "Write its forward pass in your own source, and pack the weights with --into."
-    )
+    raise InvalidInputError(f"The network uses {node.op_type} in a way that cannot be packed. {OWN_SOURCE}")
 
 
 def _literal(tensor: onnx.TensorProto) -> str:
