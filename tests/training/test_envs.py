@@ -67,6 +67,15 @@ def test_a_restored_environment_goes_on_as_the_original_does(game):
             np.testing.assert_equal(vars(copy), vars(step))
 
 
+@pytest.mark.parametrize("choice", [-1, 2, 0.5])
+def test_a_choice_that_is_no_index_is_refused_and_not_scored(choice):
+    with BatchedEnv(SETUPS["flappy"], 1) as env:
+        env.reset()
+
+        with pytest.raises(InvalidInputError, match="'jump' are whole numbers from 0 to 1"):
+            env.step({"jump": np.full(3, choice)})
+
+
 def test_choices_of_the_wrong_shape_are_refused_before_a_kernel_reads_them():
     with BatchedEnv(SEABED, 2) as env:
         env.reset()

@@ -90,9 +90,7 @@ class BatchedEnv:
 
     def step(self, choices: Tensors) -> Step:
         """`choices` has integers for each of the contract's outputs, shaped as it less the last axis."""
-        for name, shape in self.contract.outputs.items():
-            if np.shape(choices.get(name, ())) != (expected := (len(self.lanes), *shape[:-1])):
-                raise InvalidInputError(f"The choices need {name!r}, with the shape {expected}.")
+        self._check(choices)
         finished = self._play(choices)
         self._ages += 1
         rewards = self._shaping * (self._current_leads() - self._leads)
@@ -175,6 +173,15 @@ class BatchedEnv:
         if opponent not in self._bots:
             self._bots[opponent] = self._loop.add(self._resolve(opponent))
         return self._bots[opponent]
+
+    def _check(self, choices: Tensors) -> None:
+        for name, (*rows, count) in self.contract.outputs.items():
+            given = np.asarray(choices.get(name, ()))
+            if given.shape != (expected := (len(self.lanes), *rows)):
+                raise InvalidInputError(f"The choices need {name!r}, with the shape {expected}.")
+            used = given[self._acting]
+            if given.dtype.kind not in "biu" or used.min(initial=0) < 0 or used.max(initial=0) >= count:
+                raise InvalidInputError(f"The choices of {name!r} are whole numbers from 0 to {count - 1}.")
 
     def _play(self, choices: Tensors) -> Indices:
         if len(self._asked) < len(self.lanes):

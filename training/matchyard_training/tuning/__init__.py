@@ -1,0 +1,1 @@
+"""Tunes a bot's parameters, and measures what its features are worth."""
