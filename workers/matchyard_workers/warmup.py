@@ -3,7 +3,7 @@
 import gc
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
 import numpy as np
@@ -14,6 +14,7 @@ from matchyard_bots.registry import builtins_of
 
 FIRST: Final[Indices] = np.zeros(1, np.int64)
 GIVE_WAY_S: Final = 0.02
+FIRST_JOBS_S: Final = 5.0  # A new league's first matches need only the rules and the built-ins.
 
 
 class WarmUp(threading.Thread):
@@ -24,11 +25,16 @@ class WarmUp(threading.Thread):
         self.turn = threading.Lock()
         self._setups = [find_game(game).setup() for game in games]
         # A kernel is compiled by one process only, so two workers that start from each end halve the wait.
-        self._parts = [_rules, _protocol, _features, _builtins][:: -1 if backwards else 1]
+        self._direction = -1 if backwards else 1
 
     def run(self) -> None:
+        self._load([_rules, _builtins])
+        time.sleep(FIRST_JOBS_S)
+        self._load([_features, _protocol])
+
+    def _load(self, parts: list[Callable[[Setup], None]]) -> None:
         for setup in self._setups:
-            for part in self._parts:
+            for part in parts[:: self._direction]:
                 with self.turn:
                     part(setup)
                     gc.freeze()  # Or each full collection would walk all that numba has loaded.
