@@ -28,6 +28,7 @@ from benchmarks.placing import settle
 from benchmarks.programs import BOT
 from benchmarks.seabed_checkpoints import TRAINED
 from benchmarks.table import SIZES, Table
+from tests.support import run_matchyard
 from tests.yard import Yard
 
 CHECKPOINTS = (30, 500, 5000)  # One a minute, with 1,200 matches each
@@ -61,11 +62,8 @@ class Desk:
 
     def __init__(self, table: Table, yard: Yard) -> None:
         self._table, self._env = table, os.environ | yard.env
-        signed_in = {
-            "headers": {"Authorization": f"Bearer {yard.token}"},
-            "cookies": {"matchyard_token": yard.token},
-        }
-        self._http = httpx.Client(base_url=yard.url, timeout=600, **signed_in)
+        headers = {"Authorization": f"Bearer {yard.token}"}
+        self._http = httpx.Client(base_url=yard.url, timeout=600, headers=headers)
         table.watched = yard.children("matchyard_server")
 
     def cli(self, feature: str, *arguments: object, repeats: int = 0, expect: int = 0) -> None:
@@ -215,6 +213,11 @@ def serverless(table: Table, size: int, folder: Path, _leagues: Path) -> None:
     def cli(feature: str, *arguments: object, **env: str) -> None:
         table.time(feature, "CLI", partial(table.command, *arguments, env=os.environ | env, cwd=folder))
 
+    for warming in (
+        ("seabed", TRAINED, "builtin:diver"),
+        ("halite", "builtin:pheromone", "builtin:harvester"),
+    ):
+        run_matchyard("play", *warming)  # Compiling has a row of its own.
     quick, thinking = folder / "quick.c", folder / "thinking.c"
     quick.write_text(BOT)
     thinking.write_text(THINKING_BOT)

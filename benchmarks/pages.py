@@ -128,7 +128,9 @@ def time_pages(yard: Yard, visits: int) -> None:
     }
     times: dict[str, list[float]] = {label: [] for label in pages}
     before, began = client.league("week").matches, time.monotonic()
-    with httpx.Client(base_url=yard.url, cookies={"matchyard_token": yard.token}, timeout=600) as http:
+    with httpx.Client(
+        base_url=yard.url, headers={"Authorization": f"Bearer {yard.token}"}, timeout=600
+    ) as http:
         for _ in range(1 + visits):
             for label, path in pages.items():
                 times[label].append(1000 * http.get(path()).raise_for_status().elapsed.total_seconds())

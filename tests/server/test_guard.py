@@ -18,7 +18,6 @@ from matchyard_server.ratings.board import current_snapshot
 
 from tests.support import run_matchyard
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 STEPS = range(100, 900, 100)
 QUICK = {"placed_elo": 25}
 
@@ -87,7 +86,6 @@ def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_
     assert raised == []
 
 
-@on_sqlite
 @pytest.mark.parametrize("seats", [2, 4])
 def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_nothing_is_owed(site, seats):
     league = site.league(seats=seats)
@@ -107,7 +105,6 @@ def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_nothing_i
     assert not list(owed_games(site.server, current_snapshot(site.server, 1)))
 
 
-@on_sqlite
 def test_the_owners_other_runs_and_packed_copies_leave_a_run_blind_but_a_rivals_run_does_not(site):
     league = site.league(settings={"placed_elo": 60})
     enter_run(site, league, steps=STEPS[:2])
@@ -181,7 +178,6 @@ def test_a_playoff_finds_the_best_checkpoint_on_fresh_unrated_games_within_its_b
         site.admin.pick(league, "ppo", budget=3)
 
 
-@on_sqlite
 def test_a_retired_checkpoint_is_not_picked(site):
     league = site.league(settings={"placed_elo": 60})
     site.enter(league, "left")
@@ -194,7 +190,6 @@ def test_a_retired_checkpoint_is_not_picked(site):
     assert site.admin.pick(league, "ppo").name == "ppo@100"
 
 
-@on_sqlite
 def test_a_pick_says_whom_its_worst_case_leaves_out(site):
     league = site.league(settings={"placed_elo": 60})
     for name in ("left", "giant"):
@@ -208,7 +203,6 @@ def test_a_pick_says_whom_its_worst_case_leaves_out(site):
     assert any("The worst case leaves out giant" in reason for reason in pick.reasons)
 
 
-@on_sqlite
 def test_an_exploiter_of_a_lone_bot_is_tested_and_reported(site):
     league = site.league(settings=QUICK)
     entrants = {name: site.enter(league, name) for name in ("left", "right", "target", "exploiter")}
@@ -223,7 +217,6 @@ def test_an_exploiter_of_a_lone_bot_is_tested_and_reported(site):
     assert finding.entrants == ["target", "exploiter"]
 
 
-@on_sqlite
 def test_a_trial_shows_the_cycle_that_a_candidate_would_close(site):
     league = site.league(settings=QUICK)
     rock, paper = (site.enter(league, name).id for name in ("rock", "paper"))
@@ -243,7 +236,6 @@ def test_a_trial_shows_the_cycle_that_a_candidate_would_close(site):
     assert site.admin.guard(league).findings == []
 
 
-@on_sqlite
 def test_old_checkpoints_of_a_long_run_leave_play_but_keep_their_ratings(site, monkeypatch):
     monkeypatch.setattr("matchyard.stats.guard.thinning.KEPT_PER_DOUBLING", 2)
     league = site.league(settings={"placed_elo": 60})
@@ -257,7 +249,6 @@ def test_old_checkpoints_of_a_long_run_leave_play_but_keep_their_ratings(site, m
     assert len(site.admin.leaderboard(league)) == len(STEPS)
 
 
-@on_sqlite
 def test_an_unknown_run_is_refused_with_the_names_of_those_there_are(site):
     league = site.league()
     enter_run(site, league, steps=[1])
@@ -272,7 +263,6 @@ def test_an_unknown_run_is_refused_with_the_names_of_those_there_are(site):
     assert [(one["kind"], one["entrants"]) for one in printed["findings"]] == [("blind", ["ppo@1"])]
 
 
-@on_sqlite
 def test_a_run_that_is_still_being_built_is_unsettled_and_not_unknown(site):
     league = site.league()
     enter_run(site, league, steps=[1])
@@ -289,7 +279,6 @@ def outsiders_once_built(site, league):
     return site.admin.guard(league).runs[0].outsiders
 
 
-@on_sqlite
 def test_a_copy_of_a_checkpoint_is_no_outsider_whether_recognised_or_declared_later(site):
     league = site.league()
     enter_run(site, league, steps=[1])
@@ -302,7 +291,6 @@ def test_a_copy_of_a_checkpoint_is_no_outsider_whether_recognised_or_declared_la
     assert outsiders_once_built(site, league) == []
 
 
-@on_sqlite
 def test_a_training_opponent_is_no_outsider_in_a_fork_either(site):
     league = site.league()
     enter_run(site, league, steps=[1])
@@ -314,7 +302,6 @@ def test_a_training_opponent_is_no_outsider_in_a_fork_either(site):
     assert outsiders_once_built(site, "summer") == ["reserve"]
 
 
-@on_sqlite
 def test_a_bot_that_its_owner_later_uploads_as_a_checkpoint_is_no_outsider(site):
     league = site.league()
     site.enter(league, "mine", content=b"one")
@@ -325,7 +312,6 @@ def test_a_bot_that_its_owner_later_uploads_as_a_checkpoint_is_no_outsider(site)
     assert outsiders_once_built(site, league) == ["theirs"]
 
 
-@on_sqlite
 def test_an_exploiter_keeps_its_target_in_a_fork(site):
     league = site.league()
     names = ("exploiter", "target")

@@ -9,8 +9,6 @@ from matchyard.wire.histories import ExportFormat, ImportOptions
 
 from tests.support import outside_data, run_matchyard
 
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-
 
 def lines(count, seed=0):
     rng = random.Random(seed)
@@ -56,7 +54,6 @@ def test_a_file_that_is_imported_again_or_has_grown_counts_nothing_twice(site, t
     assert (site.admin.entrant("old", "ppo@2").run, site.admin.entrant("old", "ppo@2").step) == ("ppo", 2)
 
 
-@on_sqlite
 def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(site, tmp_path):
     monday, tuesday = (write(tmp_path / str(day), lines(300, seed=day)) for day in (1, 2))
 
@@ -67,7 +64,6 @@ def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(s
     assert site.http.get("/leagues/week").json()["matches"] == 900
 
 
-@on_sqlite
 def test_a_file_that_may_be_an_earlier_one_waits_for_the_users_word(site, tmp_path):
     won, lost = "a b 0 1\n", "a b 1 0\n"
     site.admin.import_history("duel", write(tmp_path / "monday", [won, won, lost] * 9))
@@ -80,7 +76,6 @@ def test_a_file_that_may_be_an_earlier_one_waits_for_the_users_word(site, tmp_pa
     assert [json.loads(report)["imported"] for report in reports] == [0, 27]
 
 
-@on_sqlite
 def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):
     for day in range(4):
         site.admin.import_history("week", write(tmp_path / "day", lines(30, seed=day)))
@@ -94,7 +89,6 @@ def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tm
     assert [(report.imported, report.known) for report in reports] == [(0, 90), (0, 120), (7, 120)]
 
 
-@on_sqlite
 def test_two_imports_of_one_file_at_once_count_it_once(site, tmp_path):
     path = write(tmp_path / "results.jsonl", lines(2000))
 
@@ -104,7 +98,6 @@ def test_two_imports_of_one_file_at_once_count_it_once(site, tmp_path):
     assert sorted(report.imported for report in reports) == [0, 0, 2000]
 
 
-@on_sqlite
 def test_a_bad_line_leaves_no_trace(site, tmp_path):
     path = write(tmp_path / "results.jsonl", [*lines(2500), '{"players": ["a", "b"], "ranks": [1]}\n'])
 
@@ -117,7 +110,6 @@ def test_a_bad_line_leaves_no_trace(site, tmp_path):
         site.admin.entrants("spoilt")
 
 
-@on_sqlite
 def test_solo_matches_and_self_play_import_but_endless_facts_do_not(site, tmp_path):
     odd = [{"players": ["a"], "scores": [3]}, {"players": ["a", "a"], "ranks": [1, 2]}]
     wordy = [{"players": ["a", "b"], "ranks": [1, 2], "facts": {f"fact{n}": 1}} for n in range(300)]
@@ -134,7 +126,6 @@ def test_solo_matches_and_self_play_import_but_endless_facts_do_not(site, tmp_pa
     assert "".join(map(bytes.decode, site.admin.stream_history("odd"))).count("\n") == 2
 
 
-@on_sqlite
 def test_only_a_leagues_owner_or_an_admin_imports_into_it(site, tmp_path):
     path = write(tmp_path / "results.jsonl", lines(5))
     site.user("ann").import_history("anns", path)
@@ -172,7 +163,6 @@ def test_an_export_of_played_matches_imports_back_whole(site, tmp_path, form):
     assert site.admin.import_history(league, path).imported == 0
 
 
-@on_sqlite
 def test_the_commands_bring_in_a_real_psyleague_league_and_write_it_out(site, tmp_path):
     folder = outside_data("samples/psyleague/real-2p")
 
@@ -187,7 +177,6 @@ def test_the_commands_bring_in_a_real_psyleague_league_and_write_it_out(site, tm
     assert (tmp_path / "chess.CSV").read_text(encoding="utf-8-sig").startswith("player1,player2,rank1")
 
 
-@on_sqlite
 def test_the_command_takes_a_table_only_with_its_number_of_games(site):
     arguments = ("import", outside_data("samples/crosstables/soccer10.csv"), "--league", "soccer", "--json")
 

@@ -19,8 +19,6 @@ from matchyard_server.matches.models import Batch, BehaviourSum
 from matchyard_server.matches.storage import store_matches
 from matchyard_server.ratings.board import current_snapshot
 
-from tests.server.conftest import sqlite_only
-
 FACTS = st.dictionaries(st.text(max_size=3), st.integers() | st.floats(allow_nan=False) | st.text(max_size=3))
 
 
@@ -168,7 +166,6 @@ def test_replays_stay_within_their_budget_and_the_newest_are_kept(start_site):
         site.admin.replay(matches[-1].id)
 
 
-@sqlite_only
 def test_a_replay_shows_each_reader_only_their_own_stderr(site):
     league, ann, worker = site.league(), site.user("ann"), site.worker()
     site.enter(league, "mine", ann), site.enter(league, "theirs", site.user("bob"))
@@ -189,7 +186,6 @@ def test_a_replay_shows_each_reader_only_their_own_stderr(site):
     ]
 
 
-@sqlite_only
 def test_a_match_can_be_played_again_for_its_replay_without_being_rated(site):
     league, worker = site.league(settings={"placing_games": 20}), site.worker()
     worker.performances = lambda names, seed: [seed % 7, len(names[1])]

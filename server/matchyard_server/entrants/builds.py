@@ -1,10 +1,10 @@
 """Has workers build new uploads."""
 
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Iterable, Iterator
+from typing import Final, NamedTuple
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, aliased
 
 from matchyard.wire.entrants import Status
 from matchyard.wire.work import Report
@@ -12,7 +12,7 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_built, mark_stopped, note_change, shorten_log
 from matchyard_server.events import WorkerJoined
-from matchyard_server.scheduling.jobs import MOST_DEATHS, open_jobs
+from matchyard_server.scheduling.jobs import MOST_DEATHS, OPEN_JOBS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
 
@@ -22,6 +22,17 @@ UNBUILT: Final = (
     .order_by(Entrant.id.desc())
 )
 IS_URGENT: Final = Entrant.run.is_(None) | Entrant.candidate
+URGENT: Final = UNBUILT.where(IS_URGENT)
+SIBLING: Final = aliased(Entrant)
+LAST_STEP: Final = select(func.max(SIBLING.step)).filter_by(league_id=Entrant.league_id, run=Entrant.run)
+NEWEST_CHECKPOINTS: Final = UNBUILT.where(~IS_URGENT, Entrant.step == LAST_STEP.scalar_subquery())
+OLDER_CHECKPOINTS: Final = UNBUILT.where(~IS_URGENT, Entrant.step < LAST_STEP.scalar_subquery())
+
+
+class Unbuilt(NamedTuple):
+    id: int
+    league_id: int
+    owner_id: int | None
 
 
 class Builds(JobSource):
@@ -30,14 +41,17 @@ class Builds(JobSource):
     kind = "build"
     priority = Priority.BUILD
     budgeted = False
-    waiting = UNBUILT.where(IS_URGENT)
+
+    def waiting(self, server: Server, db: Session) -> Iterable[Unbuilt]:
+        return map(Unbuilt._make, db.connection().execute(URGENT).all())
 
     def orders(self, server: Server, db: Session) -> Iterator[Order]:
-        if newest_first := db.execute(self.waiting).all():
-            under_way = {job.players[0] for job in open_jobs(db, self.kind)}
-            for entrant_id, league_id, owner_id in newest_first:
-                if entrant_id not in under_way:
-                    yield Order(league_id, [Lineup((entrant_id,), rounds=0)], owner_id=owner_id, stored=False)
+        under_way = None
+        for entrant_id, league_id, owner_id in self.waiting(server, db):
+            if under_way is None:
+                under_way = {job.players[0] for job in db.scalars(OPEN_JOBS) if not job.lineups}
+            if entrant_id not in under_way:
+                yield Order(league_id, [Lineup((entrant_id,), rounds=0)], owner_id=owner_id, stored=False)
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
         entrant = db.get_one(Entrant, job.players[0])
@@ -52,11 +66,13 @@ class Builds(JobSource):
 
 
 class CheckpointBuilds(Builds):
-    """Checkpoints arrive by the hundred, so they wait behind gates and share the workers fairly."""
+    """Of each run's newest checkpoint. It waits behind gates, and shares the workers fairly."""
 
     kind = "checkpoint build"
     priority = Priority.LADDER
-    waiting = UNBUILT.where(~IS_URGENT)
+
+    def waiting(self, server: Server, db: Session) -> Iterable[Unbuilt]:
+        return map(Unbuilt._make, db.connection().execute(NEWEST_CHECKPOINTS).all())
 
 
 def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:

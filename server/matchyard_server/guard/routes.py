@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, status
+from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from matchyard.wire.guard import (
@@ -16,9 +17,10 @@ from matchyard.wire.guard import (
     TrainedAgainst,
 )
 from matchyard_server.accounts.service import require_owner
-from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds
+from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds, view_at_end
 from matchyard_server.entrants.service import find_entrant
 from matchyard_server.guard import curves, picks, playoffs, reports, sampler, tables
+from matchyard_server.guard.models import Playoff
 from matchyard_server.ratings.board import current_snapshot, latest_snapshot
 
 router = APIRouter(prefix="/leagues/{league}", tags=["guard"])
@@ -75,12 +77,11 @@ def start_playoff(draft: PlayoffDraft, server: App, user: SignedIn, found: Visib
 async def show_playoff(
     playoff_id: PathId, server: App, found: VisibleLeague, wait_s: WaitSeconds = 0
 ) -> PlayoffView:
-    def look() -> PlayoffView:
-        with server.reading() as db:
-            playoff = playoffs.find_playoff(db, found, playoff_id)
-        return playoffs.playoff_view(server, playoff)
+    def find(db: Session) -> Playoff:
+        return playoffs.find_playoff(db, found, playoff_id)
 
-    return await server.signals.until(playoffs.topic(playoff_id), look, lambda view: view.done, wait_s)
+    topic = playoffs.topic(playoff_id)
+    return await view_at_end(server, topic, find, lambda _, one: playoffs.playoff_view(server, one), wait_s)
 
 
 @router.delete("/playoffs/{playoff_id}", status_code=status.HTTP_204_NO_CONTENT)

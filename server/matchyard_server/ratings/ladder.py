@@ -25,7 +25,7 @@ from matchyard_server.ratings.snapshot import Owed, Snapshot
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.jobs import MOST_DEATHS
 from matchyard_server.scheduling.models import Job
-from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
+from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority, in_turn
 from matchyard_server.scheduling.scheduler import may_run
 from matchyard_server.scheduling.shares import Shares
 
@@ -71,7 +71,7 @@ class Ladder(JobSource):
                 lanes[owner_id].append(_placing(state, snapshot, owner_id, entrants))
         # What is owed is the leagues' own work, so it gets a share of its own beside the users'.
         lanes[None] += [_owed(state, snapshot) for snapshot in playing]
-        yield from _in_turn([_in_turn(lanes[owner_id]) for owner_id in sorted(lanes, key=shares.used)])
+        yield from in_turn([in_turn(lanes[owner_id]) for owner_id in sorted(lanes, key=shares.used)])
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
         state, revision = server.part(LadderState), db.get_one(League, job.league_id).revision
@@ -163,12 +163,3 @@ def _order(state: LadderState, snapshot: Snapshot, owner_id: int | None, pairing
         lineups = [min(lineups, key=lambda lineup: state.strikes[cast(int, lineup.players[1])])]
     state.pending.note_planned(lineups)
     return Order(snapshot.league_id, lineups, str(snapshot.league_id), owner_id, rated=True)
-
-
-def _in_turn(lanes: list[Iterator[Order]]) -> Iterator[Order]:
-    """One from each lane, round and round, until all are empty."""
-    while lanes:
-        lane = lanes.pop(0)
-        if order := next(lane, None):
-            yield order
-            lanes.append(lane)

@@ -1,13 +1,13 @@
-"""In which order waiting entrants are placed."""
+"""In which order waiting entrants are built and placed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Collection, Sequence
+from typing import Final, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from matchyard.wire.entrants import Status
+from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 
 # A checkpoint that has had this much play is finished before a newer one is begun. Otherwise a run
@@ -15,36 +15,52 @@ from matchyard_server.ratings.snapshot import Entry, Snapshot
 WORTH_FINISHING_S: Final = 10.0
 SPREAD_APART: Final = 8  # Of the next to be placed, this many also keep away from each other
 
-_ORDERS: Final = WeakKeyDictionary[Snapshot, dict[int | None, list[int]]]()
+Queues: TypeAlias = dict[int | None, list[int]]  # Entrants' ids, by owner
+
+_PLACING: Final = WeakKeyDictionary[Snapshot, Queues]()
+_BUILDING: Final = WeakKeyDictionary[Snapshot, Queues]()
 
 
-def placing_order(snapshot: Snapshot) -> dict[int | None, list[int]]:
-    """By owner. Single bots and each run's next checkpoint go side by side; the rest of a run follows."""
-    if snapshot not in _ORDERS:
-        runs = defaultdict[str | None, list[Entry]](list)
-        for entry in snapshot.unplaced:
-            runs[entry.run].append(entry)
-        ranked = [(0, entry.play_s, entry) for entry in runs.pop(None, ())]
-        for waiting in runs.values():
-            ranked += [
-                (turn, entry.play_s, entry) for turn, entry in enumerate(_run_order(snapshot, waiting))
-            ]
-        by_owner = defaultdict[int | None, list[int]](list)
-        for _, _, entry in sorted(ranked):
-            by_owner[entry.owner_id].append(entry.id)
-        _ORDERS[snapshot] = by_owner
-    return _ORDERS[snapshot]
+def placing_order(snapshot: Snapshot) -> Queues:
+    if snapshot not in _PLACING:
+        _PLACING[snapshot] = _queues(snapshot, snapshot.unplaced, [Status.PLACED])
+    return _PLACING[snapshot]
 
 
-def _run_order(snapshot: Snapshot, waiting: Sequence[Entry]) -> list[Entry]:
-    """The newest, then whichever is farthest from a placed one: a league that is behind samples the run."""
+def building_order(snapshot: Snapshot) -> Queues:
+    """Of checkpoints."""
+    if snapshot not in _BUILDING:
+        entries = snapshot.entrants.values()
+        unbuilt = [entry for entry in entries if entry.status == Status.BUILDING and entry.run is not None]
+        _BUILDING[snapshot] = _queues(snapshot, unbuilt, PLAYABLE)
+    return _BUILDING[snapshot]
+
+
+def _queues(snapshot: Snapshot, entries: Sequence[Entry], served: Collection[Status]) -> Queues:
+    """Single bots and each run's next checkpoint go side by side; the rest of a run follows."""
+    runs = defaultdict[str | None, list[Entry]](list)
+    for entry in entries:
+        runs[entry.run].append(entry)
+    ranked = [(0, entry.play_s, entry) for entry in runs.pop(None, ())]
+    for waiting in runs.values():
+        ranked += [
+            (turn, entry.play_s, entry) for turn, entry in enumerate(_run_order(snapshot, waiting, served))
+        ]
+    by_owner = defaultdict[int | None, list[int]](list)
+    for _, _, entry in sorted(ranked):
+        by_owner[entry.owner_id].append(entry.id)
+    return by_owner
+
+
+def _run_order(snapshot: Snapshot, waiting: Sequence[Entry], served: Collection[Status]) -> list[Entry]:
+    """The newest, then whichever is farthest from a served one: a league that is behind samples the run."""
     run = (entry for entry in snapshot.entrants.values() if entry.run == waiting[0].run)
-    placed = np.sort([-np.inf, np.inf, *(entry.step or 0 for entry in run if entry.status == Status.PLACED)])
+    done = np.sort([-np.inf, np.inf, *(entry.step or 0 for entry in run if entry.status in served)])
     steps = np.array([entry.step or 0 for entry in waiting])
-    after = np.searchsorted(placed, steps)
-    gaps = np.minimum(steps - placed[after - 1], placed[after] - steps)
+    after = np.searchsorted(done, steps)
+    gaps = np.minimum(steps - done[after - 1], done[after] - steps)
     chosen = [index for index, entry in enumerate(waiting) if entry.play_s >= WORTH_FINISHING_S]
-    if steps.max() >= placed[-2] and (newest := int(steps.argmax())) not in chosen:
+    if steps.max() >= done[-2] and (newest := int(steps.argmax())) not in chosen:
         chosen.append(newest)
     for turn in range(min(len(waiting), len(chosen) + SPREAD_APART)):
         if turn == len(chosen):

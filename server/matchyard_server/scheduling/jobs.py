@@ -83,6 +83,8 @@ def requeue(job: Job) -> None:
 
 def note_death(server: Server, db: Session, job: Job) -> None:
     """Its worker died, or stopped making progress."""
+    if job.state not in OPEN:
+        return  # Parking another job of that worker has cancelled this one.
     job.deaths += 1
     if job.deaths >= MOST_DEATHS:
         park(server, db, job, f"{job.deaths} workers died or hung while they ran it.")

@@ -1,15 +1,18 @@
 """How a feature asks for matches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
 from matchyard.results import MatchResult
 from matchyard_server.context import Server
 from matchyard_server.scheduling.models import Job
+
+Item = TypeVar("Item")
 
 
 class Priority(IntEnum):
@@ -60,6 +63,7 @@ class JobSource(ABC):
     priority: Priority
     budgeted = True  # Whether a league's CPU budget holds it back, at ladder priority or below
     fair = False  # True if its orders already come least served owner first, so that the first few will do
+    patient = False  # True if it takes only what its owner's other work of this priority leaves
 
     @abstractmethod
     def orders(self, server: Server, db: Session) -> Iterable[Order]:
@@ -73,3 +77,12 @@ class JobSource(ABC):
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:  # noqa: B027
         """Called instead of `accept` for a job that cannot be played."""
+
+
+def in_turn(lanes: list[Iterator[Item]]) -> Iterator[Item]:
+    """One from each lane, round and round, until all are empty."""
+    while lanes:
+        lane = lanes.pop(0)
+        if item := next(lane, None):
+            yield item
+            lanes.append(lane)

@@ -135,7 +135,8 @@ class _Dealer:
             ]
             while wants:
                 owner_id = min(dict.fromkeys(want.order.owner_id for want in wants), key=self._shares.used)
-                want = next(want for want in wants if want.order.owner_id == owner_id)
+                own = (want for want in wants if want.order.owner_id == owner_id)
+                want = min(own, key=lambda want: want.source.patient)
                 wants.remove(want)
                 if self._issue(want):
                     wants.append(want)

@@ -10,11 +10,8 @@ from matchyard.formats.peer_configs import read_referee
 from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.gates import GateDraft, GateRules
-from matchyard_server.doorkeeper import TOKEN_COOKIE
 
 from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -24,7 +21,7 @@ def visitor(site):
         yield lambda token=None, **headers: httpx.Client(
             transport=transport,
             base_url=site.url,
-            cookies={TOKEN_COOKIE: token} if token else {},
+            cookies=site.cookies(token) if token else {},
             headers=headers or {"Origin": site.url},
             timeout=120,
         )
@@ -67,7 +64,6 @@ def test_every_link_leads_to_a_page_that_keeps_names_as_text(site, visitor):
     }
 
 
-@on_sqlite
 def test_the_leaderboard_ties_sorts_searches_and_filters(site, visitor, tmp_path):
     import_scene(site.admin, "maps", map_specialists(), tmp_path)
     show = lambda **query: visitor().get("/leagues/maps", params=query)  # noqa: E731
@@ -81,7 +77,6 @@ def test_the_leaderboard_ties_sorts_searches_and_filters(site, visitor, tmp_path
     assert "No match has the fact 'sise'" in text_of(show(where="sise=32"))
 
 
-@on_sqlite
 def test_a_long_leaderboard_comes_in_pages(site, visitor, tmp_path):
     import_scene(
         site.admin, "long", [one for n in range(60) for one in games(f"b{n + 1}", f"b{n}", 3, 1)], tmp_path
@@ -92,7 +87,6 @@ def test_a_long_leaderboard_comes_in_pages(site, visitor, tmp_path):
     assert first + last == [f"b{n}" for n in range(60, -1, -1)]
 
 
-@on_sqlite
 def test_an_entrants_results_are_split_by_opponent_and_by_fact(site, visitor, tmp_path):
     import_scene(site.admin, "maps", map_specialists(), tmp_path)
     small, large, weak = (site.admin.entrant("maps", name).id for name in ("small", "large", "weak"))
@@ -108,7 +102,6 @@ def test_an_entrants_results_are_split_by_opponent_and_by_fact(site, visitor, tm
     assert "Faults 5% (10)" in text_of(visitor().get(f"/entrants/{weak}"))
 
 
-@on_sqlite
 def test_a_tag_is_set_against_the_versions_that_lack_it(site, visitor, tmp_path):
     import_scene(site.admin, "ideas", games("wide", "plain", 640, 360), tmp_path)
     for name, tags in (("wide", ["base", "beam"]), ("plain", ["base"])):
@@ -119,7 +112,6 @@ def test_a_tag_is_set_against_the_versions_that_lack_it(site, visitor, tmp_path)
     )
 
 
-@on_sqlite
 def test_a_form_works_only_from_this_servers_pages_and_only_for_the_owner(site, visitor):
     entrant = site.enter(site.league(), "mine")
     other_port = {"Origin": "http://127.0.0.1:1"}
@@ -141,7 +133,6 @@ def test_a_form_works_only_from_this_servers_pages_and_only_for_the_owner(site, 
     assert site.admin.entrant("spring", "mine").retired
 
 
-@on_sqlite
 def test_signing_in_needs_a_persons_token_and_never_leads_to_another_host(site, visitor):
     def sign_in(token, then="/status"):
         return visitor().post("/sign-in", data={"token": token, "then": then})
@@ -157,7 +148,6 @@ def test_signing_in_needs_a_persons_token_and_never_leads_to_another_host(site, 
         assert sign_in(site.token, elsewhere).headers["location"] in ("/", "/example.com")
 
 
-@on_sqlite
 def test_a_private_league_and_other_peoples_files_stay_hidden(site, visitor):
     secret = site.league("secret", private=True, settings={"placed_elo": 300})
     one, other = site.enter(secret, "ppo@1"), site.enter(secret, "b")
@@ -182,7 +172,6 @@ def test_a_private_league_and_other_peoples_files_stay_hidden(site, visitor):
     ]
 
 
-@on_sqlite
 def test_an_external_referees_match_shows_its_logs_and_offers_its_file(site, visitor):
     files = site.http.post("/artifacts", files={"file": b"archive"}).json()["sha256"]
     referee = {"command": read_referee("echo", None, {}).spec, "files": files}
@@ -215,7 +204,6 @@ def test_an_external_referees_match_shows_its_logs_and_offers_its_file(site, vis
     assert visitor(anns_token).get(f"{path}/file").status_code == 404
 
 
-@on_sqlite
 def test_a_file_name_cannot_become_a_command_in_the_line_that_reruns_a_match(site, visitor):
     league = site.league(settings={"placed_elo": 300})
     site.enter(league, "cmd:touch $HOME")
@@ -228,7 +216,6 @@ def test_a_file_name_cannot_become_a_command_in_the_line_that_reruns_a_match(sit
     assert re.search(rf"matchyard play flappy .*'\./cmd:touch \$HOME\.onnx'.* --seed {match['seed']} ", page)
 
 
-@on_sqlite
 def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visitor):
     league = site.league(seats=1, settings={"placed_elo": 300})
     for bot in ("builtin:random", "builtin:hover"):
@@ -242,7 +229,6 @@ def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visi
     assert "Play it again" not in page
 
 
-@on_sqlite
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
