@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from matchyard.errors import LoggedError, MatchyardError
 from matchyard_cli import commands
+from matchyard_cli.startup import quicken_imports
 from matchyard_cli.terminal import printable
 
 COULD_NOT_BE_DONE: Final = 2
@@ -17,6 +18,7 @@ PANELS: Final = ("Run", "Submit", "Judge", "Improve", "Administer")
 
 
 def main() -> None:
+    quicken_imports()
     try:
         build_app()()
     except (MatchyardError, OSError) as error:

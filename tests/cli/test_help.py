@@ -20,3 +20,12 @@ def test_gathering_the_commands_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
     assert not {"httpx", "numba", "numpy", "pydantic", "rich", "sqlalchemy"} & set(loaded)
+
+
+def test_a_command_that_calls_the_server_does_not_load_httpxs_own_command_line():
+    command = [sys.executable, "-X", "importtime", "-m", "matchyard_cli", "status"]
+
+    imports = subprocess.run(command, capture_output=True, text=True).stderr
+
+    assert "httpx._client" in imports
+    assert "pygments" not in imports

@@ -58,9 +58,8 @@ def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bo
     with tempfile.TemporaryDirectory(prefix="matchyard-gate-") as folder:
         # The environment may describe a real server, whose database and queue are not ours to use.
         own = dict.fromkeys(["database_url", "broker_url", "public_url"])
-        server = read_settings(data=Path(folder), host="127.0.0.1", port=0, announce=False).model_copy(
-            update=own
-        )
+        server = read_settings(data=Path(folder), host="127.0.0.1", port=0, announce=False, log_level="error")
+        server = server.model_copy(update=own)
         crew = Crew(workers, trust_bots, warm_games=[])
         with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
             client.create_league(draft)

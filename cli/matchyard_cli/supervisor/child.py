@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.errors import MatchyardError
+from matchyard_cli.startup import quicken_imports
 
 GRACE_S: Final = 3.0
 REFUSED: Final = 2  # The exit code after which a restart would not help
@@ -25,6 +26,7 @@ def main() -> None:
     module, niceness = sys.argv[1], int(sys.argv[2])
     del sys.argv[1:]
     os.nice(niceness)
+    quicken_imports()
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_follow_supervisor, args=(lifeline,), daemon=True).start()
