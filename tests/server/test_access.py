@@ -3,6 +3,8 @@
 import re
 import socket
 import stat
+from importlib import import_module
+from pkgutil import iter_modules
 
 import httpx
 import pytest
@@ -12,6 +14,7 @@ from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError, Unaut
 from matchyard.wire.accounts import Quotas
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.leagues import LeagueChange, LeagueFork
+from matchyard_server.web import pages
 
 from tests.server.conftest import sqlite_only
 
@@ -50,6 +53,28 @@ def test_each_route_admits_just_its_roles(site):
                 wrong[method, path, role] = status
 
     assert wrong == {}
+
+
+def test_each_form_of_the_pages_is_for_people_who_have_signed_in(site):
+    secrets = {role: site.admin.create_token(f"a-{role}", role).secret for role in EVERYONE - {"nobody"}}
+    forms = {
+        "/leagues": {"data": {"name": "taken", "game": "flappy"}},
+        "/leagues/{league}/entrants": {"files": {"file": b"bot"}},
+        "/entrants/{entrant_id}": {"data": {"retired": "true"}},
+        "/entrants/{entrant_id}/tags": {},
+        "/entrants/{entrant_id}/challenges": {"data": {"opponent": "other"}},
+        "/matches/{match_id}/reruns": {},
+    }
+    modules = [import_module(one.name) for one in iter_modules(pages.__path__, f"{pages.__name__}.")]
+    posts = {route.path for module in modules for route in module.router.routes if "POST" in route.methods}
+    assert posts == {*forms, "/sign-in", "/sign-out"}
+
+    for role in EVERYONE:
+        browser = site.http_as()
+        browser.cookies, browser.headers["Origin"] = site.cookies(secrets.get(role, "")), site.url
+        for path, form in forms.items():
+            status = browser.post(site.url + re.sub(r"{\w+}", "999", path), **form).status_code
+            assert status in ((303, 404, 409) if role in PEOPLE else (401,)), (role, path)
 
 
 def test_a_private_league_is_hidden_from_all_but_its_owner_its_members_and_admins(site):

@@ -1,18 +1,20 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matchyard.broker import celery_app
 from matchyard.errors import InvalidInputError, MachineError, NotFoundError, UnplayableBotError
-from matchyard.folder_transport import FolderQueue
 from matchyard.wire.work import Departure, Failure, Heartbeat, Report
 from matchyard_server.scheduling.assignments import draw_seeds
 from matchyard_server.scheduling.fleet import queue_of
 
 from tests.server.simulated import name_of
 from tests.support import wait_until
+from tests.workers.conftest import broker_flags  # noqa: F401
 
 
 def playing_league(site, **settings):
@@ -106,15 +108,15 @@ def test_a_lease_lasts_only_while_it_is_renewed(site, monkeypatch):
     wait_until(lambda: not any(worker.alive for worker in site.admin.status().workers))
 
 
-def test_a_lost_task_is_sent_again(site, monkeypatch):
+def test_a_lost_task_is_sent_again(start_site, broker_flags, monkeypatch):  # noqa: F811
     monkeypatch.setattr("matchyard_server.scheduling.scheduler.CHECK_EVERY_S", 0.05)
+    site = start_site(broker_url=broker_flags[-1] if broker_flags else None)
     playing_league(site)
     site.worker()
-    queue = FolderQueue(site.settings.data / "queue" / f"{queue_of('simulator')}.queue")
 
-    for _ in range(4):
-        assert "matchyard.take_job" in wait_until(queue.take)
-    queue.close()
+    with celery_app(site.settings.broker).connection_for_read() as connection:
+        take = partial(connection.default_channel.basic_get, queue_of("simulator"), no_ack=True)
+        assert [wait_until(take).headers["task"] for _ in range(4)] == ["matchyard.take_job"] * 4
 
 
 def test_a_build_that_kills_three_workers_is_parked(site):

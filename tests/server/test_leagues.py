@@ -7,8 +7,6 @@ from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork
 from matchyard.wire.work import Failure, Report
 
-from tests.server.conftest import sqlite_only
-
 
 def external_league(site, style="brutaltester", client=None, placed_elo=60):
     files = site.admin.upload_referee_files(b"an archive").sha256
@@ -140,7 +138,6 @@ def test_a_seat_that_wins_too_often_is_reported_and_twins_still_rate_equal(site)
     assert all(abs(row.elo) < 25 for row in site.admin.leaderboard(league))
 
 
-@sqlite_only
 @pytest.mark.parametrize(
     ("style", "reported", "noticed"),
     [("brutaltester", None, False), ("brutaltester", 7, True), ("psyleague", None, True)],

@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -10,10 +11,14 @@ from matchyard_server.app import create_app
 from matchyard_server.db import Base
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.operations.backups import restore_backup
+from matchyard_server.operations.checks import check_database, check_queue
 from matchyard_server.settings import ServerSettings
 
+from tests.redis_server import Redis
 from tests.server.conftest import Site, create_database, sqlite_only
+from tests.server.simulated import SimulatedWorker
 from tests.support import free_port, wait_until
+from tests.yard import Yard
 
 
 def other_database(site, tmp_path, postgresql):
@@ -114,3 +119,29 @@ def test_an_unusable_database_is_named_without_its_password(tmp_path):
         create_app(ServerSettings(data=tmp_path, database_url=url))
 
     assert "secret" not in str(raised.value)
+
+
+def test_the_doctors_checks_tell_live_services_from_dead_ones_and_show_no_password(tmp_path, postgresql):
+    def settings(database_port, broker_url):
+        url = f"postgresql://matchyard:sesame@127.0.0.1:{database_port}/postgres"
+        return ServerSettings(data=tmp_path, database_url=url, broker_url=broker_url)
+
+    with Redis() as redis:
+        reports = [check(settings(postgresql.port, redis.url)) for check in (check_database, check_queue)]
+    for check in (check_database, check_queue):
+        with pytest.raises(MachineError) as raised:
+            check(settings(redis.port, redis.url))
+        assert "sesame" not in str(raised.value)
+
+    assert all("answers" in report and "sesame" not in report for report in reports)
+
+
+def test_logs_can_be_lines_of_json(tmp_path):
+    env = {"MATCHYARD_LOG_JSON": "1", "MATCHYARD_HEARTBEAT_S": "0.05"}
+
+    with Yard(tmp_path, command="server", env=env) as yard:
+        SimulatedWorker(yard.client, name="silent")
+        wait_until(lambda: "worker lost" in yard.log.read_text())
+
+    (entry,) = [json.loads(line) for line in yard.log.read_text().splitlines() if "worker lost" in line]
+    assert (entry["event"], entry["level"], entry["worker"]) == ("worker lost", "warning", "silent")

@@ -9,10 +9,6 @@ from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_cli.watching import watcher
 
-from tests.server.conftest import sqlite_only
-
-pytestmark = sqlite_only
-
 
 @pytest.fixture
 def folder(tmp_path):
