@@ -1,4 +1,5 @@
 # Save as .github/workflows/gate.yml. It fails a pull request that makes the bot in bot/ worse.
+# Set the repository variable MATCHYARD_GIT_URL to the address that you cloned Matchyard from.
 name: Gate
 on: pull_request
 
@@ -9,7 +10,10 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # The baseline comes from the history.
-      - uses: OWNER/matchyard@main # Your copy of this repository
+      - run: git clone --depth 1 "${URL:?Set the variable MATCHYARD_GIT_URL}" .matchyard
+        env:
+          URL: ${{ vars.MATCHYARD_GIT_URL }}
+      - uses: ./.matchyard
         with:
           bot: bot
           game: seabed

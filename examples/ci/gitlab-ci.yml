@@ -1,5 +1,5 @@
 # Add to .gitlab-ci.yml. It fails a merge request that makes the bot in bot/ worse.
-# Set the variable MATCHYARD_SOURCE to what pip should install: git+URL of your copy of this repository.
+# Set the variable MATCHYARD_GIT_URL to the https address that you cloned Matchyard from.
 gate:
   image: python:3.12
   rules:
@@ -7,7 +7,7 @@ gate:
   variables:
     GAME: seabed
   before_script:
-    - pip install --quiet "$MATCHYARD_SOURCE"
+    - pip install --quiet "git+${MATCHYARD_GIT_URL:?Set this variable}"
   script:
     - git fetch --quiet origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - matchyard gate bot --game "$GAME" --against git:FETCH_HEAD --junit gate.xml

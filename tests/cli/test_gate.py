@@ -172,11 +172,11 @@ def repository(tmp_path):
 
 def test_the_action_passes_actionlint_as_an_action_and_as_steps(tmp_path):
     action = yaml.safe_load((ROOT / "action.yml").read_text())
-    example = (ROOT / "examples/ci/github.yml").read_text().replace("OWNER/matchyard@main", "./")
+    example = (ROOT / "examples/ci/github.yml").read_text()
     inputs = {name: {"type": "string"} for name in action["inputs"]}
     inlined = {"on": {"workflow_call": {"inputs": inputs}}}
     inlined["jobs"] = {"gate": {"runs-on": "ubuntu-latest", "steps": action["runs"]["steps"]}}
-    write(tmp_path / "action.yml", (ROOT / "action.yml").read_bytes())
+    write(tmp_path / ".matchyard/action.yml", (ROOT / "action.yml").read_bytes())
     write(tmp_path / ".github/workflows/example.yml", example.encode())
     write(tmp_path / ".github/workflows/inlined.yml", yaml.safe_dump(inlined).encode())
     (tmp_path / ".git").mkdir()
@@ -225,6 +225,7 @@ def test_the_gitlab_example_passes_an_unchanged_bot(repository):
     output = repository.shell("\n".join(job["script"]), CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main")
 
     assert "It is the same bot." in output
+    assert "entrant placed" not in output  # The temporary server's own log
     assert JUnitXml.fromfile(str(repository.path / job["artifacts"]["reports"]["junit"])).failures == 0
 
 
