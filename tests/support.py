@@ -51,6 +51,15 @@ def run_matchyard(*arguments, env=None, cwd=None, expect=0, timeout=240):
     return done
 
 
+def install(source, target):
+    """Put a project in a folder, with no network and without its dependencies."""
+    pytest.importorskip("hatchling", reason="needs hatchling to build without a network")
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", *offline]
+    subprocess.run([*pip, "--target", target, source], check=True)
+    return target
+
+
 def wait_until(condition, timeout=120, interval=0.05):
     """Return the first true value of `condition()`."""
     deadline = time.monotonic() + timeout

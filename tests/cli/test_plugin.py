@@ -10,7 +10,7 @@ import pytest
 
 from matchyard.wire.leagues import LeagueDraft, LeagueSettings
 
-from tests.support import ROOT, run_matchyard
+from tests.support import ROOT, install, run_matchyard
 from tests.yard import Yard
 
 EXAMPLE = ROOT / "examples" / "goofspiel"
@@ -23,13 +23,7 @@ POLICY = (
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """The environment in which it is installed."""
-    pytest.importorskip("hatchling", reason="needs hatchling to build the example without a network")
-    target = tmp_path_factory.mktemp("site")
-    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", target, EXAMPLE], check=True
-    )
-    return {"PYTHONPATH": str(target)}
+    return {"PYTHONPATH": str(install(EXAMPLE, tmp_path_factory.mktemp("site")))}
 
 
 def test_the_example_is_short_and_the_docs_show_it_as_it_is():
