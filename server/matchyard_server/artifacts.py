@@ -3,17 +3,24 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Final
+from typing import IO, Final, NamedTuple
 from uuid import uuid4
 
 from matchyard.errors import InvalidInputError, MachineError, NotFoundError, TooLargeError
-from matchyard.wire.common import StoredFile
 from matchyard_server.context import Server
 from matchyard_server.settings import MB
 
 FOLDER: Final = "artifacts"
 PARTIAL: Final = ".part"
+
+
+class Received(NamedTuple):
+    sha256: str
+    size: int
+    keep: Callable[[], object]  # Makes it appear in the store, whole and at once
 
 
 class ArtifactStore:
@@ -30,30 +37,29 @@ class ArtifactStore:
             raise NotFoundError(f"No file with the SHA-256 {sha256} has been uploaded.")
         return path
 
-    def identify(self, file: IO[bytes]) -> StoredFile:
-        """Check a file's size and hash it, without storing it."""
+    @contextmanager
+    def receiving(self, file: IO[bytes]) -> Iterator[Received]:
+        """Copy a file to the disk, which is slow. It is gone after the block, unless it was kept."""
         size = file.seek(0, os.SEEK_END)
         if size > self._settings.max_upload_mb * MB:
             raise TooLargeError(f"The file is larger than the limit of {self._settings.max_upload_mb} MB.")
         if not size:
             raise InvalidInputError("The file is empty.")
         file.seek(0)
-        return StoredFile(sha256=hashlib.file_digest(file, "sha256").hexdigest(), size=size)  # type: ignore[call-overload]
-
-    def add(self, file: IO[bytes], identity: StoredFile) -> None:
-        """The file appears whole or not at all."""
-        target = self._folder / identity.sha256
-        if target.exists():
-            return
-        if shutil.disk_usage(self._folder).free - identity.size < self._settings.min_free_disk_mb * MB:
-            raise MachineError("The server's disk is full, so the upload was not stored.")
-        file.seek(0)
-        partial = self._folder / f"{uuid4()}{PARTIAL}"
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+        partial, target = self._folder / f"{uuid4()}{PARTIAL}", self._folder / sha256
         try:
-            with partial.open("wb") as copy:
-                shutil.copyfileobj(file, copy, MB)
-                copy.flush()
-                os.fsync(copy.fileno())
-            partial.replace(target)
+            if not target.exists():
+                self._copy(file, size, partial)
+            yield Received(sha256, size, keep=lambda: partial.exists() and partial.replace(target))
         finally:
             partial.unlink(missing_ok=True)
+
+    def _copy(self, file: IO[bytes], size: int, path: Path) -> None:
+        if shutil.disk_usage(self._folder).free - size < self._settings.min_free_disk_mb * MB:
+            raise MachineError("The server's disk is full, so the upload was not stored.")
+        file.seek(0)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy, MB)
+            copy.flush()
+            os.fsync(copy.fileno())

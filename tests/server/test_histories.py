@@ -6,6 +6,7 @@ import pytest
 
 from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
 from matchyard.wire.histories import ExportFormat, ImportOptions
+from matchyard_server.histories import spool
 
 from tests.support import outside_data, run_matchyard
 
@@ -185,3 +186,33 @@ def test_the_command_takes_a_table_only_with_its_number_of_games(site):
 
     assert "--games-per-pair" in refusal.stderr
     assert (report["imported"], report["entrants"]) == (45 * 200, 10)
+
+
+def test_imported_matches_count_toward_the_disk_quota(start_site, tmp_path):
+    ann = start_site(disk_mb_per_user=1).user("ann")
+    ann.import_history("first", write(tmp_path / "first", lines(4000)))
+
+    with pytest.raises(TooLargeError, match="quota of 1 MB"):
+        ann.import_history("second", write(tmp_path / "second", lines(4000, seed=1)))
+
+    assert [league.name for league in ann.leagues()] == ["first"]
+
+
+def test_a_history_of_several_chunks_is_stored_whole(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "CHUNK_SIZE", 7)
+    matches = [
+        {
+            "players": ["a", "b", f"late{seed}"][: 2 + (seed > 20)],
+            "ranks": [1, 2, 3][: 2 + (seed > 20)],
+            "seed": seed,
+        }
+        | ({"turns": seed, "facts": {"size": seed % 4}} if seed % 3 else {})
+        for seed in range(30)
+    ]
+    texts = [json.dumps(match) + "\n" for match in matches]
+    site.admin.import_history("old", write(tmp_path / "part", texts[:10]))
+
+    report = site.admin.import_history("old", write(tmp_path / "whole", texts))
+
+    assert (report.known, report.imported) == (10, 20)
+    assert list(map(json.loads, b"".join(site.admin.stream_history("old")).splitlines())) == matches

@@ -62,10 +62,6 @@ class Ratings:
         place = self.index(entrant)
         return MODEL.create_rating(float(self.mu[place]), float(self.sigma[place]))
 
-    def conservative(self, entrant: int) -> float:
-        """TrueSkill's cautious figure, mu - 3 sigma."""
-        return float(MODEL.expose(self.rating(entrant)))
-
     def expected_score(self, one: Any, other: Any) -> Any:
         """What the ratings predict that `one` scores against `other`. Arrays of ids broadcast."""
         return expected_score(self.mu[self.index(one)] - self.mu[self.index(other)], self.draw_margin)

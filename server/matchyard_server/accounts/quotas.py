@@ -1,17 +1,23 @@
 """How much a user may upload."""
 
 from datetime import timedelta
+from typing import Final
 
 from sqlalchemy import func, select, true, union
 from sqlalchemy.orm import Session
 
 from matchyard.errors import TooLargeError
+from matchyard.formats.histories.overlap import FINGERPRINT
 from matchyard.wire.accounts import Role, UserView
 from matchyard.wire.entrants import Status
 from matchyard_server.accounts.models import User
 from matchyard_server.db import now
 from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.histories.models import Import
+from matchyard_server.leagues.models import League
 from matchyard_server.settings import MB, ServerSettings
+
+IMPORTED_MATCH_BYTES: Final = 200  # What one takes in the database, where each is of a new pair
 
 
 def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -> None:
@@ -21,9 +27,13 @@ def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -
     usage = user_view(db, settings, user)
     if usage.uploads_per_day is not None and usage.uploads_today >= usage.uploads_per_day:
         raise TooLargeError(f"{user.name} has used the quota of {usage.uploads_per_day} uploads in 24 hours.")
+    check_disk(usage, size)
+
+
+def check_disk(usage: UserView, size: int) -> None:
     if usage.disk_mb is not None and usage.disk_used_mb + size / MB > usage.disk_mb:
         raise TooLargeError(
-            f"This upload would take {user.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
+            f"This upload would take {usage.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
         )
 
 
@@ -36,6 +46,11 @@ def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
         uploads += db.scalar(moments.where(*own, table.created_at > now() - timedelta(days=1))) or 0
         files.append(select(table.sha256, table.size).where(*own))
     stored = union(*files).subquery()
+    imported = (
+        select(func.sum(func.length(Import.fingerprints))).join(League).where(League.owner_id == user.id)
+    )
+    used = int(db.scalar(select(func.sum(stored.c.size))) or 0)
+    used += int(db.scalar(imported) or 0) // FINGERPRINT.itemsize * IMPORTED_MATCH_BYTES
 
     def limit(own: int | None, default: int) -> int | None:
         return None if user.role == Role.ADMIN else default if own is None else own
@@ -45,6 +60,6 @@ def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
         role=user.role,
         uploads_today=uploads,
         uploads_per_day=limit(user.uploads_per_day, settings.uploads_per_day),
-        disk_used_mb=int(db.scalar(select(func.sum(stored.c.size))) or 0) / MB,
+        disk_used_mb=used / MB,
         disk_mb=limit(user.disk_mb, settings.disk_mb_per_user),
     )

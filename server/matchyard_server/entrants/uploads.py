@@ -1,6 +1,7 @@
 """Takes in bots, checkpoints and runtimes. The server stores them unopened: workers unpack and build."""
 
 import re
+from contextlib import nullcontext
 from pathlib import PurePosixPath
 from typing import IO, Final, TypeAlias
 
@@ -40,16 +41,14 @@ def submit(
         )
     if (upload is None) == (draft.builtin is None):
         raise InvalidInputError("Send either a `file` or a `builtin`.")
-    store = server.part(ArtifactStore)
-    identity = upload and store.identify(upload[1])
-
-    with server.writing() as db:
+    receiving = server.part(ArtifactStore).receiving(upload[1]) if upload else nullcontext()
+    with receiving as file, server.writing() as db:
         league = db.get_one(League, league.id)
-        if upload and identity:
-            artifact = Artifact(sha256=identity.sha256, filename=_plain_filename(upload[0]))
+        if upload and file:
+            artifact = Artifact(sha256=file.sha256, filename=_plain_filename(upload[0]))
             runtime = _runtime_artifact(db, draft.runtime, user) if draft.runtime else None
             entrant = _describe(db, league, user, draft, BotSpec(upload=artifact, runtime=runtime))
-            entrant.sha256, entrant.filename, entrant.size = artifact.sha256, artifact.filename, identity.size
+            entrant.sha256, entrant.filename, entrant.size = artifact.sha256, artifact.filename, file.size
             entrant.packed_from_id = entrant.packed_from_id or _checkpoint_copied(db, entrant)
         else:
             entrant = _describe(db, league, user, draft, _builtin_spec(league, draft))
@@ -60,8 +59,8 @@ def submit(
         else:
             if user:
                 check_quotas(db, server.settings, user, entrant.size)
-            if upload and identity:
-                store.add(upload[1], identity)
+            if file:
+                file.keep()
             _add(server, db, entrant, newest)
         wake_scheduler(server, db)
         db.flush()
@@ -79,22 +78,22 @@ def enter_sparring_partners(server: Server, db: Session, event: LeagueCreated) -
 
 def add_runtime(server: Server, name: str, user: User, upload: Upload) -> Runtime:
     """Add a version of a runtime. Checkpoints keep the version that they were uploaded with."""
-    store = server.part(ArtifactStore)
-    identity, filename = store.identify(upload[1]), _plain_filename(upload[0])
-    with server.writing() as db:
+    filename = _plain_filename(upload[0])
+    with server.part(ArtifactStore).receiving(upload[1]) as file, server.writing() as db:
         newest = _newest_runtime(db, name)
         if newest and newest.owner_id != user.id:
             raise ConflictError(f"The runtime {name!r} belongs to {newest.owner.name}. Choose another name.")
-        if newest and (newest.sha256, newest.filename) == (identity.sha256, filename):
+        if newest and (newest.sha256, newest.filename) == (file.sha256, filename):
             return newest
-        check_quotas(db, server.settings, user, identity.size)
-        store.add(upload[1], identity)
+        check_quotas(db, server.settings, user, file.size)
+        file.keep()
         runtime = Runtime(
             name=name,
             version=newest.version + 1 if newest else 1,
             owner=db.get_one(User, user.id),
             filename=filename,
-            **dict(identity),
+            sha256=file.sha256,
+            size=file.size,
         )
         db.add(runtime)
         return runtime

@@ -129,8 +129,9 @@ class _Writer:
         )
 
     def stalled(self) -> str:
+        creeps = self.found.after - self.found.before > Z_95 * self.found.error
         return (
-            f"{self.run} has not improved since {self.since}: {self._rating_change()}. Change the training, "
+            f"{self.run} has {'hardly' if creeps else 'not'} improved since {self.since}: {self._rating_change()}. Change the training, "
             f"or stop it and submit the checkpoint that {self.pick} names."
         )
 

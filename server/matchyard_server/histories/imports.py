@@ -12,6 +12,7 @@ from matchyard.formats.histories.records import PastMatch
 from matchyard.wire.histories import ImportOptions, ImportReport
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.accounts.models import User
+from matchyard_server.accounts.quotas import IMPORTED_MATCH_BYTES, check_disk, user_view
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.service import import_entrants, versioned_name
@@ -55,6 +56,7 @@ def import_history(
         compared = [] if options.separate else [*imports.values(), *held]
         known = overlap.known_matches(prints, compared, revised=options.revised)
         if new := int((~known).sum()):
+            check_disk(user_view(db, server.settings, user), new * IMPORTED_MATCH_BYTES)
             ids = import_entrants(server, db, league, user, matches.players)
             for columns in matches.columns(~known, ids):
                 store_matches(server, db, league, columns, KIND)

@@ -79,10 +79,9 @@ def show_referee_log(_admin: Admin, found: VisibleLeague) -> str:
 @router.post("/artifacts", status_code=status.HTTP_201_CREATED)
 def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> StoredFile:
     """Store the archive that an external referee runs in."""
-    store = server.part(ArtifactStore)
-    identity = store.identify(file.file)
-    store.add(file.file, identity)
-    return identity
+    with server.part(ArtifactStore).receiving(file.file) as received:
+        received.keep()
+    return StoredFile(sha256=received.sha256, size=received.size)
 
 
 def _set_member(server: Server, user: User, league: str, name: str, *, is_member: bool) -> None:

@@ -26,6 +26,8 @@ from matchyard_server.scheduling.shares import Shares
 from matchyard_server.scheduling.traits import Traits
 
 JOBS_PER_WORKER: Final = 2
+# An owner whose gates have lately had this long of every worker takes turns with the others' ladder work.
+URGENT_FOR_S: Final = 15.0
 CHECK_EVERY_S: Final = 2.0  # For lost tasks, lost workers and expired leases, while there is work
 LOADS: Final = (
     select(Job.machine, Job.state, Job.priority, func.count())
@@ -56,7 +58,7 @@ def may_run(server: Server, source: JobSource, league: League) -> bool:
 def charge(server: Server, league: League, job: Job, seconds: float) -> None:
     """Count workers' time toward the owner's share and the league's budget. It may be a correction."""
     shares, cores = server.part(Shares), league.settings["cpu_cores"]
-    shares.charge(job.owner_id, seconds)
+    shares.charge(job.owner_id, seconds, asked=server.sources[job.kind].priority == Priority.ASKED)
     if cores and _is_budgeted(server.sources[job.kind]):
         shares.charge_budget(league.id, cores, seconds)
 
@@ -95,6 +97,7 @@ class _Want:
     league: League
     order: Order
     machines: list[Machine]
+    priority: Priority
 
 
 class _Dealer:
@@ -124,6 +127,7 @@ class _Dealer:
     def deal(self) -> None:
         self._find_homes()
         sources = sorted(self._server.sources.values(), key=lambda source: source.priority)
+        demoted: list[_Want] = []
         for priority, equals in groupby(sources, key=lambda source: source.priority):
             room = sum(self._room(machine, priority) for machine in self._machines)
             if not room:
@@ -133,15 +137,24 @@ class _Dealer:
                 for source in equals
                 for want in islice(self._wants(source), room if source.fair else None)
             ]
+            if priority == Priority.ASKED:
+                demoted = [replace(want, priority=Priority.LADDER) for want in wants if self._is_long(want)]
+                wants = [want for want in wants if not self._is_long(want)]
+            elif priority == Priority.LADDER:
+                wants += demoted
             while wants:
                 owner_id = min(dict.fromkeys(want.order.owner_id for want in wants), key=self._shares.used)
                 own = (want for want in wants if want.order.owner_id == owner_id)
-                want = min(own, key=lambda want: want.source.patient)
+                want = min(own, key=lambda want: (want.source.priority, want.source.patient))
                 wants.remove(want)
                 if self._issue(want):
                     wants.append(want)
                 if not any(self._room(machine, priority) for machine in self._machines):
                     return
+
+    def _is_long(self, want: _Want) -> bool:
+        workers = sum(machine.workers for machine in self._machines)
+        return self._shares.used(want.order.owner_id, asked=True) > URGENT_FOR_S * workers
 
     def _find_homes(self) -> None:
         """Jobs that were taken back, or whose machine has gone, go to one that has not failed them."""
@@ -170,23 +183,20 @@ class _Dealer:
             league, traits.languages(self._db, order.players) if order.lineups[0].rounds else ()
         )
         roomy = [machine for machine in able if self._room(machine, source.priority)]
-        return _Want(source, league, order, roomy) if roomy else None
+        return _Want(source, league, order, roomy, source.priority) if roomy else None
 
     def _issue(self, want: _Want) -> bool:
         """Issue the next job of an order, and say whether more of it could follow."""
-        priority = want.source.priority
+        priority = want.priority
         roomy = [machine for machine in want.machines if self._room(machine, priority)]
         if not roomy or not may_run(self._server, want.source, want.league):
             return False
         idle = sum(max(machine.workers - self._load(machine), 0) for machine in roomy)
         part, rest, seconds = self._server.part(Costs).cut(self._db, want.league, want.order, idle)
         machine = self._least_busy(roomy).name
-        charge(
-            self._server,
-            want.league,
-            create_job(self._server, self._db, want.source, part, seconds, machine),
-            seconds,
-        )
+        job = create_job(self._server, self._db, want.source, part, seconds, machine)
+        job.priority = priority
+        charge(self._server, want.league, job, seconds)
         self._note_queued(machine, priority)
         want.order = rest or part
         return rest is not None

@@ -14,17 +14,20 @@ BURST_S: Final = 60.0  # A league may save up this long's worth of its budget
 class Shares:
     def __init__(self, _server: Server, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._used: dict[int | None, tuple[float, float]] = {}  # By owner: the seconds, and as of when
+        # By owner, and whether it counts only work that was asked for: the seconds, and as of when
+        self._used: dict[tuple[int | None, bool], tuple[float, float]] = {}
         self._spent_until: dict[int, float] = {}  # By league: when its budget will have caught up
 
-    def used(self, owner_id: int | None) -> float:
+    def used(self, owner_id: int | None, asked: bool = False) -> float:
         """Seconds of workers' time, the older the less."""
-        seconds, as_of = self._used.get(owner_id, (0.0, 0.0))
+        seconds, as_of = self._used.get((owner_id, asked), (0.0, 0.0))
         return float(seconds * 0.5 ** ((self._clock() - as_of) / HALF_LIFE_S))
 
-    def charge(self, owner_id: int | None, seconds: float) -> None:
+    def charge(self, owner_id: int | None, seconds: float, asked: bool = False) -> None:
         weight = OWNERLESS_WEIGHT if owner_id is None else 1
-        self._used[owner_id] = max(self.used(owner_id) + weight * seconds, 0.0), self._clock()
+        for account in {False, asked}:
+            used = self.used(owner_id, account) + weight * seconds
+            self._used[owner_id, account] = max(used, 0.0), self._clock()
 
     def charge_budget(self, league_id: int, cores: float, seconds: float) -> None:
         earliest = self._clock() - BURST_S

@@ -41,7 +41,6 @@ def test_a_round_robin_agrees_with_the_trueskill_package():
     mu = np.array([rating.mu for rating in online])
     assert ratings.mu - 25 == pytest.approx(mu - mu.mean(), abs=0.4)
     assert ratings.sigma == pytest.approx([rating.sigma for rating in online], rel=0.1)
-    assert ratings.conservative(3) == pytest.approx(ratings.rating(3).mu - 3 * ratings.rating(3).sigma)
 
 
 def test_a_small_lead_is_worth_its_logistic_elo():

@@ -81,6 +81,10 @@ def _shortlist(table: Crosstable, entrants: Integers) -> Integers:
 def _equilibrium(payoffs: Floats) -> Floats:
     """Minimise the best payoff against the mix, which is the last variable."""
     size = len(payoffs)
+    if len(unbeaten := np.flatnonzero(payoffs.max(axis=0) <= 1e-12)):
+        return np.asarray(
+            np.arange(size) == unbeaten[0], np.float64
+        )  # The solver takes a millisecond to start.
     solution = linprog(
         c=[0] * size + [1],
         A_ub=np.column_stack([payoffs, -np.ones(size)]),
