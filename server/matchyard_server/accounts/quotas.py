@@ -33,7 +33,7 @@ def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -
 def check_disk(usage: UserView, size: int) -> None:
     if usage.disk_mb is not None and usage.disk_used_mb + size / MB > usage.disk_mb:
         raise TooLargeError(
-            f"This upload would take {usage.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
+            f"This would take {usage.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
         )
 
 

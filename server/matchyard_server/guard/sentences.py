@@ -131,8 +131,9 @@ class _Writer:
     def stalled(self) -> str:
         creeps = self.found.after - self.found.before > Z_95 * self.found.error
         return (
-            f"{self.run} has {'hardly' if creeps else 'not'} improved since {self.since}: {self._rating_change()}. Change the training, "
-            f"or stop it and submit the checkpoint that {self.pick} names."
+            f"{self.run} has {'hardly' if creeps else 'not'} improved since {self.since}: "
+            f"{self._rating_change()}. Change the training, or stop it and submit the checkpoint that "
+            f"{self.pick} names."
         )
 
     def stuck(self) -> str:

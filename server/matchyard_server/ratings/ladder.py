@@ -22,11 +22,11 @@ from matchyard_server.ratings.board import Board
 from matchyard_server.ratings.pending import Pending
 from matchyard_server.ratings.queueing import placing_order
 from matchyard_server.ratings.snapshot import Owed, Snapshot
+from matchyard_server.scheduling.dealer import may_run
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.jobs import MOST_DEATHS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority, in_turn
-from matchyard_server.scheduling.scheduler import may_run
 from matchyard_server.scheduling.shares import Shares
 
 REST_AFTER_FAILURE_S: Final = 5.0

@@ -24,10 +24,11 @@ from matchyard_server.matches.replays import ReplayShelf
 from matchyard_server.matches.storage import store_matches
 from matchyard_server.scheduling import solo
 from matchyard_server.scheduling.costs import Costs
+from matchyard_server.scheduling.dealer import charge
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.jobs import lineups_of, park, requeue
 from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
-from matchyard_server.scheduling.scheduler import charge, wake_scheduler
+from matchyard_server.scheduling.scheduler import wake_scheduler
 
 MOST_FAILURES: Final = 3
 
