@@ -22,6 +22,7 @@ from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.guard import OpponentQuery
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 
+from benchmarks.heavy_bots import THINKER
 from benchmarks.importing import write_history
 from benchmarks.pages import OUTSIDERS, write_past
 from benchmarks.placing import settle
@@ -33,9 +34,6 @@ from tests.yard import Yard
 
 CHECKPOINTS = (30, 500, 5000)  # One a minute, with 1,200 matches each
 SCALES = (1, 10, 100)
-THINKING_BOT = BOT.replace("fputs(", "usleep(40000), fputs(").replace(
-    "static char", "#include <unistd.h>\nstatic char"
-)
 QUIET = LeagueSettings(exploit_cpu_s=0)
 
 
@@ -220,7 +218,7 @@ def serverless(table: Table, size: int, folder: Path, _leagues: Path) -> None:
         run_matchyard("play", *warming)  # Compiling has a row of its own.
     quick, thinking = folder / "quick.c", folder / "thinking.c"
     quick.write_text(BOT)
-    thinking.write_text(THINKING_BOT)
+    thinking.write_text(THINKER)
     cli("Play 40, 400, 4,000 matches of networks", "play", "seabed", TRAINED, TRAINED, "--games", 40 * scale)
     cli("Play 4, 40, 400 of programs", "play", "seabed", quick, quick, "--games", 4 * scale)
     fleets = ["builtin:pheromone", "builtin:harvester"] * 2

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, zip_longest
+from itertools import chain, combinations, zip_longest
 from typing import Any, Final, Self, TypeAlias
 
 import numpy as np
@@ -43,7 +43,7 @@ class PairCounts:
     @classmethod
     def from_rows(cls, rows: Iterable[Sequence[float]]) -> Self:
         """From rows in the order of `COLUMNS`. They may be unsorted, and may repeat a pair."""
-        table = np.fromiter(map(tuple, rows), dtype=np.dtype((np.float64, len(COLUMNS))))
+        table = np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, len(COLUMNS))
         return cls.from_columns(*table.T)
 
     @classmethod

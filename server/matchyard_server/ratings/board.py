@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from typing import Final
+from typing import Any, Final, cast
 
 import numpy as np
 from sqlalchemy import bindparam, select
@@ -88,7 +88,8 @@ class Board:
 
 def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapshot:
     since = {"league": league.id, "since": last.revision if last else -1}
-    changed = PairCounts.from_rows(db.connection().execute(CHANGED_PAIRS, since))
+    with db.connection().execute(CHANGED_PAIRS, since) as rows:
+        changed = PairCounts.from_rows(cast(Any, rows.cursor))  # Plain tuples, for there may be a million
     entries = sorted(map(Entry._make, db.connection().execute(CHANGED_ENTRANTS, since)))
     entrants = {**(last.entrants if last else {}), **{entry.id: entry for entry in entries}}
     pairs = changed if last is None else last.pairs.replaced_by(changed) if len(changed) else last.pairs
