@@ -28,7 +28,7 @@ def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple
             batches[own, repeats[own, fixture.seed]][index] = fixture
         else:
             batches[None][index] = fixture
-    sizes = [bot.weights.stat().st_size if bot.weights and bot.kind.batched else 0 for bot in bots]
+    sizes = [bot.batched_weights_bytes for bot in bots]
     return [part for batch in batches.values() for part in _split_by_weights(batch, sizes)], singles
 
 

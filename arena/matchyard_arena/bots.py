@@ -36,6 +36,11 @@ class Bot:
     def environment(self) -> dict[str, str]:
         return dict(self.variables)
 
+    @property
+    def batched_weights_bytes(self) -> int:
+        """The size of a policy's weights, which stay in memory while it plays."""
+        return self.weights.stat().st_size if self.weights and self.kind.batched else 0
+
     def varied(
         self,
         *,

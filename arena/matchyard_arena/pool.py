@@ -19,6 +19,7 @@ from matchyard.results import Fixture, MatchResult
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot, Referee
 from matchyard_arena.progress import Progress
+from matchyard_arena.sandbox.messages import MEBIBYTE
 
 # It is sent to other processes, so it must pickle: for example `partial(Arena.referee, setup=setup)`.
 OpenReferee: TypeAlias = Callable[[Arena], Referee]
@@ -36,7 +37,11 @@ def usable_cores() -> int:
 
 def sensible_jobs(bots: Sequence[Bot], games: int, batch_size: int) -> int:
     """As many cores as are worth the second that each takes to start."""
-    worth_a_core = 2 * batch_size if all(bot.kind.batched for bot in bots) else 2
+    worth_a_core = 2
+    if all(bot.kind.batched for bot in bots):
+        # A network's time follows its size, and two batches of one under a MiB take about that second.
+        mebibytes = max(bot.batched_weights_bytes for bot in bots) // MEBIBYTE
+        worth_a_core = max(2 * batch_size // max(mebibytes, 1), 2)
     return max(1, min(usable_cores(), games // worth_a_core))
 
 

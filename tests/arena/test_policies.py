@@ -10,6 +10,8 @@ from matchyard.games.registry import find_game
 from matchyard.replays import decode_replay, simulate
 from matchyard.results import Fixture, rotations
 from matchyard.wire.bots import BotKind
+from matchyard_arena import pool
+from matchyard_arena.bots import Bot
 from matchyard_arena.players import onnx_sessions, python_policies
 
 from tests.arena.bots import (
@@ -129,6 +131,17 @@ def test_models_too_large_to_share_the_host_take_turns(arena, tmp_path, monkeypa
 
     assert outcomes(results) == expected
     assert max(held) == 3
+
+
+def test_a_few_matches_of_large_networks_are_worth_every_core(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: 4)
+    jobs = []
+    for size in (600_000, 100_000_000):
+        with (path := tmp_path / f"{size}.onnx").open("wb") as file:
+            file.truncate(size)
+        jobs.append(pool.sensible_jobs([Bot("net", BotKind.ONNX_POLICY, weights=path)], 100, 512))
+
+    assert jobs == [1, 4]
 
 
 @pytest.mark.parametrize(
