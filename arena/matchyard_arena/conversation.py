@@ -24,6 +24,10 @@ class Failure:
     detail: str  # Anyone may read it, so it never quotes stderr.
     log: str = ""
 
+    def in_turn(self, turn: int) -> str:
+        """As a result gives it. Turns count from 1."""
+        return f"{self.fault.name.lower()}: {self.detail} (turn {turn})"
+
 
 class Conversation:
     def __init__(self, process: Process, on_stderr: Callable[[bytes], None]) -> None:

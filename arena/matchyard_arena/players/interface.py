@@ -53,7 +53,7 @@ class Ledger:
         for lane, turn in zip(lanes, views["turn"].tolist(), strict=True):
             slot, seat = divmod(lane, self.seats)
             self._matches.faults[slot, seat] = failure.fault
-            self.reasons.setdefault(lane, f"{failure.fault.name.lower()}: {failure.detail} (turn {turn + 1})")
+            self.reasons.setdefault(lane, failure.in_turn(turn + 1))
             self.logs.setdefault(lane, failure.log)
             if len(lanes) > 1:
                 self.doubtful.add(slot)

@@ -12,8 +12,7 @@ BIRD_X: Final = 500
 START_Y: Final = 500
 BIRTH_X: Final = 1000  # Of a new bar's left edge
 BAR_WIDTH: Final = 100
-HANGING: Final = 0
-STANDING: Final = 1
+STANDING: Final = 1  # A bar's side; one that hangs has 0
 MOST_BIRDS: Final = 4
 MOST_BARS: Final = 22  # In `classic` a bar lives 22 turns, and one may be born in each
 
