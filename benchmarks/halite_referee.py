@@ -18,10 +18,11 @@ from statistics import median
 import zstandard
 
 from matchyard.games.registry import find_game
-from matchyard.replays import decode_replay, official_replay
+from matchyard.replays import decode_replay, official_replay, simulate
 from matchyard.results import Fixture
 from matchyard_arena.arena import Arena
 
+from benchmarks.programs import pipe_text
 from benchmarks.report import peer_command, report, timed
 
 # With FLEET it spawns until turn 200, and its ships wander, mine and come home without colliding.
@@ -115,13 +116,19 @@ def compare(source: Path, seats: int, size: int, most_ms: int, count: int, peer:
         command = [*peer, "-s", str(seed), *sizes, "--no-logs", "--results-as-json", *flags]
         return json.loads(subprocess.check_output(command + [str(bot.folder / "bot")] * seats))
 
-    ours, theirs = [], []
+    exchanges = simulate(decode_replay(sample.replay)).exchanges
+    prompts = [[exchange.input.encode() for exchange in seat] for seat in exchanges]
+    ours, floors, theirs = [], [], []
     for _ in range(ROUNDS):  # In turns, so that both meet the same load
         # Closing the arena waits for its launcher, so that its CPU time and the bots' are counted.
         with timed() as timing, Arena(cache=cache) as arena:
             results = arena.referee(setup).play([bot], fixtures)
         assert all(result.replay and not any(result.faults) for result in results)
         ours.append(timing.cpu_s / count)
+        with timed() as timing:
+            for _ in fixtures:
+                pipe_text(str(bot.folder / "bot"), prompts)
+        floors.append(timing.cpu_s / count)
         if peer:
             checked = results[: max(count // 5, 1)]
             with timed() as timing:
@@ -137,6 +144,7 @@ def compare(source: Path, seats: int, size: int, most_ms: int, count: int, peer:
         "ms",
         at_most=most_ms,
     )
+    report("Floor, only starting the bots and piping them the text: CPU", median(floors) * 1000, "ms")
     if peer:
         report("The official engine, replays off: CPU for a match", median(theirs) * 1000, "ms")
         report("Matches a CPU second, over the engine's", median(theirs) / median(ours), "times", at_least=3)
