@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from matchyard.results import Fixture
 from matchyard.wire.bots import BotKind
@@ -10,6 +10,11 @@ from matchyard_arena.bots import Bot
 from matchyard_arena.players import onnx_sessions
 
 Batch: TypeAlias = dict[int, Fixture]  # By their place among all the fixtures
+
+CACHED_BYTES: Final = (
+    3_500_000  # On a busy machine, 13 models of 0.6 MB at once cost half as much again as 5.
+)
+MIN_CACHED_MATCHES: Final = 32  # In a smaller batch, each step's own cost outweighs that.
 
 
 def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple[list[Batch], Batch]:
@@ -33,13 +38,17 @@ def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple
 
 
 def _split_by_weights(batch: Batch, sizes: list[int]) -> Iterator[Batch]:
-    """Every model of a batch is in memory at once, so large ones take turns."""
+    """Each step reads every model of its batch. They must fit the host, and had better fit the CPU's cache."""
     part: Batch = {}
     seated: set[int] = set()
     for index, fixture in batch.items():
         if not seated.issuperset(fixture.players):
             seated.update(fixture.players)
-            if part and sum(sizes[player] for player in seated) > onnx_sessions.MAX_SESSION_BYTES:
+            own_bytes, all_bytes = (
+                sum(sizes[one] for one in some) for some in (set(fixture.players), seated)
+            )
+            spills = own_bytes <= CACHED_BYTES < all_bytes and len(part) >= MIN_CACHED_MATCHES
+            if spills or (part and all_bytes > onnx_sessions.MAX_SESSION_BYTES):
                 yield part
                 part, seated = {}, set(fixture.players)
         part[index] = fixture
