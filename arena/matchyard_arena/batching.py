@@ -38,7 +38,7 @@ def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple
 
 
 def _split_by_weights(batch: Batch, sizes: list[int]) -> Iterator[Batch]:
-    """Each step reads every model of its batch. They must fit the host, and had better fit the CPU's cache."""
+    """Each step reads every model of its batch. They must fit the host, and should fit the CPU's cache."""
     part: Batch = {}
     seated: set[int] = set()
     for index, fixture in batch.items():
