@@ -74,6 +74,13 @@ def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, wat
     assert [(one.name, one.size) for one in watch()] == [("ppo@1", 7), ("ppo@2", 12)]
 
 
+def test_the_newest_of_a_backlog_goes_first_and_the_rest_in_order(watch, folder):
+    for step in (10, 2, 30, 4, 5):
+        (folder / f"ckpt_{step}.pt").write_bytes(b"weights %d" % step)
+
+    assert [one.step for one in watch()] == [30, 2, 4, 5, 10]
+
+
 def test_notes_wait_for_the_weights_that_follow_them(watch, folder, monkeypatch):
     (folder / "ckpt_1.yaml").write_bytes(b"learning_rate: 0.002")
     monkeypatch.setattr(watcher.time, "sleep", lambda _: (folder / "ckpt_1.pt").write_bytes(b"weights"))

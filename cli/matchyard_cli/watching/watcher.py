@@ -30,7 +30,7 @@ RESCAN_S: Final = 5.0  # Network folders report no changes
 # end, so that the league shows what is wrong with it.
 QUIET_S: Final = {True: 0.0, None: 2.0, False: 60.0}
 NOTES_WAIT_S: Final = 10.0  # For weights to follow a file that may be only notes on them
-FOLLOWED: Final = 4  # Of the newest uploads, until each is placed
+FOLLOWED: Final = 4  # Of the newest checkpoints, until each is placed
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Watcher:
         self._file_of_step: dict[int, Path] = {}
         entered = [entrant for entrant in client.entrants(league, draft.run) if not entrant.candidate]
         self._newest_of_step = {entrant.step: entrant for entrant in entered}
-        self._unplaced: list[int] = []
+        self._unplaced: dict[int, int] = {}  # Entrants' ids, by step
 
     def run(self, once: bool = False) -> None:
         self._scan()
@@ -117,6 +117,9 @@ class Watcher:
         waiting = [(self._step(path), path, file) for path, file in self._files.items() if not file.done]
         # Of a step's files the largest goes first: notes saved beside the weights are smaller.
         waiting.sort(key=lambda item: (item[0] or 0, -item[2].stamp[0], item[1]))
+        if len(waiting) > FOLLOWED:  # The newest's verdict should not wait for a backlog.
+            newest = max(step or 0 for step, *_ in waiting)
+            waiting.sort(key=lambda item: item[0] != newest)
         weights = self._suffixes_of_weights() if any(file.may_be_notes for *_, file in waiting) else set()
         for step, path, file in waiting:
             try:
@@ -181,15 +184,15 @@ class Watcher:
         if earlier and earlier.id != entrant.id:  # What was sent before may have been half of this.
             self._client.change_entrant(earlier.id, EntrantChange(retired=True))
         self._newest_of_step[step] = entrant
-        self._unplaced = [*self._unplaced, entrant.id][-FOLLOWED:]
+        self._unplaced = dict(sorted((self._unplaced | {step: entrant.id}).items())[-FOLLOWED:])
         say(f"Entered {entrant.name} from {upload.filename}.")
 
     def _report_verdicts(self) -> None:
-        for entrant_id in list(self._unplaced):
+        for step, entrant_id in list(self._unplaced.items()):
             progress = self._client.progress(self._league, entrant_id)
             if progress.entrant.status == Status.PLACED or progress.blocked:
                 say(progress.summary())
-                self._unplaced.remove(entrant_id)
+                del self._unplaced[step]
 
     def _step(self, path: Path) -> int | None:
         return step_of(path.relative_to(self._folder))
