@@ -32,6 +32,7 @@ MAX_NAME_BYTES: Final = 255
 MAX_PATH_BYTES: Final = 1024
 MAX_MEMBERS: Final = 10 * MAX_FILES  # Counting folders, and clutter such as .git
 CHUNK_BYTES: Final = 1 << 20
+MAX_HEADER_BYTES: Final = 2 * CHUNK_BYTES
 DAMAGE: Final = (
     *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error),
     *(EOFError, ValueError, RuntimeError, FileExistsError, NotADirectoryError, IsADirectoryError),
@@ -155,9 +156,10 @@ def _tar_members(path: Path) -> Iterator[_Member]:
     decompress = next((opener for magic, opener in DECOMPRESSORS.items() if head.startswith(magic)), None)
     with (
         decompress(path) if decompress else path.open("rb") as stream,
-        tarfile.open(fileobj=cast(IO[bytes], _Metered(stream)), mode="r:") as archive,
+        tarfile.open(fileobj=cast(IO[bytes], metered := _Metered(stream)), mode="r:") as archive,
     ):
         for member in archive:
+            metered.allow(member.size)
             if member.isfile():
                 yield _Member(member.name, member.size, partial(archive.extractfile, member))
             elif member.issym():
@@ -169,6 +171,7 @@ def _tar_members(path: Path) -> Iterator[_Member]:
                 yield _Member(member.name)
             else:
                 raise UnplayableBotError(f"The archive holds {member.name[:200]!r}, a device or a pipe.")
+            metered.allow(0)
         stream.read(CHUNK_BYTES)  # A compressed stream is checked only at its end.
 
 
@@ -178,9 +181,15 @@ class _Metered:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
+        self.allow(0)
+
+    def allow(self, content_bytes: int) -> None:
+        """From here, this much may be read besides one member's headers."""
+        self._left = content_bytes + MAX_HEADER_BYTES
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= 2 * CHUNK_BYTES or self.tell() > MAX_UNPACKED_BYTES + MAX_MEMBERS * 2048:
+        self._left -= size
+        if size < 0 or self._left < 0 or self.tell() > MAX_UNPACKED_BYTES + MAX_MEMBERS * 2048:
             raise _too_large()
         return self._stream.read(size)
 
