@@ -48,12 +48,12 @@ def main() -> None:
 def thinkers(folder: Path) -> None:
     print("Seabed, two bots that take 40 ms a turn, two matches on two cores through `play`")
     timings = []
-    for name, source in (("quick.c", BOT), ("thinker.c", THINKER)):
+    for name, source in (("quick.c", BOT), ("quick.c", BOT), ("thinker.c", THINKER)):
         (bot := folder / name).write_text(source)
         with timed() as timing:
             run_matchyard("play", "seabed", bot, bot, "--games=2", "--jobs=2")
         timings.append(timing)
-    quick, thinking = timings
+    _, quick, thinking = timings  # The first run may have had kernels to compile.
     own_s = 2 * TURNS * THINKING_S
     report("Wall time, over the bots' own in one match", (thinking.wall_s - quick.wall_s) / own_s, "times")
     report("CPU for a reply, beyond a quick bot's", (thinking.cpu_s - quick.cpu_s) / (4 * TURNS) * 1000, "ms")
