@@ -1,6 +1,6 @@
 """Trains with and without the league on equal CPU budgets, and scores what each run ends with.
 
-python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--out DIR]
+python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--jobs N] [--out DIR]
 python -m benchmarks.league_training --score CHECKPOINT.onnx
 
 `benchmarks.real_runs` then puts the runs of --out before the guard.
@@ -9,7 +9,12 @@ The defaults only show that it runs. docs/training.md gives sizes that say somet
 """
 
 import argparse
+import io
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from matchyard.games.seabed.game import GAME
@@ -31,36 +36,40 @@ def main() -> None:
     parser.add_argument("--cpu-minutes", type=float, default=0.25, help="for each run")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--exploit-steps", type=int, default=100_000, help="for each run's exploiter")
+    parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
     parser.add_argument("--score", type=Path, help="only score this checkpoint against the scripted bots")
     arguments = parser.parse_args()
     if arguments.score:
         score_against_builtins(arguments.score, at_least=60)
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(1, arguments.seeds + 1):
-            for kind, settings in KINDS.items():
-                name = f"{kind}-{seed}"
-                folder = Path(arguments.out or scratch, name)
-                plan = Plan(
-                    folder,
-                    name,
-                    {"seed": seed, **settings},
-                    cpu_minutes=arguments.cpu_minutes,
-                    export_every_s=60 * arguments.cpu_minutes / CHECKPOINTS,
-                    threads=1,
-                )
-                checkpoint, progress = train(plan)
-                print(f"{name}: {progress.steps:,} steps in {progress.cpu_s:.0f} s of CPU")
-                score_against_builtins(checkpoint)
-                exploiter = learn_exploiter(
-                    str(checkpoint), folder / "exploiter", None, steps=arguments.exploit_steps
-                )
-                report(
-                    "Its exploiter's score against it",
-                    100 * exploiter.score,
-                    f"% ± {100 * exploiter.margin:.1f}",
-                )
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(arguments.jobs) as pool:
+        play = partial(
+            train_and_score, arguments.out or Path(scratch), arguments.cpu_minutes, arguments.exploit_steps
+        )
+        for text in pool.map(play, product(range(1, arguments.seeds + 1), KINDS)):
+            print(text, end="", flush=True)
+
+
+def train_and_score(out: Path, cpu_minutes: float, exploit_steps: int, run: tuple[int, str]) -> str:
+    """Gives back what it would print, so that runs side by side do not mix their lines."""
+    seed, kind = run
+    name = f"{kind}-{seed}"
+    plan = Plan(
+        out / name,
+        name,
+        {"seed": seed, **KINDS[kind]},
+        cpu_minutes=cpu_minutes,
+        export_every_s=60 * cpu_minutes / CHECKPOINTS,
+        threads=1,
+    )
+    checkpoint, progress = train(plan)
+    with redirect_stdout(io.StringIO()) as text:
+        print(f"{name}: {progress.steps:,} steps in {progress.cpu_s:.0f} s of CPU")
+        score_against_builtins(checkpoint)
+        exploiter = learn_exploiter(str(checkpoint), out / name / "exploiter", None, steps=exploit_steps)
+        report("Its exploiter's score against it", 100 * exploiter.score, f"% ± {100 * exploiter.margin:.1f}")
+    return text.getvalue()
 
 
 def score_against_builtins(checkpoint: Path, at_least: float | None = None) -> None:
