@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
+# Many container images set this. Each of our many short processes would then compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench
 
 # Start a server with example leagues playing. Pass flags as: make run ARGS="--port 9000"
