@@ -239,7 +239,7 @@ def serverless(table: Table, size: int, folder: Path, _leagues: Path) -> None:
     cli("Pack 10, 100, 1,000 kB into a source", *embed)
     if not size:
         cli(
-            "Play 2 matches of bots that think 40 ms a turn: 8 s of theirs each",
+            "Play 2 matches at 40 ms a turn, with 16 s of thinking in each",
             "play",
             "seabed",
             thinking,

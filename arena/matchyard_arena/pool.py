@@ -37,7 +37,7 @@ def usable_cores() -> int:
 
 def sensible_jobs(bots: Sequence[Bot], games: int, batch_size: int) -> int:
     """As many cores as are worth the second that each takes to start."""
-    worth_a_core = 2
+    worth_a_core = 1  # A program that uses its time takes ten seconds a match.
     if all(bot.kind.batched for bot in bots):
         # A network's time follows its size, and two batches of one under a MiB take about that second.
         mebibytes = max(bot.batched_weights_bytes for bot in bots) // MEBIBYTE

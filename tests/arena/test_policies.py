@@ -144,6 +144,12 @@ def test_a_few_matches_of_large_networks_are_worth_every_core(tmp_path, monkeypa
     assert jobs == [1, 4]
 
 
+def test_two_matches_of_programs_are_worth_two_cores(monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: 4)
+
+    assert pool.sensible_jobs([Bot("bot", BotKind.PROGRAM)], 2, 512) == 2
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

@@ -14,7 +14,7 @@ from matchyard_server.ratings.snapshot import Entry, Snapshot
 RIVAL = 9
 
 
-def describe(sign, kind=Kind.EXPLOITED):
+def describe(sign, kind=Kind.EXPLOITED, **changes):
     blank = Entry(*[None] * len(Entry._fields))._replace(status=Status.PLACED)
     entrants = {
         id: blank._replace(id=id, name=f"my run@{id}00", run="my run", step=100 * id) for id in range(1, 5)
@@ -26,7 +26,7 @@ def describe(sign, kind=Kind.EXPLOITED):
     ring = tuple(Link(members, 0.7, 0.02) for members in (late, early, opponents))
     figures = {"before": 0.6, "after": 0.4, "error": 0.025, "own_gain_elo": 80, "fact": "depth", "ring": ring}
     finding = Finding(
-        kind, sign, "key", "my run", late=late, early=early, opponents=opponents, since=3, **figures
+        kind, sign, "key", "my run", late=late, early=early, opponents=opponents, since=3, **figures | changes
     )
     return sentence(finding, Outlook(snapshot, Ties({}, [])), "spring")
 
@@ -46,6 +46,11 @@ def test_every_sign_names_its_run_and_whatever_was_measured_has_an_interval(sign
 
     assert "my run" in text
     assert ("±" in text) == (sign not in (Sign.NO_OUTSIDER, Sign.OUTSIDERS_UNMET))
+
+
+@pytest.mark.parametrize(("error", "words"), [(3, "has hardly improved"), (15, "has not improved")])
+def test_a_plateau_does_not_deny_a_small_gain_that_is_clear(error, words):
+    assert words in describe(Sign.STALLED, Kind.PLATEAU, before=100, after=120, error=error)
 
 
 def test_a_long_list_of_names_is_cut_short():
