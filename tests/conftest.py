@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,9 @@ settings.load_profile("seeded")
 # A developer's own server must never receive a test's uploads.
 for name in ("MATCHYARD_URL", "MATCHYARD_TOKEN"):
     os.environ.pop(name, None)
+
+# A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
