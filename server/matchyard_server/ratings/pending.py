@@ -1,10 +1,10 @@
 """The ladder's games that are under way, or played but not yet in a snapshot."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Final, cast
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import String, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from matchyard.stats.matchmaking import Pairing, pairing_games
@@ -13,7 +13,8 @@ from matchyard_server.scheduling.jobs import lineups_of
 from matchyard_server.scheduling.models import OPEN, Job
 from matchyard_server.scheduling.orders import Lineup
 
-OPEN_IDS: Final = select(Job.id).where(Job.state.in_(OPEN))
+# As one row: SQLite gives up the interpreter's lock at each, and meanwhile no report can be written.
+OPEN_IDS: Final = select(func.aggregate_strings(Job.id.cast(String), " ")).where(Job.state.in_(OPEN))
 JOBS: Final = select(Job).where(Job.id.in_(bindparam("ids")))
 
 
@@ -23,7 +24,7 @@ class Pending:
     def __init__(self, kind: str) -> None:
         self._kind = kind
         self._open: dict[int, list[Lineup]] = {}  # By job
-        self._unfitted: dict[int, tuple[int, int, list[Lineup]]] = {}  # By job: its league and revision
+        self._unfitted = defaultdict[int, deque[tuple[int, list[Lineup]]]](deque)  # By league, with revisions
         self._planned: list[Lineup] = []
         self._rounds = defaultdict[int, Counter[tuple[int, ...]]](Counter)  # By entrant and players
 
@@ -31,16 +32,17 @@ class Pending:
         """Also forgets what was only planned."""
         self._count(self._planned, -1)
         self._planned = []
-        open_ids = set(db.connection().scalars(OPEN_IDS))
+        open_ids = set(map(int, (db.connection().scalar(OPEN_IDS) or "").split()))
         for job_id in self._open.keys() - open_ids:
             self._count(self._open.pop(job_id), -1)
         if new := open_ids - self._open.keys():
             for job in db.scalars(JOBS, {"ids": list(new)}):
                 self._open[job.id] = list(lineups_of(job)) if job.kind == self._kind else []
                 self._count(self._open[job.id], 1)
-        for job_id, (league_id, revision, _) in list(self._unfitted.items()):
-            if league_id in snapshots and snapshots[league_id].revision >= revision:
-                self._count(self._unfitted.pop(job_id)[2], -1)
+        for league_id in self._unfitted.keys() & snapshots.keys():
+            played = self._unfitted[league_id]
+            while played and played[0][0] <= snapshots[league_id].revision:
+                self._count(played.popleft()[1], -1)
 
     def note_planned(self, lineups: list[Lineup]) -> None:
         self._planned += lineups
@@ -51,7 +53,7 @@ class Pending:
         if (lineups := self._open.pop(job.id, None)) is None:
             lineups = list(lineups_of(job))
             self._count(lineups, 1)
-        self._unfitted[job.id] = job.league_id, revision, lineups
+        self._unfitted[job.league_id].append((revision, lineups))
 
     def games_of(self, entrant_id: int) -> dict[int, float]:
         """By opponent."""
