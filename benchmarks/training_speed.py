@@ -65,7 +65,7 @@ def main() -> None:
         # Past selves join quickly, so that the league's dearest opponents are in the mix.
         alone, league = start("alone", league_share=0), start("league", snapshot_every=10, redraw_every=10)
         settings = alone.learner.settings
-        with BatchedEnv(alone.learner.env.setup, settings.seats // 2) as env:
+        with BatchedEnv(alone.learner.env.setup, settings.match_count) as env:
             bare = Learner(Recording(env, settings.turns), settings, arguments.device)
         trainers = [(bare, bare.update), (alone.learner, alone.update), (league.learner, league.update)]
         rates = np.zeros((1 + ROUNDS, len(trainers), 2))

@@ -27,7 +27,7 @@ from tests.support import MATCHYARD, ROOT, free_port, run_matchyard, wait_until
 from tests.yard import Supervised, Yard
 
 TINY = {
-    "seats": 12,
+    "matches": 8,
     "turns": 8,
     "minibatches": 1,
     "league_share": 0.5,
@@ -74,21 +74,21 @@ def test_a_run_is_never_overwritten_reshaped_or_trained_twice_at_once(tmp_path):
 
     with pytest.raises(ConflictError, match="--resume"):
         train(tiny(tmp_path, 2))
-    with pytest.raises(InvalidInputError, match="seats=12"):
-        train(tiny(tmp_path, 2, resume=True, settings={"seats": 16}))
+    with pytest.raises(InvalidInputError, match="matches=8"):
+        train(tiny(tmp_path, 2, resume=True, settings={"matches": 16}))
     with RunFolder(tmp_path).locked(), pytest.raises(ConflictError, match="Another trainer"):
         train(tiny(tmp_path, 2, resume=True))
 
 
 def test_the_command_trains_until_it_is_stopped_and_then_saves(tmp_path):
     command = [*MATCHYARD, "train", "seabed", "--out", tmp_path / "run", "--self-play-only", "--threads", 1]
-    with Supervised([*command, "--set", "seats=6", "--export-every", 0.2], tmp_path / "log") as trainer:
+    with Supervised([*command, "--set", "matches=4", "--export-every", 0.2], tmp_path / "log") as trainer:
         wait_until(RunFolder(tmp_path / "run").steps)
 
     folder = RunFolder(tmp_path / "run")
     assert trainer.process.returncode == 0
     assert trainer.log.read_text().splitlines()[-1] == str(folder.checkpoint(folder.steps()[-1]))
-    assert folder.load_state()["learner"]["updates"] * 6 * 16 == folder.steps()[-1]
+    assert folder.load_state()["learner"]["updates"] * 8 * 16 == folder.steps()[-1]
     assert not folder.pool.exists()
 
 

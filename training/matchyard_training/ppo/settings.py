@@ -1,16 +1,18 @@
 """The trainer's hyperparameters."""
 
-from typing import Self
+from typing import Final, Self
 
 from pydantic import Field, model_validator
 
 from matchyard.validation import Settings
 from matchyard_training.envs.batched import SHAPING
 
+SEATS: Final = 768
+
 
 class Hyperparameters(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
-    seats: int = Field(768, ge=2, le=2**18, multiple_of=2, description="The learner's, played side by side")
+    matches: int | None = Field(None, ge=2, le=2**17, description="Played side by side")
     turns: int = Field(16, ge=1, le=200, description="Of every match, between two updates")
     epochs: int = Field(1, ge=1, le=32, description="Passes over those turns")
     minibatches: int = Field(4, ge=1, description="In each pass")
@@ -32,12 +34,12 @@ class Hyperparameters(Settings):
     snapshot_every: int = Field(200, ge=1, description="Updates between two past selves joining the pool")
 
     @property
-    def self_play_matches(self) -> int:
-        """Each takes two of the seats. The rest have a match each, against an opponent."""
-        return int(self.seats * (1 - self.league_share) / (2 - self.league_share))
+    def match_count(self) -> int:
+        """By default as many as give the learner `SEATS`: it has two in self-play, and one in the rest."""
+        return self.matches or round(SEATS / (2 - self.league_share))
 
     @model_validator(mode="after")
     def _minibatches_are_not_empty(self) -> Self:
-        if self.minibatches > self.seats:
-            raise ValueError("there must be at least as many seats as minibatches")
+        if self.minibatches > self.match_count:
+            raise ValueError("there must be at least as many matches as minibatches")
         return self

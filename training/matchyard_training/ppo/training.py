@@ -1,5 +1,6 @@
 """A training run: the learner's updates, and between them its opponents, checkpoints and league."""
 
+import math
 import signal
 import threading
 import time
@@ -28,7 +29,7 @@ from matchyard_training.ppo.plan import OnFinding, Plan, Progress
 from matchyard_training.ppo.pool import Pool, sparring_builtins
 from matchyard_training.ppo.settings import Hyperparameters
 
-SHAPE_OF_A_RUN: Final = ("seats", "turns", "league_share", "seed")  # A resumed run keeps these
+SHAPE_OF_A_RUN: Final = ("matches", "turns", "league_share", "seed")  # A resumed run keeps these
 CPU_CHECK_S: Final = 1.0
 
 
@@ -56,10 +57,10 @@ class Run:
         device, initial = _device(plan), read_layers(plan.initial) if plan.initial else None
         resources.enter_context(self._folder.locked())
         self._arena = resources.enter_context(Arena(trust_bots=plan.trust_bots))
-        contested = settings.seats - 2 * settings.self_play_matches
+        contested = math.ceil(settings.match_count * settings.league_share)
         env = BatchedEnv(
             GAME.setup(),
-            settings.self_play_matches + contested,
+            settings.match_count,
             seed=settings.seed,
             contested=contested,
             shaping=settings.shaping,
