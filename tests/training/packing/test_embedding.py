@@ -42,11 +42,20 @@ def test_python_source_gets_its_weights_below_what_must_stay_first(content):
 def test_python_source_declares_utf8_which_old_pythons_need_for_a_long_line(top):
     scope = {}
 
-    packed = embed(WEIGHTS, f"{top}if True:\n    # matchyard:weights\n    seen = matchyard_weights\n", ".py")
+    packed = embed(WEIGHTS, f"{top}# matchyard:weights\nseen = matchyard_weights\n", ".py")
 
     exec(packed.encode(), scope)
     assert scope["seen"] == WEIGHTS
     assert packed.splitlines()[top.startswith("#!")] == "# coding: utf-8"
+
+
+def test_a_marker_inside_a_class_leaves_the_weights_in_reach_of_all():
+    source = "class Bot:\n    # matchyard:weights\n    def load(self):\n        return matchyard_weights\n"
+    scope = {}
+
+    exec(embed(WEIGHTS, source, ".py").encode(), scope)
+
+    assert scope["Bot"]().load() == WEIGHTS
 
 
 def test_cpp_source_gets_its_weights_at_its_marker(tmp_path):
@@ -57,7 +66,7 @@ def test_cpp_source_gets_its_weights_at_its_marker(tmp_path):
         *(np.random.default_rng(size).bytes(size) for size in range(1, 24)),
     ]
     spaces = (
-        embed(content, f"namespace n{index} {{\n  // matchyard:weights\n}}\n", ".cpp")
+        embed(content, f"namespace n{index} {{\n// matchyard:weights\n}}\n", ".cpp")
         for index, content in enumerate(contents)
     )
     writes = (

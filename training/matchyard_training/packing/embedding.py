@@ -2,7 +2,6 @@
 
 import ast
 import re
-import textwrap
 from typing import Final
 
 import numpy as np
@@ -21,7 +20,8 @@ from matchyard_training.packing.characters import (
 )
 
 CPP_SUFFIXES: Final = (".cpp", ".cc", ".cxx", ".c++")
-MARKER: Final = re.compile(r"^([ \t]*)(?://|#)\s*matchyard:\s*weights[ \t]*$", re.MULTILINE | re.IGNORECASE)
+# Not indented: inside a class or a function, the rest of the bot would not see the weights.
+MARKER: Final = re.compile(r"^(?://|#)\s*matchyard:\s*weights[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
 PYTHON_DECODER: Final = (
     "import zlib\n"
@@ -61,7 +61,7 @@ def embed(content: bytes, source: str, suffix: str) -> str:
         text=to_characters(packed), size=size, bits=BITS, first=FIRST, gap=GAP, gap_start=GAP_START
     )
     if marker := MARKER.search(source):
-        source = source[: marker.start()] + textwrap.indent(block, marker[1]) + source[marker.end() :]
+        source = source[: marker.start()] + block + source[marker.end() :]
     else:
         source = source[:top] + block + source[top:]
     return _declared_utf8(source) if decoder is PYTHON_DECODER else source
