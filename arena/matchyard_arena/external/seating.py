@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 from typing import Final
@@ -12,11 +13,12 @@ from matchyard.wire.referees import RefereeCommand, RefereeStyle
 from matchyard_arena.bots import Bot
 from matchyard_arena.external.peer_builds import PeerBot
 from matchyard_arena.languages import toolchain
-from matchyard_arena.sandbox.scratch import show_files
+from matchyard_arena.sandbox.scratch import MAX_COPIED_NAMES, MAX_SCRATCH_FILES, show_files
 
 ENCLOSURE: Final = Path(__file__).with_name("enclosure.py")
 LOG_NAME: Final = "matchyard-game.json"
 SEATS_FOLDER: Final = "seats"
+MAX_SHEBANG_BYTES: Final = 256
 PSYLEAGUE_WORD: Final = re.compile(r"""[^\s"'=;&|<>]*%(?:P(\d)|ALL_PLAYERS)%[^\s"';&|<>]*""")
 
 PYTHON_STAND_IN: Final = """\
@@ -28,6 +30,12 @@ exec(open({file!r}, "rb").read())  # The referee has imported it.
 """
 
 
+class _Form(Enum):
+    EXECUTABLE = auto()
+    PYTHON = auto()
+    SHELL = auto()
+
+
 class Seating:
     """Some bots, installed for a referee that runs in `scratch`. They can then be seated in any order."""
 
@@ -36,12 +44,14 @@ class Seating:
         self.bots = list(bots)
         self._installed: set[str] = set()
         (scratch / SEATS_FOLDER).mkdir(exist_ok=True)
-        peers = {bot.folder: index for index, bot in enumerate(bots) if isinstance(bot, PeerBot)}
-        for folder, index in peers.items():
-            if folder:
-                show_files(folder, scratch)
-                if spec.style is RefereeStyle.PSYLEAGUE:
-                    self._stand_in_for_programs(index, folder)
+        peers = {
+            bot.folder: index for index, bot in enumerate(bots) if isinstance(bot, PeerBot) and bot.folder
+        }
+        needs_stand_ins = spec.style is RefereeStyle.PSYLEAGUE
+        for folder in peers:  # A linked folder could hold no stand-in.
+            show_files(folder, scratch, MAX_SCRATCH_FILES if needs_stand_ins else MAX_COPIED_NAMES)
+        for folder, index in peers.items() if needs_stand_ins else ():
+            self._stand_in_for_programs(index, folder)
 
     def command(self, order: Sequence[int], seed: int) -> str:
         """The shell command for one match; `order` gives each seat's index in `bots`."""
@@ -89,7 +99,8 @@ class Seating:
             path = str(file.relative_to(folder))
             if not (file.is_file() and (stand_in := self._inside(path))):
                 continue
-            if file.suffix == ".py":
+            form = _form_of(file)
+            if form is _Form.PYTHON:
                 script = f"{SEATS_FOLDER}/{index}.sh"
                 self._install(index, script, ())
                 stand_in.unlink()
@@ -97,9 +108,9 @@ class Seating:
                     PYTHON_STAND_IN.format(script=str(self._scratch / script), path=path, file=str(file))
                 )
                 stand_in.chmod(0o755)
-            elif _starts_itself(file):
+            elif form is _Form.EXECUTABLE:
                 self._install(index, path, [f"./{path}"])
-            elif file.suffix == ".sh":
+            elif form is _Form.SHELL:
                 self._install(index, path, ["bash", path])
 
     def _install(self, index: int, path: str, command: Sequence[str]) -> None:
@@ -132,13 +143,17 @@ class Seating:
         return file if file.parent.resolve().is_relative_to(self._scratch) else None
 
 
-def _starts_itself(path: Path) -> bool:
-    """Other files are data, or may be handed to an interpreter that could not read a shell script."""
+def _form_of(path: Path) -> _Form | None:
+    """Other files are data, or may be handed to an interpreter that could read none of our stand-ins."""
     with path.open("rb") as file:
-        head = file.read(4)
-    if head == b"\x7fELF":
-        return path.suffix not in (".so", ".o")
-    return head.startswith(b"#!") and path.suffix in ("", ".exe", ".sh")
+        head = file.readline(MAX_SHEBANG_BYTES)
+    if head.startswith(b"\x7fELF"):
+        return None if path.suffix in (".so", ".o") else _Form.EXECUTABLE
+    if not (head.startswith(b"#!") and path.suffix in ("", ".exe", ".sh")):
+        return {".py": _Form.PYTHON, ".sh": _Form.SHELL}.get(path.suffix)
+    if b"python" in head:
+        return _Form.PYTHON
+    return _Form.SHELL if re.search(rb"\b(ba|da)?sh\b", head) else None
 
 
 @cache

@@ -15,18 +15,19 @@ MAX_SCRATCH_FILES: Final = 50_000
 NEVER_REWRITTEN: Final = (b"\x7fELF", b"\xca\xfe\xba\xbe")  # Executables, and Java classes
 
 
-def show_files(folder: Path, destination: Path) -> None:
+def show_files(folder: Path, destination: Path, most_names: int = MAX_COPIED_NAMES) -> None:
     """Make `destination` show what `folder` holds, quickly enough to do it for every match.
 
-    Bots rewrite their own logs and settings, so small files are copied. The rest are read-only links.
+    Bots rewrite their own logs and settings, so small files are copied. The rest are read-only links,
+    and so is a folder of more than `most_names`.
     """
     destination.mkdir(parents=True, exist_ok=True)
     for entry in list(os.scandir(folder)):
         source, target = Path(entry.path), destination / entry.name
         if entry.is_symlink():
             target.symlink_to(source.readlink())
-        elif entry.is_dir() and len(list(source.iterdir())) <= MAX_COPIED_NAMES:
-            show_files(source, target)
+        elif entry.is_dir() and len(list(source.iterdir())) <= most_names:
+            show_files(source, target, most_names)
         elif entry.is_file() and entry.stat().st_size <= MAX_COPIED_BYTES:
             content = source.read_bytes()
             if content.startswith(NEVER_REWRITTEN):

@@ -161,19 +161,29 @@ def test_a_bot_reaches_neither_its_rival_nor_the_referee(folder, arena):
     assert result.scores == [0, 1]
 
 
+COUNTING_FILES = {
+    "py": "import glob\nprint(len(glob.glob(FILES)))",
+    "sh": "shopt -s nullglob; pattern=FILES; set -- $pattern; echo $#",
+}
+
+
 @pytest.mark.parametrize(
-    ("suffix", "interpreter", "source"),
+    ("suffix", "built", "interpreter", "shebang"),
     [
-        ("py", "python3", "import glob\nprint(len(glob.glob(FILES)))"),
-        ("sh", "bash", "shopt -s nullglob; pattern=FILES; set -- $pattern; echo $#"),
+        ("py", ".py", "python3", ""),
+        ("py", "", "python3", "#!/usr/bin/env python3\n"),
+        ("py", ".exe", "env", "#!/usr/bin/env python3\n"),
+        ("sh", ".sh", "bash", ""),
+        ("sh", ".sh", "bash", "#!/bin/sh\n"),
     ],
 )
-def test_scripts_built_by_psyleague_do_not_see_each_other(folder, suffix, interpreter, source):
+def test_scripts_built_by_psyleague_do_not_see_each_other(folder, suffix, built, interpreter, shebang):
+    source = shebang + COUNTING_FILES[suffix]
     (folder / "by_name.sh").write_text(
-        f'python3 psy.py "{interpreter} bots/$1.{suffix}" "{interpreter} bots/$2.{suffix}"'
+        f'python3 psy.py "{interpreter} bots/$1{built}" "{interpreter} bots/$2{built}"'
     )
     (folder / "psyleague.cfg").write_text(
-        f'cmd_bot_setup = "cp %SRC%.{suffix} %DIR%/%NAME%.{suffix}"\n'
+        f'cmd_bot_setup = "cp %SRC%.{suffix} %DIR%/%NAME%{built}"\n'
         'cmd_play_game = "sh by_name.sh %P1% %P2%"\n'
     )
     (folder / f"near.{suffix}").write_text(source.replace("FILES", "'bots/*'"))
@@ -182,6 +192,20 @@ def test_scripts_built_by_psyleague_do_not_see_each_other(folder, suffix, interp
     [match] = play(folder, "--from", "psyleague.cfg", f"near.{suffix}", f"far.{suffix}")
 
     assert match["seat_facts"] == [{"said": 1}, {"said": 0}]
+
+
+def test_a_psyleague_build_of_many_files_does_not_see_the_referee(folder):
+    (folder / "psyleague.cfg").write_text(
+        'cmd_bot_setup = "mkdir %DIR%/%NAME% && cp %SRC%.py %DIR%/%NAME%/main.py && cd %DIR%/%NAME% '
+        '&& touch $(seq 70)"\n'
+        "cmd_play_game = \"python3 psy.py 'python3 %DIR%/%P1%/main.py' 'python3 %DIR%/%P2%/main.py'\"\n"
+    )
+    (folder / "own.py").write_text(COUNTING_FILES["py"].replace("FILES", "'bots/*/*'"))
+    (folder / "referees.py").write_text(COUNTING_FILES["py"].replace("FILES", "'psy.py'"))
+
+    [match] = play(folder, "--from", "psyleague.cfg", "own.py", "referees.py")
+
+    assert match["seat_facts"] == [{"said": 71}, {"said": 0}]
 
 
 def test_own_commands_play_but_do_not_take_an_upload_out_of_the_sandbox(folder):
