@@ -1,12 +1,13 @@
 from matchyard_server.events import EntrantBuilt, EntrantStopped
 from matchyard_server.features import Feature
+from matchyard_server.gates.builds import GateBuilds
 from matchyard_server.gates.judging import advance_gates, wake_gates
 from matchyard_server.gates.routes import router
 from matchyard_server.gates.source import GateRounds
 
 FEATURE = Feature(
     routers=[router],
-    sources=[GateRounds()],
+    sources=[GateBuilds(), GateRounds()],
     listeners={EntrantBuilt: wake_gates, EntrantStopped: wake_gates},
     loops=[advance_gates],
 )

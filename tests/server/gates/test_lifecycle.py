@@ -6,7 +6,7 @@ import pytest
 
 from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError
 from matchyard.wire.entrants import EntrantChange, Status
-from matchyard.wire.gates import GateDraft
+from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
@@ -231,6 +231,20 @@ def test_a_gate_goes_ahead_of_a_backlog_of_checkpoints(house):
         house.worker.run(house.worker.next_job())
 
     assert name_of(house.worker.jobs[-1].bots[0]) == "new"
+
+
+def test_checkpoints_that_a_gate_names_are_built_before_the_rest_of_their_backlog(house):
+    house.place(old=0)
+    run = [house.site.enter(house.league, f"run@{step}") for step in range(30)]
+    house.worker.jobs.clear()
+    draft = GateDraft(entrant_id=run[17].id, rules=GateRules(against="run@11"))
+    gate = house.admin.open_gate(house.league, draft)
+
+    while not house.admin.gate(gate.id, wait_s=0.2).games:
+        assert len(house.worker.jobs) < 10
+        house.worker.run(house.worker.next_job())
+
+    assert {name_of(bot) for bot in house.worker.jobs[-1].bots} == {"run@17", "run@11"}
 
 
 def test_only_its_owner_gates_an_entrant_or_cancels_its_gate(house):
