@@ -198,6 +198,15 @@ def test_imported_matches_count_toward_the_disk_quota(start_site, tmp_path):
     assert [league.name for league in ann.leagues()] == ["first"]
 
 
+def test_a_file_imported_separately_counts_toward_the_quota_each_time(start_site, tmp_path):
+    ann, file = start_site(disk_mb_per_user=1).user("ann"), write(tmp_path / "first", lines(2000))
+    for _ in range(2):
+        ann.import_history("first", file, ImportOptions(separate=True))
+
+    with pytest.raises(TooLargeError, match="quota of 1 MB"):
+        ann.import_history("first", file, ImportOptions(separate=True))
+
+
 def test_a_history_of_several_chunks_is_stored_whole(site, tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "CHUNK_SIZE", 7)
     matches = [

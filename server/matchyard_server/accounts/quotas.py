@@ -7,14 +7,14 @@ from sqlalchemy import func, select, true, union
 from sqlalchemy.orm import Session
 
 from matchyard.errors import TooLargeError
-from matchyard.formats.histories.overlap import FINGERPRINT
 from matchyard.wire.accounts import Role, UserView
 from matchyard.wire.entrants import Status
 from matchyard_server.accounts.models import User
 from matchyard_server.db import now
 from matchyard_server.entrants.models import Entrant, Runtime
-from matchyard_server.histories.models import Import
+from matchyard_server.histories.models import IMPORT_KIND
 from matchyard_server.leagues.models import League
+from matchyard_server.matches.models import Batch
 from matchyard_server.settings import MB, ServerSettings
 
 IMPORTED_MATCH_BYTES: Final = 200  # What one takes in the database, where each is of a new pair
@@ -47,10 +47,10 @@ def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
         files.append(select(table.sha256, table.size).where(*own))
     stored = union(*files).subquery()
     imported = (
-        select(func.sum(func.length(Import.fingerprints))).join(League).where(League.owner_id == user.id)
+        select(func.sum(Batch.size)).join(League).where(Batch.kind == IMPORT_KIND, League.owner_id == user.id)
     )
     used = int(db.scalar(select(func.sum(stored.c.size))) or 0)
-    used += int(db.scalar(imported) or 0) // FINGERPRINT.itemsize * IMPORTED_MATCH_BYTES
+    used += int(db.scalar(imported) or 0) * IMPORTED_MATCH_BYTES
 
     def limit(own: int | None, default: int) -> int | None:
         return None if user.role == Role.ADMIN else default if own is None else own

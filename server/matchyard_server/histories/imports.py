@@ -1,6 +1,6 @@
 """Adds a history to a league: all of its new matches, or none."""
 
-from typing import IO, Final
+from typing import IO
 
 import numpy as np
 from sqlalchemy import select
@@ -23,15 +23,13 @@ from matchyard_server.histories.exports import (
     rated_batches,
     rated_matches,
 )
-from matchyard_server.histories.models import Import
+from matchyard_server.histories.models import IMPORT_KIND, Import
 from matchyard_server.histories.spool import Spool
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import create_league, find_league
 from matchyard_server.matches.columns import unpack
 from matchyard_server.matches.models import Batch
 from matchyard_server.matches.storage import store_matches
-
-KIND: Final = "import"
 
 
 def import_history(
@@ -59,7 +57,7 @@ def import_history(
             check_disk(user_view(db, server.settings, user), new * IMPORTED_MATCH_BYTES)
             ids = import_entrants(server, db, league, user, matches.players)
             for columns in matches.columns(~known, ids):
-                store_matches(server, db, league, columns, KIND)
+                store_matches(server, db, league, columns, IMPORT_KIND)
             for row, earlier in imports.items():
                 if overlap.supersedes(prints, earlier):
                     db.delete(row)
@@ -107,7 +105,7 @@ def _played_here(server: Server, league: League, matches: Spool) -> list[PastMat
     """The league's own matches that the file may hold, as a part of an export does."""
     if not (league.game or league.referee) or not (seeds := matches.seeds()):
         return []
-    played = batches_so_far(server) & (Batch.kind != KIND)
+    played = batches_so_far(server) & (Batch.kind != IMPORT_KIND)
     names = entrant_names(server, league)
     named = np.array([entrant for entrant, name in names.items() if name in matches.players])
     return [
