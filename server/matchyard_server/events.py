@@ -45,3 +45,8 @@ class LeagueChanged:
 @dataclass(frozen=True)
 class WorkerJoined:
     worker_id: int
+
+
+@dataclass(frozen=True)
+class WorkerVoided:
+    worker_id: int

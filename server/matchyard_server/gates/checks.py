@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from sqlalchemy.orm import Session
+
 from matchyard.wire.gates import CheckKind, CheckState
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.uploads import essence
@@ -21,6 +23,10 @@ def add_check(gate: Gate, kind: CheckKind, opponent: Entrant | None = None) -> C
         check.state = CheckState.PASSED if hypotheses.low + hypotheses.high < 0 else CheckState.FAILED
         check.finding = "It is the same bot."
     return check
+
+
+def check_of(db: Session, stream: str) -> Check:
+    return db.get_one(Check, int(stream.partition(".")[0]))
 
 
 def plan_games(check: Check, opponents: list[int], games: int) -> None:

@@ -94,8 +94,11 @@ def _describe(db: Session, league: League, draft: GateDraft, user: User) -> Gate
 
     rival_id, pool_ids = rival.id if rival else None, [member.id for member in pool]
     unnamed_rules = rules.model_dump(mode="json", exclude={"against", "pool"})
-    # A bot that is gated against its own name holds that name once it has passed.
-    rival_key = against if rival and rival.family == entrant.family == against else rival_id or rules.rival
+    rival_key: object = rival_id or rules.rival
+    if rival and rival.family == entrant.family == against:
+        rival_key = against  # A bot that is gated against its own name holds that name once it has passed.
+    elif rival and rival.candidate:
+        rival_key = essence(rival)  # A baseline from git has another name for each way to name its commit.
     identity = json.dumps([user.id, essence(entrant), unnamed_rules, rival_key, pool_ids], sort_keys=True)
     return Gate(
         league_id=league.id,

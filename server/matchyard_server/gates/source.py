@@ -10,7 +10,7 @@ from matchyard.results import MatchResult
 from matchyard.wire.entrants import PLAYABLE
 from matchyard.wire.gates import CheckKind, CheckState, GateState
 from matchyard_server.context import Server
-from matchyard_server.gates.checks import JOB_KIND, round_limit, table
+from matchyard_server.gates.checks import JOB_KIND, check_of, round_limit, table
 from matchyard_server.gates.evidence import Played, record
 from matchyard_server.gates.judging import wake_gates
 from matchyard_server.gates.lifecycle import end_gate
@@ -43,7 +43,7 @@ class GateRounds(JobSource):
                 yield Order(gate.league_id, lineups, check.stream, gate.owner_id, side_by_side=paired)
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
-        check = _check_of(db, job)
+        check = check_of(db, job.stream)
         matches = [
             Played(
                 result.round,
@@ -61,7 +61,11 @@ class GateRounds(JobSource):
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
         end_gate(
-            server, db, _check_of(db, job).gate, GateState.UNDECIDED, f"A job could not be played: {reason}"
+            server,
+            db,
+            check_of(db, job.stream).gate,
+            GateState.UNDECIDED,
+            f"A job could not be played: {reason}",
         )
 
 
@@ -83,7 +87,3 @@ def _planned(check: Check, issued: int) -> list[Lineup]:
             lineups.append(Lineup(tuple(players), left))
         start += rounds
     return lineups
-
-
-def _check_of(db: Session, job: Job) -> Check:
-    return db.get_one(Check, int(job.stream.partition(".")[0]))

@@ -24,6 +24,7 @@ from matchyard.wire.work import (
 )
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import Admin, App, AsWorker, Db, PathId, SignedIn
+from matchyard_server.events import WorkerVoided
 from matchyard_server.matches.storage import void_matches_of
 from matchyard_server.scheduling.assignments import assignment_for
 from matchyard_server.scheduling.fleet import Fleet, queue_of
@@ -126,6 +127,7 @@ def void_worker(worker_id: PathId, server: App, _admin: Admin) -> Voided:
         if worker is None:
             raise NotFoundError(f"There is no worker with the id {worker_id}.")
         worker.matches = worker.timeouts = 0
+        server.emit(db, WorkerVoided(worker_id))
         return Voided(matches=void_matches_of(server, db, worker_id))
 
 

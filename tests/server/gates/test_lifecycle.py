@@ -247,6 +247,27 @@ def test_checkpoints_that_a_gate_names_are_built_before_the_rest_of_their_backlo
     assert {name_of(bot) for bot in house.worker.jobs[-1].bots} == {"run@17", "run@11"}
 
 
+def test_voiding_a_worker_ends_its_running_gate_and_lets_its_ended_one_play_afresh(house):
+    house.place(old=0)
+    failed = house.gate("weak", -400, against="old")
+    running = house.open("even", 0, against="old")
+    house.worker.work_until(lambda: house.admin.gate(running.id).games > 0)
+
+    house.admin.void_worker(house.worker.id)
+
+    assert [house.admin.gate(gate.id).state for gate in (failed, running)] == ["failed", "undecided"]
+    again = [house.open("weak", against="old"), house.open("even", against="old")]
+    assert [(gate.state, gate.games) for gate in again] == [("running", 0)] * 2
+
+
+def test_a_baseline_under_another_name_is_no_second_roll_of_the_dice(house):
+    for name in ("main", "commit"):
+        house.site.enter(house.league, name, content=b"baseline", candidate=True)
+    failed = house.gate("weak", -400, against="main")
+
+    assert (failed.state, house.open("weak", against="commit").id) == ("failed", failed.id)
+
+
 def test_only_its_owner_gates_an_entrant_or_cancels_its_gate(house):
     ada, bob = house.site.user("ada"), house.site.user("bob")
     gate = house.open("new", client=ada)
