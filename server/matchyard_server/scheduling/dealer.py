@@ -20,7 +20,7 @@ from matchyard_server.scheduling.shares import Shares
 from matchyard_server.scheduling.traits import Traits
 
 JOBS_PER_WORKER: Final = 2
-# An owner whose gates have lately had this long of every worker takes turns with the others' ladder work.
+# An owner whose builds and gates have lately had this long of every worker takes turns with ladder work.
 URGENT_FOR_S: Final = 15.0
 LOADS: Final = (
     select(Job.machine, Job.state, Job.priority, func.count())
@@ -41,7 +41,7 @@ def may_run(server: Server, source: JobSource, league: League) -> bool:
 def charge(server: Server, league: League, job: Job, seconds: float) -> None:
     """Count workers' time toward the owner's share and the league's budget. It may be a correction."""
     shares, cores = server.part(Shares), league.settings["cpu_cores"]
-    shares.charge(job.owner_id, seconds, asked=server.sources[job.kind].priority == Priority.ASKED)
+    shares.charge(job.owner_id, seconds, asked=server.sources[job.kind].priority <= Priority.ASKED)
     if cores and _is_budgeted(server.sources[job.kind]):
         shares.charge_budget(league.id, cores, seconds)
 
@@ -92,8 +92,8 @@ class Dealer:
                 for source in equals
                 for want in islice(self._wants(source), room if source.fair else None)
             ]
-            if priority == Priority.ASKED:
-                demoted = [replace(want, priority=Priority.LADDER) for want in wants if self._is_long(want)]
+            if priority <= Priority.ASKED:
+                demoted += [replace(want, priority=Priority.LADDER) for want in wants if self._is_long(want)]
                 wants = [want for want in wants if not self._is_long(want)]
             elif priority == Priority.LADDER:
                 wants += demoted
