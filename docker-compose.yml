@@ -63,14 +63,17 @@ services:
   server:
     <<: *matchyard
     restart: unless-stopped
-    command:
+    # As the entry point, so that `docker compose run server matchyard ...` finds the same services.
+    entrypoint:
       - sh
       - -ec
       - |
         export MATCHYARD_DATABASE_URL="postgresql://matchyard:$$(cat /secrets/postgres/secret)@postgres:5432/postgres"
         export MATCHYARD_BROKER_URL="redis://:$$(cat /secrets/redis/secret)@redis:6379"
         export MATCHYARD_WORKER_TOKEN="$$(cat /secrets/worker/secret)"
-        exec matchyard server
+        exec "$$@"
+      - sh
+    command: [matchyard, server]
     environment:
       MATCHYARD_DATA: /data
       MATCHYARD_HOST: 0.0.0.0

@@ -88,11 +88,13 @@ class Stack(ExitStack):
     def localise(self, text):
         return re.sub("|".join(map(re.escape, self.changes)), lambda found: self.changes[found[0]], text)
 
-    def start(self, name):
+    def start(self, name, *command):
         service = self.services[name]
         env = self.env | {key: self.localise(value) for key, value in service.get("environment", {}).items()}
-        command = map(self.localise, service["command"])
-        return self.enter_context(Supervised(command, self.folder / f"{name}.log", env))
+        line = map(self.localise, [*(service.get("entrypoint") or ()), *(command or service["command"])])
+        return self.enter_context(
+            Supervised(line, self.folder / f"{'-'.join([name, *command[1:2]])}.log", env)
+        )
 
     def is_healthy(self, name):
         form, *words = map(self.localise, self.services[name]["healthcheck"]["test"])
@@ -121,3 +123,7 @@ def test_the_services_start_pass_their_health_checks_and_rate_a_bot(services, tm
             league = small_league(client)
             client.submit(league, "builtin:hover")
             assert client.wait_until_placed(league, client.submit(league, NEVER_JUMPS).id).entrant.games
+
+        doctor = stack.start("server", "matchyard", "doctor")
+        doctor.process.wait()
+        assert {"postgresql", "redis"} <= set(re.findall(r"\w+", doctor.log.read_text().lower()))
