@@ -14,6 +14,7 @@ from matchyard.errors import ForbiddenError, NotFoundError, TooLargeError, Unaut
 from matchyard.wire.accounts import Quotas
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.leagues import LeagueChange, LeagueFork
+from matchyard_server.accounts.service import provide_first_tokens
 from matchyard_server.web import pages
 
 from tests.server.conftest import sqlite_only
@@ -144,6 +145,19 @@ def test_the_admin_token_is_private_stored_hashed_and_replaced_if_revoked(site, 
     assert site.admin.me().role == "admin"
 
 
+def test_the_stand_in_for_a_revoked_given_token_outlasts_restarts(start_site):
+    site = start_site(worker_token="sesame")
+    site.admin.revoke_token(next(one.id for one in site.admin.tokens() if one.role == "worker"))
+
+    written = set()
+    for _ in range(2):
+        provide_first_tokens(site.server)
+        written.add((site.settings.data / "worker.token").read_text().strip())
+
+    [secret] = written
+    assert [site.http_as(one).delete("/workers/1").status_code for one in ("sesame", secret)] == [401, 204]
+
+
 def test_a_given_admin_token_works_with_a_line_ending_after_it(start_site):
     site = start_site(admin_token="sesame\r\n")
 
@@ -186,6 +200,17 @@ def test_quotas_limit_uploads_and_disk_until_an_admin_raises_them(start_site):
     assert site.enter(league, "b", ann).version == 1
     site.admin.set_quotas("ann", Quotas(uploads_per_day=3))
     assert site.enter(league, "c", ann).name == "c"
+
+
+def test_setting_one_quota_leaves_the_other(site):
+    site.user("ann")
+    site.admin.set_quotas("ann", Quotas(uploads_per_day=50, disk_mb=500))
+
+    kept = site.admin.set_quotas("ann", Quotas(uploads_per_day=60))
+    reset = site.admin.set_quotas("ann", Quotas(disk_mb=None))
+
+    assert (kept.uploads_per_day, kept.disk_mb) == (60, 500)
+    assert (reset.uploads_per_day, reset.disk_mb) == (60, site.settings.disk_mb_per_user)
 
 
 @sqlite_only

@@ -59,17 +59,20 @@ def revoke_token(token_id: Annotated[int, typer.Argument(metavar="ID")]) -> None
 @app.command(rich_help_panel=PANEL)
 def quota(
     user: str,
-    uploads_per_day: Annotated[
-        int | None, typer.Option(min=0, max=10**9, show_default="the server's")
-    ] = None,
-    disk_mb: Annotated[int | None, typer.Option(min=0, max=10**9, show_default="the server's")] = None,
+    uploads_per_day: Annotated[int | None, typer.Option(min=0, max=10**9)] = None,
+    disk_mb: Annotated[int | None, typer.Option(min=0, max=10**9)] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Use the server's quotas, but for any given.")
+    ] = False,
 ) -> None:
-    """Set how much one user may upload."""
+    """Show or set how much one user may upload."""
     from matchyard.client import Client
     from matchyard.wire.accounts import Quotas
 
+    given = {"uploads_per_day": uploads_per_day, "disk_mb": disk_mb}
+    changes = {name: limit for name, limit in given.items() if reset or limit is not None}
     with Client() as client:
-        usage = client.set_quotas(user, Quotas(uploads_per_day=uploads_per_day, disk_mb=disk_mb))
+        usage = client.set_quotas(user, Quotas(**changes))
     if usage.disk_mb is None:
         return say(f"{usage.name} is an admin, so no quota applies.")
     return say(
@@ -140,7 +143,8 @@ def restore(
     settings = read_settings(data=data, database_url=database)
     with claim_data_folder(settings.data):
         restore_backup(archive, settings)
-    say(f"Restored into {settings.data}. The tokens of the old server work there.")
+    database = "the given database" if settings.database_url else "SQLite"
+    say(f"Restored into {settings.data}, on {database}. The tokens of the old server work there.")
 
 
 @app.command(rich_help_panel=PANEL)

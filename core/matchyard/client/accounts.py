@@ -20,4 +20,6 @@ class AccountCalls(Connection):
         return self.call(TokenView, "DELETE", f"/tokens/{token_id}")
 
     def set_quotas(self, user: str, quotas: Quotas) -> UserView:
-        return self.call(UserView, "PUT", f"/users/{segment(user)}/quotas", body=quotas)
+        return self.call(
+            UserView, "PUT", f"/users/{segment(user)}/quotas", json=quotas.model_dump(exclude_unset=True)
+        )

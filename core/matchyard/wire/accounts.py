@@ -32,7 +32,7 @@ class NewToken(TokenView):
 
 
 class Quotas(Draft):
-    """One user's own limits. Null means the server's default."""
+    """One user's own limits. Null means the server's default, and one that is left out stays as it is."""
 
     uploads_per_day: Id | None = None
     disk_mb: Id | None = None

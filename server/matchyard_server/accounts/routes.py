@@ -54,5 +54,6 @@ def revoke_token(token_id: PathId, server: App, user: SignedIn) -> TokenView:
 def set_quotas(name: str, quotas: Quotas, server: App, _admin: Admin) -> UserView:
     with server.writing() as db:
         user = service.find_user(db, name)
-        user.uploads_per_day, user.disk_mb = quotas.uploads_per_day, quotas.disk_mb
+        for quota, limit in quotas.model_dump(exclude_unset=True).items():
+            setattr(user, quota, limit)
         return user_view(db, server.settings, user)

@@ -6,6 +6,7 @@ import secrets
 from pathlib import Path
 from typing import Final
 
+import structlog
 from pydantic import SecretStr
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -19,6 +20,8 @@ from matchyard_server.entrants.models import Entrant
 
 TOKEN_PREFIX: Final = "yard_"
 UNKNOWN_TOKEN: Final = "This token is unknown, or has been revoked."
+
+log = structlog.get_logger()
 
 
 class Keyring:
@@ -88,6 +91,9 @@ def _provide_token(server: Server, role: Role, path: Path, given: SecretStr | No
         tokens = {
             text: db.scalar(select(Token).filter_by(digest=digest_of(text))) for text in (secret, written)
         }
+        if given and (token := tokens[secret]) and token.revoked_at:
+            log.error(f"MATCHYARD_{role.upper()}_TOKEN has been revoked", working_token=str(path))
+            secret = written
         if secret != written and (replaced := tokens[written]):
             replaced.revoked_at = now()
         token = tokens[secret]
