@@ -17,6 +17,7 @@ from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_cli.gating.reports import markdown_verdict
 from matchyard_cli.gating.settings import read_gate_settings
+from matchyard_cli.gating.uploads import read_baseline, read_bot
 
 from tests.support import MATCHYARD, ROOT, free_port, need_program, run_matchyard
 from tests.workers.conftest import NEVER_JUMPS, QUICK_START, small_league
@@ -241,3 +242,33 @@ def test_an_unknown_commit_is_named(yard, league, repository):
     arguments = ("gate", "bot", "--league", league, "--against", "git:nowhere")
 
     assert "no commit 'nowhere'" in yard.run(*arguments, cwd=repository.path, expect=2).stderr
+
+
+@pytest.mark.parametrize("path", ["current.sh", "latest/run.sh", "../shortcut/current.sh", "../alias.sh"])
+def test_links_mean_what_they_did_in_the_commit(repository, monkeypatch, path):
+    write(repository.path / "good/run.sh", FLUTTERS)
+    repository.shell("ln -s clone ../shortcut && ln -s clone/current.sh ../alias.sh")
+    for target in ("good", "bot"):
+        repository.shell(f"ln -sfn {target}/run.sh current.sh && ln -sfn {target} latest")
+        repository.shell("git add . && git commit -m Linked")
+    monkeypatch.chdir(repository.path)
+
+    assert read_baseline("git:HEAD~", path, None).content == FLUTTERS
+    assert read_bot(f"git:HEAD~:{path}", None).content == FLUTTERS
+    assert read_bot(f"git:HEAD:{path}", None).content == FALLS
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "path"),
+    [
+        ("current.sh", "$PWD/bot/run.sh", "current.sh"),
+        ("latest", "$PWD/bot", "latest/run.sh"),
+        ("bot/weights", "../../weights", "bot"),
+    ],
+)
+def test_a_link_that_leaves_the_commit_is_refused(repository, monkeypatch, link, target, path):
+    repository.shell(f'touch ../weights && ln -s "{target}" {link} && git add . && git commit -m Linked')
+    monkeypatch.chdir(repository.path)
+
+    with pytest.raises(InvalidInputError, match=f"At HEAD, a link takes {link}.* out of the commit"):
+        read_baseline("git:HEAD", path, None)

@@ -56,9 +56,7 @@ def baseline_name(against: str, baseline: Upload | str) -> str:
 
 def _check_out(reference: str, path: Path, folder: Path) -> Path:
     """Write the whole commit, since a bot may link to code beside it. The repository is left as it is."""
-    path = path.resolve()
-    inside = next(place for place in (path, *path.parents) if place.is_dir())
-    root = Path(_git(inside, "rev-parse", "--show-toplevel", problem=f"{path} is not in a git repository."))
+    root, relative = _locate(path)
     unknown = f"git has no commit {reference!r} here. In CI, fetch it first: checkouts are often shallow."
     commit = _git(
         root,
@@ -69,14 +67,47 @@ def _check_out(reference: str, path: Path, folder: Path) -> Path:
         f"{reference}^{{commit}}",
         problem=unknown,
     )
-    tree = folder / "tree" / root.name
+    tree = folder.resolve() / "tree" / root.name
     index = {"GIT_INDEX_FILE": str(folder / "index")}
     for command in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={tree}/"]):
         _git(root, *command, problem=f"git could not write out {reference}.", variables=index)
-    earlier = tree / path.relative_to(root)
+    earlier = tree / relative
+    if stray := _way_out(earlier, tree):
+        raise InvalidInputError(
+            f"At {reference}, a link takes {stray.relative_to(tree)} out of the commit. "
+            "Commit what it points to, and link to that by a relative path."
+        )
     if not earlier.exists():
-        raise InvalidInputError(f"{path.relative_to(root)} does not exist at {reference}.")
+        raise InvalidInputError(f"{relative} does not exist at {reference}.")
     return earlier
+
+
+def _locate(path: Path) -> tuple[Path, Path]:
+    """Its repository, and the path within that. Links in there are left for the commit to give a meaning."""
+    folder, rest = Path.cwd(), list(path.parts)
+    while rest and (folder / rest[0]).is_dir() and not (folder / rest[0]).is_symlink():
+        folder = (folder / rest.pop(0)).resolve()
+    try:
+        root = _git(folder, "rev-parse", "--show-toplevel", problem=f"{path} is not in a git repository.")
+    except InvalidInputError:
+        if rest and (link := folder / rest[0]).is_symlink() and link.exists():  # It may lead into one.
+            return _locate(folder.joinpath(link.readlink(), *rest[1:]))
+        raise
+    return Path(root), folder.relative_to(root).joinpath(*rest)
+
+
+def _way_out(bot: Path, tree: Path) -> Path | None:
+    """A path in the bot that leads out of the tree, where today's files would pass for the commit's."""
+    waiting, seen = [bot], set()
+    while waiting:
+        path = waiting.pop()
+        real = Path(os.path.realpath(path))  # Unlike `resolve`, it does not raise at a loop.
+        if not real.is_relative_to(tree):
+            return path
+        if real.is_dir() and real not in seen:
+            seen.add(real)
+            waiting += real.iterdir()
+    return None
 
 
 def _git(folder: Path, *arguments: str, problem: str, variables: dict[str, str] | None = None) -> str:
