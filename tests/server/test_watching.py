@@ -23,8 +23,8 @@ def watch(site, folder, monkeypatch):
     league, draft = site.league(), EntrantDraft(run="ppo", step=0, runtime="net")
     site.admin.add_runtime("net", Upload("net.py", b"pass"))
 
-    def once():
-        watcher.Watcher(site.admin, league, draft, folder, "*").run(once=True)
+    def once(pattern="*"):
+        watcher.Watcher(site.admin, league, draft, folder, pattern).run(once=True)
         return site.admin.entrants(league)
 
     return once
@@ -106,3 +106,13 @@ def test_small_text_alone_is_taken_for_weights_until_others_come(site, watch, fo
     monkeypatch.setattr(site.admin, "submit", submit_while_training)
 
     assert [(one.filename, one.retired) for one in watch()] == [("ckpt_1.json", True), ("ckpt_1.pt", False)]
+
+
+def test_files_with_one_step_are_told_apart_by_their_paths(watch, folder, capsys):
+    for name in ("a", "b"):
+        (folder / name).mkdir()
+        (folder / name / "step_7.pt").write_bytes(b"weights")
+
+    watch("**/*.pt")
+
+    assert "Skipping b/step_7.pt. a/step_7.pt has the same step, 7." in capsys.readouterr().err

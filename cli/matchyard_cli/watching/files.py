@@ -10,9 +10,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Final
 
-NUMBER: Final = r"(?<![\d.])(\d+(?:\.\d+(?=[kKM]\b|[kKM]_))?)([kKM](?![A-Za-z]))?(?!\.?\d)"
-LABELLED_STEP: Final = re.compile(rf"(?i:steps?|iter|iteration|update)[-_= ]?{NUMBER}")
+PLAIN: Final = r"\d+(?:\.\d+(?=[kKM]\b|[kKM]_))?"
+POWER: Final = r"\d+(?:\.\d+)?[eE]\+?\d\d?"
+GROUPED: Final = r"[1-9]\d{0,2}(?:[_,]\d{3})+"
+SURELY_GROUPED: Final = r"[1-9]\d{0,2}(?:[_,]\d{3}){2,}|[1-9]\d\d?[_,]000"  # `ckpt_3_100` is two numbers.
+UNIT: Final = r"([kKM](?![A-Za-z]))?(?!\.?\d)"
+WORD_END: Final = r"(?=steps|[^A-Za-z]|$)"
+NUMBER: Final = rf"(?<![\d.])((?<![A-Za-z])(?:{POWER}|{SURELY_GROUPED}){WORD_END}|{PLAIN}){UNIT}"
+LABEL: Final = r"(?:(?i:steps?|update)|(?:(?<![a-z])i|I)(?i:ter|teration))"  # Not the end of `arbiter`
+AFTER_LABEL: Final = re.compile(rf"{LABEL}[-_= ]?((?:{POWER}|{GROUPED}){WORD_END}|{PLAIN}){UNIT}")
+BEFORE_LABEL: Final = re.compile(rf"{NUMBER}[-_ ]?(?i:steps)")
 ANY_NUMBER: Final = re.compile(NUMBER)
+COPY_NUMBER: Final = re.compile(rf"((?:\d{{3}}|\d[kKM]|{POWER})[-_ ]?(?i:steps))[-_ ]\d\d?$")
 OTHER_FIGURE: Final = re.compile(
     r"(?i)(?<![a-z])(?:(?:v|fp?|bf|u?int|float)|(?:seed|elo|loss|reward|score)[-_= ]?[-+]?)\d+(?:\.\d+)?"
 )
@@ -24,16 +33,18 @@ LARGEST_NOTE: Final = 64 * 1024
 
 
 def step_of(relative: Path) -> int | None:
-    """The number after a word such as `step`, or else the last whole number in the name or its folder's.
+    """The number that a word such as `step` labels, or else the last whole one. The name goes before folders.
 
     One that is marked as something else, as in `v2` or `seed7`, counts only if there is no other.
     """
     parts = [SUFFIXES.sub("", relative.name), *reversed(relative.parent.parts)]
     parts = [re.sub(r"(?<=[A-Za-z])\.", "_", part) for part in parts]
-    for text in (*(OTHER_FIGURE.sub("", part) for part in parts), *parts):
-        if found := LABELLED_STEP.findall(text) or ANY_NUMBER.findall(text):
+    cleaned = [COPY_NUMBER.sub(r"\1", OTHER_FIGURE.sub("", part)) for part in parts]
+    labelled = [AFTER_LABEL.findall(text) or BEFORE_LABEL.findall(text) for text in cleaned]
+    for found in (*labelled, *map(ANY_NUMBER.findall, cleaned + parts)):
+        if found:
             digits, unit = found[-1]
-            return int(Decimal(digits) * MULTIPLIERS[unit])
+            return int(Decimal(digits.replace(",", "")) * MULTIPLIERS[unit])
     return None
 
 

@@ -124,7 +124,7 @@ class Watcher:
         for step, path, file in waiting:
             try:
                 if file.may_be_notes and weights and path.suffix not in weights:
-                    _skip(
+                    self._skip(
                         path, file, "It looks like notes on the weights. If it is not, choose it with --glob."
                     )
                 elif time.monotonic() >= file.due:
@@ -132,7 +132,7 @@ class Watcher:
             except FileNotFoundError:
                 file.done = True  # The trainer has cleared it away.
             except (TooLargeError, PermissionError) as error:
-                _skip(path, file, str(error))
+                self._skip(path, file, str(error))
         return not all(file.done for file in self._files.values())
 
     def _suffixes_of_weights(self) -> set[str]:
@@ -141,9 +141,10 @@ class Watcher:
 
     def _try_upload(self, path: Path, step: int | None, file: _File) -> None:
         if step is None or step > MAX_ID:
-            return _skip(path, file, "Its name holds no step.")
+            return self._skip(path, file, "Its name holds no step.")
         if (rival := self._claim(step, path, file)) != path:
-            return _skip(path, file, f"{rival.name} has the same step. Choose between them with --glob.")
+            clash = f"{rival.relative_to(self._folder)} has the same step, {step}."
+            return self._skip(path, file, f"{clash} Choose between them with --glob.")
         if is_open_for_writing(path):
             return None
         content = path.read_bytes()
@@ -155,7 +156,7 @@ class Watcher:
         if time.monotonic() < file.due:
             return None
         if not content:
-            return _skip(path, file, "It is empty.")
+            return self._skip(path, file, "It is empty.")
         earlier = self._newest_of_step.get(step)
         if earlier is None or earlier.sha256 != hashlib.sha256(content).hexdigest():
             self._upload(Upload(path.name, content), step, earlier)
@@ -194,17 +195,16 @@ class Watcher:
                 say(progress.summary())
                 del self._unplaced[step]
 
+    def _skip(self, path: Path, file: _File, reason: str) -> None:
+        file.done = True
+        remark(f"Skipping {path.relative_to(self._folder)}. {reason}")
+
     def _step(self, path: Path) -> int | None:
         return step_of(path.relative_to(self._folder))
 
 
 def _is_candidate(path: Path) -> bool:
     return path.is_file() and not (is_temporary(path) or is_log(path))
-
-
-def _skip(path: Path, file: _File, reason: str) -> None:
-    file.done = True
-    remark(f"Skipping {path.name}. {reason}")
 
 
 def _stamp(path: Path) -> tuple[int, int]:
