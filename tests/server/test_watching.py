@@ -1,13 +1,20 @@
 """What `watch` takes from a folder, and what it leaves."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 
+from matchyard.client.connection import UnreachableError
+from matchyard.client.discovery import NoServerError
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_cli.watching import watcher
+
+from tests.server.conftest import sqlite_only
+from tests.support import MATCHYARD, run_matchyard, wait_until
+from tests.yard import Supervised
 
 
 @pytest.fixture
@@ -24,7 +31,7 @@ def watch(site, folder, monkeypatch):
     site.admin.add_runtime("net", Upload("net.py", b"pass"))
 
     def once(pattern="*"):
-        watcher.Watcher(site.admin, league, draft, folder, pattern).run(once=True)
+        watcher.Watcher(league, draft, folder, pattern).run(lambda: nullcontext(site.admin), once=True)
         return site.admin.entrants(league)
 
     return once
@@ -44,10 +51,10 @@ def test_logs_and_notes_beside_the_weights_are_left(watch, folder):
 def test_checkpoints_that_the_pattern_misses_are_named_with_the_remedy(site, folder, name, remedy):
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_bytes(b"weights")
-    onnx_only = watcher.Watcher(site.admin, site.league(), EntrantDraft(run="ppo", step=0), folder, "*.onnx")
+    onnx_only = watcher.Watcher(site.league(), EntrantDraft(run="ppo", step=0), folder, "*.onnx")
 
     with pytest.raises(InvalidInputError, match=f"{name}.*{re.escape(remedy)}"):
-        onnx_only.run(once=True)
+        onnx_only.run(lambda: nullcontext(site.admin), once=True)
 
 
 def test_a_file_that_changed_between_two_watches_retires_its_earlier_version(watch, folder):
@@ -116,3 +123,45 @@ def test_files_with_one_step_are_told_apart_by_their_paths(watch, folder, capsys
     watch("**/*.pt")
 
     assert "Skipping b/step_7.pt. a/step_7.pt has the same step, 7." in capsys.readouterr().err
+
+
+@pytest.fixture
+def follow(site, watch, folder, monkeypatch):
+    """Watches without --once, for one look at the folder."""
+    monkeypatch.setattr(watcher, "RESCAN_S", 0.0)
+    monkeypatch.setattr(watcher.watchfiles, "watch", lambda *_, **__: [set()])
+
+    def run(connect):
+        watcher.Watcher("spring", EntrantDraft(run="ppo", step=0, runtime="net"), folder, "*").run(connect)
+        return site.admin.entrants("spring")
+
+    return run
+
+
+@sqlite_only
+def test_a_server_that_is_down_at_the_start_is_waited_for(site, follow, folder, capsys):
+    (folder / "ckpt_1.pt").write_bytes(b"weights")
+    failures = [UnreachableError("No answer."), NoServerError("None is running.")]
+
+    def connect():
+        if failures:
+            raise failures.pop()
+        return nullcontext(site.admin)
+
+    assert [one.name for one in follow(connect)] == ["ppo@1"]
+    assert capsys.readouterr().err.count("Waiting for the server.") == 1
+
+
+@sqlite_only
+def test_the_command_waits_for_a_server_but_not_with_once_or_a_wrong_league_or_token(site, folder, tmp_path):
+    command = ["watch", folder, "--run", "ppo", "--league"]
+    league, nowhere = site.league(), {"MATCHYARD_URL": "", "XDG_STATE_HOME": str(tmp_path / "state")}
+
+    with Supervised([*MATCHYARD, *command, league], tmp_path / "watch.log", nowhere) as waiting:
+        assert wait_until(waiting.log.read_text).startswith("Waiting for the server.")
+
+    run_matchyard(*command, league, "--once", env=nowhere, expect=2)
+    assert "autumn" in run_matchyard(*command, "autumn", env=site.env, expect=2).stderr
+    assert (
+        "token" in run_matchyard(*command, league, env=site.env | {"MATCHYARD_TOKEN": "x"}, expect=2).stderr
+    )

@@ -96,8 +96,8 @@ def watch(
     from matchyard_cli.watching.watcher import Watcher
 
     draft = validate(EntrantDraft, {"run": run, "step": 0, "runtime": runtime, "tags": tags or []}, "The run")
-    with Client() as client, suppress(KeyboardInterrupt):
-        Watcher(client, league, draft, folder, glob or ("*" if runtime else "*.onnx")).run(once)
+    with suppress(KeyboardInterrupt):
+        Watcher(league, draft, folder, glob or ("*" if runtime else "*.onnx")).run(Client, once)
 
 
 @runtime_app.command("add")

@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -10,6 +11,8 @@ from typing import Final
 import watchfiles
 
 from matchyard.client import Client
+from matchyard.client.connection import UnreachableError
+from matchyard.client.discovery import NoServerError
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, TooLargeError
 from matchyard.wire.common import MAX_ID
@@ -43,28 +46,50 @@ class _File:
 
 
 class Watcher:
-    def __init__(self, client: Client, league: str, draft: EntrantDraft, folder: Path, pattern: str) -> None:
+    _client: Client  # Once `run` has found the server
+
+    def __init__(self, league: str, draft: EntrantDraft, folder: Path, pattern: str) -> None:
         if not folder.is_dir():
             raise InvalidInputError(f"There is no folder at {folder}.")
         if Path(pattern).is_absolute() or not Path(pattern).name:
             raise InvalidInputError(f"The pattern must name files within the folder, not {pattern!r}.")
-        self._client, self._league, self._draft = client, league, draft
+        self._league, self._draft = league, draft
         self._folder, self._pattern = folder, pattern
         self._files: dict[Path, _File] = {}
         self._file_of_step: dict[int, Path] = {}
-        entered = [entrant for entrant in client.entrants(league, draft.run) if not entrant.candidate]
-        self._newest_of_step = {entrant.step: entrant for entrant in entered}
+        self._newest_of_step: dict[int | None, EntrantView] = {}
         self._unplaced: dict[int, int] = {}  # Entrants' ids, by step
 
-    def run(self, once: bool = False) -> None:
+    def run(self, connect: Callable[[], AbstractContextManager[Client]], once: bool = False) -> None:
         self._scan()
         if not self._files:
             self._explain_emptiness(once)
-        if once:
-            while self._upload_ready():
-                time.sleep(TICK_MS / 1000)
-                self._scan()
-            return
+        waiting = False
+        while True:
+            try:
+                # Connect afresh each time: a local server's address and token are known only while it runs.
+                with connect() as self._client:
+                    self._recall_entrants()
+                    return self._upload_all() if once else self._follow()
+            except (NoServerError, UnreachableError) as error:
+                if once:
+                    raise
+                if not waiting:
+                    remark(f"Waiting for the server. {error}")
+                waiting = True
+            time.sleep(RESCAN_S)
+            self._scan()
+
+    def _recall_entrants(self) -> None:
+        entered = [one for one in self._client.entrants(self._league, self._draft.run) if not one.candidate]
+        self._newest_of_step = {entrant.step: entrant for entrant in entered}
+
+    def _upload_all(self) -> None:
+        while self._upload_ready():
+            time.sleep(TICK_MS / 1000)
+            self._scan()
+
+    def _follow(self) -> None:
         remark(f"Watching {self._folder / self._pattern} for the run {self._draft.run}. Ctrl-C stops.")
         scanned_at = 0.0
         events = watchfiles.watch(
