@@ -1,7 +1,9 @@
 """What `watch` takes from a folder, and what it leaves."""
 
 import re
+import time
 from contextlib import nullcontext
+from unittest.mock import Mock
 
 import pytest
 
@@ -57,12 +59,35 @@ def test_checkpoints_that_the_pattern_misses_are_named_with_the_remedy(site, fol
         onnx_only.run(lambda: nullcontext(site.admin), once=True)
 
 
-def test_a_file_that_changed_between_two_watches_retires_its_earlier_version(watch, folder):
+def test_a_changed_file_retires_its_earlier_version_only_once_it_has_built(site, watch, folder, capsys):
     for content in (b"half", b"half and the rest"):
         (folder / "ckpt_100.pt").write_bytes(content)
         entrants = watch()
+    assert [one.retired for one in entrants] == [False, False]
+    assert "Watch again later" in capsys.readouterr().err
 
-    assert [(one.version, one.retired) for one in entrants] == [(1, True), (2, False)]
+    site.worker().work_until(lambda: all(one.kind for one in site.admin.entrants("spring")))
+
+    assert [(one.version, one.retired) for one in watch()] == [(1, True), (2, False)]
+    assert "Retired ppo@100:v1, now that version 2 has built." in capsys.readouterr().out
+
+
+@sqlite_only
+def test_an_overwrite_that_does_not_build_leaves_the_earlier_version_in_play(
+    site, watch, folder, monkeypatch, capsys
+):
+    worker = site.worker()
+    (folder / "ckpt_100.pt").write_bytes(b"weights")
+    watch()
+    worker.run(worker.next_job())
+    worker.built_as = {"failures": [{"cause": "bot", "message": "It does not load."}]}
+    monkeypatch.setattr(watcher, "time", Mock(wraps=time, sleep=lambda _: worker.run(worker.next_job())))
+    (folder / "ckpt_100.pt").write_bytes(b"rubbish!")
+
+    first, second = watch()
+
+    assert (first.name, first.retired, second.status) == ("ppo@100", False, "failed")
+    assert "ppo@100:v2 cannot play, so no earlier version of it is retired." in capsys.readouterr().err
 
 
 def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, watch, folder, monkeypatch):
@@ -111,6 +136,9 @@ def test_small_text_alone_is_taken_for_weights_until_others_come(site, watch, fo
         return submit(league, upload, draft)
 
     monkeypatch.setattr(site.admin, "submit", submit_while_training)
+
+    watch()
+    site.worker().work_until(lambda: all(one.kind for one in site.admin.entrants("spring")))
 
     assert [(one.filename, one.retired) for one in watch()] == [("ckpt_1.json", True), ("ckpt_1.pt", False)]
 

@@ -16,7 +16,7 @@ from matchyard.client.discovery import NoServerError
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, TooLargeError
 from matchyard.wire.common import MAX_ID
-from matchyard.wire.entrants import EntrantChange, EntrantDraft, EntrantView, Status
+from matchyard.wire.entrants import PLAYABLE, EntrantChange, EntrantDraft, EntrantView, Status
 from matchyard_cli.terminal import remark, say
 from matchyard_cli.watching.files import (
     is_log,
@@ -58,6 +58,8 @@ class Watcher:
         self._files: dict[Path, _File] = {}
         self._file_of_step: dict[int, Path] = {}
         self._newest_of_step: dict[int | None, EntrantView] = {}
+        self._unretired: list[EntrantView] = []
+        self._replacements: set[int] = set()  # Ids of new versions, until each has built or failed to
         self._unplaced: dict[int, int] = {}  # Entrants' ids, by step
 
     def run(self, connect: Callable[[], AbstractContextManager[Client]], once: bool = False) -> None:
@@ -83,11 +85,18 @@ class Watcher:
     def _recall_entrants(self) -> None:
         entered = [one for one in self._client.entrants(self._league, self._draft.run) if not one.candidate]
         self._newest_of_step = {entrant.step: entrant for entrant in entered}
+        self._unretired = [entrant for entrant in entered if not entrant.retired]
 
     def _upload_all(self) -> None:
         while self._upload_ready():
             time.sleep(TICK_MS / 1000)
             self._scan()
+        while self._retire_replaced():
+            time.sleep(TICK_MS / 1000)
+        if self._replacements:
+            remark(
+                "Watch again later to retire the earlier versions: their replacements cannot be built now."
+            )
 
     def _follow(self) -> None:
         remark(f"Watching {self._folder / self._pattern} for the run {self._draft.run}. Ctrl-C stops.")
@@ -106,6 +115,7 @@ class Watcher:
                 scanned_at = time.monotonic()
             try:
                 self._upload_ready()
+                self._retire_replaced()
                 self._report_verdicts()
             except MachineError as error:
                 remark(f"{error} Trying again.")
@@ -182,9 +192,11 @@ class Watcher:
             return None
         if not content:
             return self._skip(path, file, "It is empty.")
-        earlier = self._newest_of_step.get(step)
-        if earlier is None or earlier.sha256 != hashlib.sha256(content).hexdigest():
-            self._upload(Upload(path.name, content), step, earlier)
+        entrant = self._newest_of_step.get(step)
+        if entrant is None or entrant.sha256 != hashlib.sha256(content).hexdigest():
+            entrant = self._upload(Upload(path.name, content), step)
+        if self._versions_before(entrant):  # Also if the watch that sent it was stopped before it had built
+            self._replacements.add(entrant.id)
         file.done = True
         return None
 
@@ -205,13 +217,35 @@ class Watcher:
             self._file_of_step[step] = path
         return self._file_of_step[step]
 
-    def _upload(self, upload: Upload, step: int, earlier: EntrantView | None) -> None:
+    def _upload(self, upload: Upload, step: int) -> EntrantView:
         entrant = self._client.submit(self._league, upload, self._draft.model_copy(update={"step": step}))
-        if earlier and earlier.id != entrant.id:  # What was sent before may have been half of this.
-            self._client.change_entrant(earlier.id, EntrantChange(retired=True))
+        self._unretired.append(entrant)
         self._newest_of_step[step] = entrant
         self._unplaced = dict(sorted((self._unplaced | {step: entrant.id}).items())[-FOLLOWED:])
         say(f"Entered {entrant.name} from {upload.filename}.")
+        return entrant
+
+    def _retire_replaced(self) -> bool:
+        """A bad overwrite must not cost a step its good version. Returns whether a build is on its way."""
+        building = False
+        for entrant_id in sorted(self._replacements):
+            progress = self._client.progress(self._league, entrant_id)
+            entrant = progress.entrant
+            if entrant.status in (Status.BUILDING, Status.STALLED):
+                building |= not (progress.blocked or progress.waiting_for)
+                continue
+            if entrant.status in PLAYABLE and not entrant.retired:
+                for earlier in self._versions_before(entrant):
+                    retired = self._client.change_entrant(earlier.id, EntrantChange(retired=True))
+                    self._unretired.remove(earlier)
+                    say(f"Retired {retired.name}, now that version {entrant.version} has built.")
+            else:
+                remark(f"{entrant.name} cannot play, so no earlier version of it is retired.")
+            self._replacements.remove(entrant_id)
+        return building
+
+    def _versions_before(self, entrant: EntrantView) -> list[EntrantView]:
+        return [one for one in self._unretired if one.step == entrant.step and one.version < entrant.version]
 
     def _report_verdicts(self) -> None:
         for step, entrant_id in list(self._unplaced.items()):
