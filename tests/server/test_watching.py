@@ -90,7 +90,9 @@ def test_an_overwrite_that_does_not_build_leaves_the_earlier_version_in_play(
     assert "ppo@100:v2 cannot play, so no earlier version of it is retired." in capsys.readouterr().err
 
 
-def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, watch, folder, monkeypatch):
+def test_the_trainer_may_change_and_delete_files_while_others_are_sent(
+    site, watch, folder, monkeypatch, capsys
+):
     for step in (1, 2, 3):
         (folder / f"ckpt_{step}.pt").write_bytes(b"weights")
     submit = site.admin.submit
@@ -104,6 +106,7 @@ def test_the_trainer_may_change_and_delete_files_while_others_are_sent(site, wat
     monkeypatch.setattr(site.admin, "submit", submit_while_training)
 
     assert [(one.name, one.size) for one in watch()] == [("ppo@1", 7), ("ppo@2", 12)]
+    assert capsys.readouterr().err == "ckpt_3.pt was deleted before it could be uploaded.\n"
 
 
 def test_the_newest_of_a_backlog_goes_first_and_the_rest_in_order(watch, folder):
@@ -193,3 +196,22 @@ def test_the_command_waits_for_a_server_but_not_with_once_or_a_wrong_league_or_t
     assert (
         "token" in run_matchyard(*command, league, env=site.env | {"MATCHYARD_TOKEN": "x"}, expect=2).stderr
     )
+
+
+@sqlite_only
+def test_a_checkpoint_deleted_while_the_server_is_down_is_named(site, watch, follow, folder, capsys):
+    (folder / "ckpt_1.pt").write_bytes(b"weights 1")
+    watch()
+    for step in (2, 3):
+        (folder / f"ckpt_{step}.pt").write_bytes(b"weights %d" % step)
+
+    def connect():
+        if (folder / "ckpt_1.pt").exists():
+            (folder / "ckpt_1.pt").unlink()
+            (folder / "ckpt_2.pt").unlink()
+            (folder / "ckpt_3.pt").rename(folder / "best_3.pt")
+            raise UnreachableError("No answer.")
+        return nullcontext(site.admin)
+
+    assert [one.step for one in follow(connect)] == [1, 3]
+    assert re.findall(r"(\S+) was deleted", capsys.readouterr().err) == ["ckpt_2.pt"]

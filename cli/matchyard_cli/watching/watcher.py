@@ -56,6 +56,7 @@ class Watcher:
         self._league, self._draft = league, draft
         self._folder, self._pattern = folder, pattern
         self._files: dict[Path, _File] = {}
+        self._vanished: set[Path] = set()  # Gone before their turn came, and not yet reported
         self._file_of_step: dict[int, Path] = {}
         self._newest_of_step: dict[int | None, EntrantView] = {}
         self._unretired: list[EntrantView] = []
@@ -145,10 +146,13 @@ class Watcher:
                     if known is None or known.stamp != stamp:
                         known = _File(stamp, now, now, may_be_notes(path, stamp[0]))
                     found[path] = known
+        self._vanished |= {path for path, file in self._files.items() if not (file.done or path in found)}
         self._files = found
 
     def _upload_ready(self) -> bool:
         """Returns whether any file is still waiting."""
+        if self._vanished:
+            self._report_losses()
         waiting = [(self._step(path), path, file) for path, file in self._files.items() if not file.done]
         # Of a step's files the largest goes first: notes saved beside the weights are smaller.
         waiting.sort(key=lambda item: (item[0] or 0, -item[2].stamp[0], item[1]))
@@ -165,10 +169,18 @@ class Watcher:
                 elif time.monotonic() >= file.due:
                     self._try_upload(path, step, file)
             except FileNotFoundError:
-                file.done = True  # The trainer has cleared it away.
+                continue  # The trainer has cleared it away, as the next scan will find.
             except (TooLargeError, PermissionError) as error:
                 self._skip(path, file, str(error))
         return not all(file.done for file in self._files.values())
+
+    def _report_losses(self) -> None:
+        """Nothing is lost if its step was entered before, or if the file was only renamed."""
+        safe = {None, *self._newest_of_step, *map(self._step, self._files)}
+        for path in sorted(self._vanished):
+            if self._step(path) not in safe:
+                remark(f"{path.relative_to(self._folder)} was deleted before it could be uploaded.")
+        self._vanished.clear()
 
     def _suffixes_of_weights(self) -> set[str]:
         others = (path for path, file in self._files.items() if not file.may_be_notes)
