@@ -238,6 +238,29 @@ def test_the_pre_push_hook_judges_the_commit_and_not_the_working_tree(repository
     repository.shell("git commit -am Mended && git push origin main && git push origin main:new-branch")
 
 
+def test_the_pre_push_hook_refuses_what_it_cannot_judge_but_lets_a_branch_be_deleted(repository):
+    repository.shell(f"git push origin main:spare && cp '{ROOT}/examples/ci/pre-push' .git/hooks/")
+    unfetched = f"echo main $(git rev-parse HEAD) main {'1' * 40} | .git/hooks/pre-push"
+
+    assert "'typo', which names nothing" in repository.shell("git push origin main", expect=1, BOT="typo")
+    assert "Fetch it first" in repository.shell(unfetched, expect=1)
+    repository.shell("git push origin :spare", BOT="typo")
+
+
+@pytest.mark.parametrize("bot", ["latest/run.sh", "./bot", "bot/"])
+def test_the_pre_push_hook_finds_a_bot_however_its_path_is_written(repository, bot):
+    repository.shell("ln -s bot latest && git add . && git commit -m Linked && git push origin main")
+    repository.shell(f"cp '{ROOT}/examples/ci/pre-push' .git/hooks/ && git commit --allow-empty -m Same")
+
+    assert "pre-push" not in repository.shell("git push origin main", BOT=bot)
+
+
+def test_the_pre_push_hook_says_that_a_new_bot_is_not_gated(repository):
+    repository.shell(f"cp '{ROOT}/examples/ci/pre-push' .git/hooks/ && git mv bot new && git commit -m New")
+
+    assert "'new' is new in this push" in repository.shell("git push origin main", BOT="new")
+
+
 def test_an_unknown_commit_is_named(yard, league, repository):
     arguments = ("gate", "bot", "--league", league, "--against", "git:nowhere")
 
