@@ -110,6 +110,18 @@ def test_a_server_that_is_down_exits_2_and_still_reports(tmp_path):
     assert JUnitXml.fromfile(str(tmp_path / "x.xml")).errors == 1
 
 
+def test_a_malformed_option_exits_2_with_every_report_and_every_field(tmp_path):
+    reports = ["--json", "--junit", tmp_path / "x.xml", "--markdown", tmp_path / "x.md"]
+
+    done = run_matchyard("gate", "builtin:hover", "--game", "flappy", "--option", "foo", *reports, expect=2)
+
+    gate = json.loads(done.stdout)
+    assert "'foo'" in gate["reason"]
+    assert [gate[field] for field in ("rule", "games", "checks", "losses", "url")] == [None, 0, [], [], None]
+    assert JUnitXml.fromfile(str(tmp_path / "x.xml")).errors == 1
+    assert (tmp_path / "x.md").read_text().startswith("## Gate undecided")
+
+
 def test_stopping_the_command_cancels_its_gate(yard, league):
     command = [*MATCHYARD, "gate", "builtin:hover:margin=41", "--league", league, "--elo", "-0.1", "0"]
     with subprocess.Popen(command, env=os.environ | yard.env, stderr=subprocess.PIPE, text=True) as process:

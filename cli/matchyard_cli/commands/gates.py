@@ -71,14 +71,12 @@ def gate(
     markdown: Annotated[Path | None, typer.Option(help="Append a Markdown summary to this file.")] = None,
 ) -> None:
     """Play a bot until it is known to pass (exit 0) or fail (1). Exit 2 if that could not be decided."""
-    from matchyard.validation import parse_assignments
     from matchyard_cli.gating.command import Request, gate_and_report
     from matchyard_cli.gating.outputs import Outputs
 
     flags = {
         "league": league,
         "game": game,
-        "options": parse_assignments(options) if options else None,
         "seats": seats,
         "against": against,
         "better": better,
@@ -95,7 +93,7 @@ def gate(
         "timeout_s": timeout,
     }
     entrant = {"name": name, "run": run, "step": step}
-    request = Request(bot, entrant, flags, runtime, config, build, workers, trust_bots)
+    request = Request(bot, entrant, flags, options or [], runtime, config, build, workers, trust_bots)
     raise typer.Exit(gate_and_report(request, Outputs(as_json, junit, markdown)))
 
 

@@ -1,6 +1,6 @@
 """From the command's arguments to its exit code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -8,7 +8,7 @@ from typing import Final
 from matchyard.client.entrants import Upload
 from matchyard.errors import MachineError, MatchyardError, UnplayableBotError
 from matchyard.formats.bundles import bundle
-from matchyard.validation import validate
+from matchyard.validation import parse_assignments, validate
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.gates import GateState
 from matchyard_cli.gating.outputs import Outputs
@@ -27,6 +27,7 @@ class Request:
     bot: str
     entrant: Mapping[str, str | int | None]  # Fields of `EntrantDraft`
     flags: Mapping[str, object]  # Fields of `GateSettings`
+    options: Sequence[str]  # K=V, parsed late so that a mistake reaches the reports
     runtime: str | None
     config: Path | None
     build: str | None
@@ -50,7 +51,8 @@ def gate_and_report(request: Request, outputs: Outputs) -> int:
 
 
 def _gate(request: Request) -> Outcome:
-    settings = read_gate_settings(path_of(request.bot), request.config, request.flags)
+    flags = {**request.flags, "options": parse_assignments(request.options) or None}
+    settings = read_gate_settings(path_of(request.bot), request.config, flags)
     draft = validate(EntrantDraft, {**request.entrant, "candidate": True}, "The candidate")
     upload = read_bot(request.bot, request.build)
     try:

@@ -35,7 +35,8 @@ class Outputs:
 
     def write_without_gate(self, name: str, state: GateState, reason: str) -> None:
         if self.as_json:
-            say_json({"passed": False, "name": name, "state": state, "reason": reason, "checks": []})
+            verdict = {"passed": False, "name": name, "state": state, "reason": reason}
+            say_json({**verdict, "rule": None, "games": 0, "checks": [], "losses": [], "url": None})
         if self.junit:
             reports.write_junit(self.junit, name, state, reason)
         self._append(reports.markdown_verdict(name, state, reason))
