@@ -122,6 +122,24 @@ def test_a_malformed_option_exits_2_with_every_report_and_every_field(tmp_path):
     assert (tmp_path / "x.md").read_text().startswith("## Gate undecided")
 
 
+def test_a_league_of_another_game_is_refused_before_anything_is_uploaded(yard, league):
+    done = yard.run("gate", "builtin:random", "--league", league, "--game", "seabed", expect=2)
+
+    assert f"The league {league} plays flappy, not seabed." in done.stderr
+    assert [one.name for one in yard.client.entrants(league)] == ["old"]
+    yard.run("gate", "builtin:hover", "--league", league, "--game", "Flappy")
+
+
+def test_a_league_with_no_server_gives_way_to_the_game_and_that_is_said(tmp_path):
+    nowhere = {"MATCHYARD_URL": "", "XDG_STATE_HOME": str(tmp_path)}
+    command = ["gate", "builtin:hover", "--league", "spring", "--against", "builtin:hover", "--workers", 1]
+
+    done = run_matchyard(*command, "--game", "flappy", env=nowhere)
+
+    assert "the league spring is not used" in done.stderr
+    assert "No server is running" in run_matchyard(*command, env=nowhere, expect=2).stderr
+
+
 def test_stopping_the_command_cancels_its_gate(yard, league):
     command = [*MATCHYARD, "gate", "builtin:hover:margin=41", "--league", league, "--elo", "-0.1", "0"]
     with subprocess.Popen(command, env=os.environ | yard.env, stderr=subprocess.PIPE, text=True) as process:

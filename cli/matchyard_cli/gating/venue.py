@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -12,7 +12,7 @@ from matchyard.client.discovery import NoServerError
 from matchyard.errors import InvalidInputError
 from matchyard.validation import validate
 from matchyard.wire.gates import CHOSEN_RIVALS
-from matchyard.wire.leagues import LeagueDraft
+from matchyard.wire.leagues import LeagueDraft, LeagueView
 from matchyard_cli.gating.settings import GateSettings
 from matchyard_cli.terminal import remark
 
@@ -30,12 +30,35 @@ class Venue:
 def open_venue(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[Venue]:
     if not (settings.league or settings.game):
         raise InvalidInputError("Name a --league on a server, or a --game to play on a temporary one.")
-    with ExitStack() as stack:
-        venue = None
-        if settings.league:
-            with suppress(*[NoServerError] if settings.game else []):
-                venue = Venue(stack.enter_context(Client()), settings.league, lasting=True)
-        yield venue or stack.enter_context(_temporary_venue(settings, workers, trust_bots))
+    if settings.league and (client := _find_server(settings)):
+        with client:
+            if settings.game:
+                _require_game(client.league(settings.league), settings.game)
+            yield Venue(client, settings.league, lasting=True)
+    else:
+        with _temporary_venue(settings, workers, trust_bots) as venue:
+            yield venue
+
+
+def _find_server(settings: GateSettings) -> Client | None:
+    """None if there is none, and the game allows a temporary one in its place."""
+    try:
+        return Client()
+    except NoServerError:
+        if not settings.game:
+            raise
+    remark(
+        f"No server runs here and MATCHYARD_URL is not set, so the league {settings.league} is not used: "
+        "the bot meets none of its entrants, and does not join it."
+    )
+    return None
+
+
+def _require_game(league: LeagueView, game: str) -> None:
+    if league.game not in (None, game.lower()):  # An external referee does not say what it plays.
+        raise InvalidInputError(
+            f"The league {league.name} plays {league.game}, not {game}. Name another league or game."
+        )
 
 
 @contextmanager
