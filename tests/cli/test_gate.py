@@ -277,6 +277,12 @@ def test_the_pre_push_hook_refuses_what_it_cannot_judge_but_lets_a_branch_be_del
     repository.shell("git push origin :spare", BOT="typo")
 
 
+def test_the_pre_push_hook_passes_a_branch_that_never_had_the_bot(repository):
+    repository.shell(f"cp '{ROOT}/examples/ci/pre-push' .git/hooks/ && git switch --orphan pages")
+
+    assert "pre-push" not in repository.shell("git commit --allow-empty -m Pages && git push origin pages")
+
+
 @pytest.mark.parametrize("bot", ["latest/run.sh", "./bot", "bot/"])
 def test_the_pre_push_hook_finds_a_bot_however_its_path_is_written(repository, bot):
     repository.shell("ln -s bot latest && git add . && git commit -m Linked && git push origin main")
