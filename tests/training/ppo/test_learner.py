@@ -85,3 +85,20 @@ def test_it_learns_what_is_rewarded(env, monkeypatch):
     rollout = learner.collect()[0]
     assert before > 0.4
     assert rollout.choices["light"][rollout.masks["light"][..., 1]].float().mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("inwards", "updates", "is_charged"), [(1, 0, True), (-1, 0, False), (1, 10**6, False)]
+)
+def test_only_a_novice_pays_for_drones_that_swap_sides(env, inwards, updates, is_charged):
+    returns = []
+    for penalty in (0, 1):
+        env.reset(seed=0)
+        learner = Learner(env, Hyperparameters(crossing_penalty=penalty, float32=True))
+        learner.updates = updates
+        # The first Fourier coefficient after the constant is the pull towards +x.
+        learner.policy.biases["move"].data.view(2, -1)[:, 1] = 50 * inwards * torch.tensor([1, -1])
+        returns.append(learner.collect()[0].returns)
+
+    assert (returns[1] < returns[0]).any() == is_charged
+    assert (returns[1] <= returns[0]).all()

@@ -10,16 +10,19 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from matchyard.errors import MatchyardError
 from matchyard.games.interface import Tensors
+from matchyard.games.seabed.tensors import OWN_DRONE_ROW
 from matchyard.networks.seabed import STATE_SIZE
 from matchyard_training.envs.batched import BatchedEnv, Step
 from matchyard_training.ppo.network import Policy, fastest_precision
 from matchyard_training.ppo.settings import Hyperparameters
 
 FORBIDDEN_LOGIT: Final = -30.0  # Below the least; an infinity would make the entropy NaN
+NOVICE_STEPS: Final = 2_000_000
 
 
 class Rollout(NamedTuple):
@@ -95,9 +98,7 @@ class Learner:
             turns.append((inputs, masks, choices))
             chances.append(log_chance(distributions, choices))
             values.append(value)
-            rewards.append(
-                step.rewards + np.float32(self.settings.draw_reward) * (step.ended & (step.results == 0))
-            )
+            rewards.append(self._rewards(step))
             fresh.append(self._tensor(step.ended[np.newaxis]))
             for opponent, result in zip(step.opponents, step.results[step.ended].tolist(), strict=True):
                 scores[opponent].append((result + 1) / 2)
@@ -160,6 +161,14 @@ class Learner:
         self._random.set_state(snapshot["random"])
         self.updates, self._state = snapshot["updates"], snapshot["state"].to(self.device)
         self._fresh, self._step = np.array(snapshot["fresh"]), self.env.restore(snapshot["env"])
+
+    def _rewards(self, step: Step) -> NDArray[np.float32]:
+        """A novice scans more by sweeping across the map, and drones that learn to swap sides never stop."""
+        rewards = step.rewards + np.float32(self.settings.draw_reward) * (step.ended & (step.results == 0))
+        if self.steps < NOVICE_STEPS:
+            left, right = step.inputs["own_drones"].view(OWN_DRONE_ROW)["drone"]["x"][..., 0].T
+            rewards -= self.settings.crossing_penalty * np.maximum(left - right, 0)
+        return np.asarray(rewards)
 
     def _sample(self, log_chances: Tensor, mask: Tensor) -> Tensor:
         """One random number for each choice made, where torch's sampler draws one for each choice offered."""

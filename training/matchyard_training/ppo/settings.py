@@ -27,6 +27,7 @@ class Hyperparameters(Settings):
         SHAPING, ge=0, description="The reward for a point's lead in the best possible score"
     )
     draw_reward: float = Field(0.1, ge=-1, le=1)
+    crossing_penalty: float = Field(0.02, ge=0, description="Early on, for drones that have changed sides")
     float32: bool = Field(False, description="Never compute in bfloat16, even where that is faster")
     league_share: float = Field(0.65, ge=0, le=1, description="Of the matches that are not self-play")
     opponents_at_once: int = Field(4, ge=1, le=64, description="Few, so that each plays a large batch")

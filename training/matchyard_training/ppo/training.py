@@ -53,7 +53,7 @@ class Run:
         saved = self._folder.load_state() if plan.resume else None
         if not saved and (self._folder.state.exists() or self._folder.steps()):
             raise ConflictError(f"{plan.folder} holds a run. Go on with --resume, or choose another --run.")
-        self._settings = settings = _settings(plan.settings, saved)
+        self._settings = settings = _settings(plan, saved)
         device, initial = _device(plan), read_layers(plan.initial) if plan.initial else None
         resources.enter_context(self._folder.locked())
         self._arena = resources.enter_context(Arena(trust_bots=plan.trust_bots))
@@ -206,9 +206,10 @@ class Run:
             self._log.add_scalar(tag, value, self.learner.steps)
 
 
-def _settings(changes: Mapping[str, object], saved: Mapping[str, Any] | None) -> Hyperparameters:
-    before = saved["settings"] if saved else {}
-    settings = validate(Hyperparameters, {**before, **changes}, "Hyperparameters")
+def _settings(plan: Plan, saved: Mapping[str, Any] | None) -> Hyperparameters:
+    no_novice = {"crossing_penalty": 0} if plan.initial else {}
+    before = saved["settings"] if saved else no_novice
+    settings = validate(Hyperparameters, {**before, **plan.settings}, "Hyperparameters")
     for name in SHAPE_OF_A_RUN:
         if saved and getattr(settings, name) != before[name]:
             raise InvalidInputError(
