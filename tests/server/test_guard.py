@@ -3,12 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from matchyard.stats.pairs import count_pairs
-from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.entrants import Challenge, EntrantChange
 from matchyard.wire.guard import OpponentQuery, PlayoffDraft, PlayoffView
-from matchyard.wire.leagues import LeagueFork
+from matchyard.wire.leagues import LeagueChange, LeagueFork
 from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import note_change
 from matchyard_server.events import FindingRaised
 from matchyard_server.features import Feature
 from matchyard_server.guard.outsiders import load_ties, note_exploiter
@@ -190,6 +191,47 @@ def test_a_retired_checkpoint_is_not_picked(site):
     assert site.admin.pick(league, "ppo").name == "ppo@100"
 
 
+def test_the_sampler_does_not_take_a_retired_checkpoint_for_the_learner(site):
+    league = site.league(settings={"placed_elo": 60})
+    *_, abandoned = enter_run(site, league, steps=[100, 800, 900])
+    settle(site, league, rising_worker(site, **{"ppo@900": -600}))
+
+    site.admin.change_entrant(abandoned.id, EntrantChange(retired=True))
+
+    drawn = site.admin.sample_opponents(league, OpponentQuery(run="ppo", count=1000, seed=0))
+    assert {one.name: one.score > 0.6 for one in drawn} == {"ppo@100": True, "ppo@800": False}
+    with pytest.raises(ConflictError, match="retired"):
+        site.admin.challenge(abandoned.id, Challenge(opponent="ppo@100", rounds=1))
+
+
+def test_a_pick_with_a_budget_ends_when_its_league_is_paused(site):
+    league = site.league(settings={"placed_elo": 60})
+    site.enter(league, "left")
+    enter_run(site, league, steps=[100, 200])
+    settle(site, league, rising_worker(site, left=100))
+
+    with pytest.raises(ConflictError, match="paused"):
+        site.admin.pick(
+            league, "ppo", 1000, lambda _: site.admin.change_league(league, LeagueChange(paused=True))
+        )
+
+
+def test_a_thinned_checkpoint_meets_its_exploiter(site):
+    league = site.league(settings={"placed_elo": 60})
+    target, exploiter, _ = (site.enter(league, name) for name in ("target", "exploiter", "left"))
+    worker = rising_worker(site)
+    settle(site, league, worker)
+    before = site.admin.head_to_head(league, ["target", "exploiter"]).games[0][1]
+
+    with site.server.writing() as db:
+        db.get_one(Entrant, target.id).thinned = True
+        note_change(site.server, db, db.get_one(Entrant, target.id))
+        note_exploiter(site.server, db, *(db.get_one(Entrant, one.id) for one in (exploiter, target)))
+    settle(site, league, worker)
+
+    assert before < 200 <= site.admin.head_to_head(league, ["target", "exploiter"]).games[0][1]
+
+
 def test_a_pick_says_whom_its_worst_case_leaves_out(site):
     league = site.league(settings={"placed_elo": 60})
     for name in ("left", "giant"):
@@ -300,6 +342,22 @@ def test_a_training_opponent_is_no_outsider_in_a_fork_either(site):
     site.admin.fork_league(league, LeagueFork(name="summer"))
 
     assert outsiders_once_built(site, "summer") == ["reserve"]
+
+
+def test_a_packed_copy_stands_for_its_run_in_a_fork_and_as_a_training_opponent(site):
+    league, rival = site.league(), site.user("rival")
+    enter_run(site, league, steps=[1])
+    site.enter(league, "ppo@2", candidate=True)
+    site.enter(league, "mine", packed_from="ppo@2")
+    site.enter(league, "other@1", rival)
+    theirs = site.enter(league, "theirs", rival, packed_from="other@1")
+    site.enter(league, "reserve")
+    site.admin.note_trained_against(league, "ppo", [theirs.id])
+
+    site.admin.fork_league(league, LeagueFork(name="summer"))
+
+    site.worker().place("summer")
+    assert site.admin.guard("summer", "ppo").runs[0].outsiders == ["reserve"]
 
 
 def test_a_bot_that_its_owner_later_uploads_as_a_checkpoint_is_no_outsider(site):

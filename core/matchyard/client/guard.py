@@ -35,9 +35,12 @@ class GuardCalls(Connection):
         while not (
             report := self.call(GuardReport, "GET", league_path(league, "/guard"), params=params)
         ).settled:
-            if paused := self.call(LeagueView, "GET", league_path(league)).paused:
-                raise ConflictError(f"The league {league} is paused, so no more evidence will come: {paused}")
+            self._refuse_if_paused(league)
         return report
+
+    def _refuse_if_paused(self, league: str) -> None:
+        if paused := self.call(LeagueView, "GET", league_path(league)).paused:
+            raise ConflictError(f"The league {league} is paused, so no more evidence will come: {paused}")
 
     def head_to_head(self, league: str, entrants: Sequence[str] = (), limit: int | None = None) -> HeadToHead:
         params = {"entrant": list(entrants) or None, "limit": limit}
@@ -53,7 +56,7 @@ class GuardCalls(Connection):
         budget: int = 0,
         on_progress: Callable[[PlayoffView], object] | None = None,
     ) -> PickView:
-        """With a budget, play up to that many fresh matches first. An interruption cancels them."""
+        """With a budget, play up to that many fresh matches first. Ctrl-C or a pause cancels them."""
         if not budget:
             return self.call(PickView, "GET", league_path(league, "/pick"), params={"run": run})
         draft = validate(PlayoffDraft, {"run": run, "budget": budget}, "The pick")
@@ -63,8 +66,9 @@ class GuardCalls(Connection):
             while playoff.pick is None:
                 if on_progress:
                     on_progress(playoff)
+                self._refuse_if_paused(league)
                 playoff = self.call(PlayoffView, "GET", path, params={"wait_s": PROGRESS_EVERY_S})
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ConflictError):
             with suppress(MatchyardError):
                 self.send("DELETE", path)
             raise

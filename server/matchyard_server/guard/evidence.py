@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Final
 
 import numpy as np
@@ -30,7 +31,11 @@ def routine_debts(
     debts[None] = defaultdict(dict)
     for exploiter, target in exploiters:
         anchors = np.array([entry.id for entry in snapshot.entrants.values() if entry.anchor], dtype=np.int64)
-        debts[None][target] |= evidence.for_weakness(target, exploiter, anchors)[target]
+        # `pick` can name a checkpoint that has been thinned out, so it comes back to meet its exploiter.
+        entry = snapshot.entrants.get(target)
+        returning = [target] if entry and entry._replace(thinned=False).playable else []
+        rules = replace(evidence, playable=np.union1d(evidence.playable, np.array(returning, np.int64)))
+        debts[None][target] |= rules.for_weakness(target, exploiter, anchors)[target]
     return {name: payable(snapshot, owed) for name, owed in debts.items()}
 
 

@@ -74,7 +74,8 @@ def find_runs(snapshot: Snapshot, ties: Ties) -> dict[str, Run]:
     runs = {}
     for name, (first, *_) in sorted(members.items()):
         served = ties.served.get((first.owner_id, name), set())
-        used_runs = {snapshot.entrants[entrant].run for entrant in served if entrant in snapshot.entrants}
+        met = [snapshot.entrants[entrant] for entrant in served if entrant in snapshot.entrants]
+        used_runs = {snapshot.entrants.get(entry.packed_from_id or -1, entry).run for entry in met}
         rivals = {
             other for other, group in members.items() if group[0].owner_id != first.owner_id
         } - used_runs

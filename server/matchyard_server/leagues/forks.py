@@ -50,9 +50,13 @@ def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user
     copies = {original.id: _copy(original, league) for original in originals}
     db.add_all(copies.values())
     db.flush()
+    by_run = {copy.run: copy for copy in copies.values() if copy.run}
     for original in originals:
-        if original.packed_from_id in copies:
-            copies[original.id].packed_from_id = copies[original.packed_from_id].id
+        if original.packed_from_id:
+            # If its source stays behind, another checkpoint of that run keeps it from being an outsider.
+            source = db.get_one(Entrant, original.packed_from_id)
+            if copy := copies.get(source.id) or by_run.get(source.run or ""):
+                copies[original.id].packed_from_id = copy.id
     copy_ties(db, old.id, copies)
     note_change(server, db, *copies.values())
     return league

@@ -29,6 +29,8 @@ def challenge(server: Server, db: Session, entrant: Entrant, draft: Challenge, u
         raise InvalidInputError(f"{entrant.name} cannot challenge itself.")
     for player in (entrant, opponent):
         require_playable(player)
+        if player.retired:
+            raise ConflictError(f"{player.name} is retired, so it plays no rated matches.")
         if player.candidate:
             raise ConflictError(f"{player.name} is a gate's candidate, so it plays no rated matches.")
     ids = {

@@ -71,12 +71,15 @@ def file_names(entrants: Sequence[Entrant]) -> dict[int, str]:
 
 
 def rerun_command(league: League, match: MatchView, entrants: Sequence[Entrant]) -> str | None:
-    """None if the league has no game of ours, or the match lacks its seed or its bots."""
+    """None without a game of ours, the seed and the bots, or if their runtimes differ."""
     if league.game is None or match.seed is None or not all(entrant.bot for entrant in entrants):
         return None
     files = file_names(entrants)
     if league.seats == 1:  # Each played the seed alone.
         return "\n".join(_play_command(league, match, [one], files, f"-{one.id}") for one in entrants)
+    runtimes = (BotSpec.model_validate(entrant.bot).runtime for entrant in entrants)
+    if len({runtime.sha256 for runtime in runtimes if runtime}) > 1:
+        return None
     return _play_command(league, match, entrants, files)
 
 
