@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
+from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
 from matchyard.wire.histories import ExportFormat, ImportOptions
 from matchyard_server.histories import spool
 
@@ -75,6 +75,18 @@ def test_a_file_that_may_be_an_earlier_one_waits_for_the_users_word(site, tmp_pa
 
     assert "27 of the file's 27 matches" in refusal.stderr
     assert [json.loads(report)["imported"] for report in reports] == [0, 27]
+
+
+def test_a_file_in_which_a_bot_was_renamed_is_refused_unless_called_separate(site, tmp_path):
+    site.admin.import_history("old", write(tmp_path / "games", lines(100)))
+    path = write(tmp_path / "games", [line.replace("weak v2", "mid") for line in lines(110)])
+
+    for options in (ImportOptions(), ImportOptions(revised=True)):
+        with pytest.raises(ConflictError, match="'weak v2' is now called 'mid'"):
+            site.admin.import_history("old", path, options)
+
+    assert site.admin.league("old").matches == 100
+    assert site.admin.import_history("old", path, ImportOptions(separate=True)).imported == 110
 
 
 def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):

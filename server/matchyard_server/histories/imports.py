@@ -9,12 +9,14 @@ from sqlalchemy.orm import Session
 from matchyard.formats.histories import overlap
 from matchyard.formats.histories.reading import read_history
 from matchyard.formats.histories.records import PastMatch
+from matchyard.formats.histories.renames import refuse_renamed
 from matchyard.wire.histories import ImportOptions, ImportReport
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.quotas import IMPORTED_MATCH_BYTES, check_disk, user_view
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import import_entrants, versioned_name
 from matchyard_server.histories.exports import (
     batches_so_far,
@@ -53,6 +55,10 @@ def import_history(
         }
         compared = [] if options.separate else [*imports.values(), *held]
         known = overlap.known_matches(prints, compared, revised=options.revised)
+        if not options.separate:
+            names = set(db.scalars(select(Entrant.family).filter_by(league_id=league.id)))
+            gone = names - matches.players.keys()
+            refuse_renamed(prints, known, list(imports.values()), matches.players_of, names, gone)
         if new := int((~known).sum()):
             check_disk(user_view(db, server.settings, user), new * IMPORTED_MATCH_BYTES)
             ids = import_entrants(server, db, league, user, matches.players)

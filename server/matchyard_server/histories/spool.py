@@ -52,12 +52,16 @@ class Spool:
             for one in seatings
         ]
         self._players, self._ranks = np.concatenate(padded, axis=1)
+        self._names = list(self.players)
 
     def __len__(self) -> int:
         return len(self.prints)
 
     def seeds(self) -> set[int]:
         return set(self._seeds[self._seeded].tolist())
+
+    def players_of(self, row: int) -> tuple[str, ...]:
+        return tuple(self._names[number] for number in self._players[row].tolist() if number != EMPTY_SEAT)
 
     def outlines(self) -> Iterator[MatchColumns]:
         """All the matches, with players' numbers for entrants and without their details."""

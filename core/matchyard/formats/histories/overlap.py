@@ -33,16 +33,24 @@ SURE_PASSAGE: Final = 50
 PHRASE_DOUBLINGS: Final = 7  # A phrase is 3 matches in a row, doubled up to this many times.
 DISTINCT_PHRASES: Final = 0.95
 FEWEST_PHRASES: Final = 7  # End to end. Phrases nearly as long as their file are distinct whatever it holds.
+GAMMA: Final = 0x9E3779B97F4A7C15
+MULTIPLIER: Final = 0xBF58476D1CE4E5B9
 
 
 def fingerprint(matches: Sequence[PastMatch]) -> Fingerprints:
     prints = np.empty(len(matches), FINGERPRINT)
-    prints["seating"] = _hashes([match.players for match in matches])
+    prints["seating"] = hashes([match.players for match in matches])
     seeded = np.array([match.seed is not None for match in matches], np.bool_)
     seeds = np.array([match.seed or 0 for match in matches], np.int64).view(np.uint64)
     prints["fixture"] = np.where(seeded, _mix(prints["seating"], seeds), 0)
-    prints["match"] = _mix(prints["seating"] + prints["fixture"], _hashes([match.ranks for match in matches]))
+    prints["match"] = _mix(prints["seating"] + prints["fixture"], hashes([match.ranks for match in matches]))
     return prints
+
+
+def seeds_and_ranks(prints: Fingerprints) -> tuple[Hashes, Hashes]:
+    """What fingerprints hold besides the names: the seeds, or 0, and hashes of the ranks."""
+    seating, fixture = prints["seating"], prints["fixture"]
+    return np.where(fixture != 0, _unmix(fixture, seating), 0), _unmix(prints["match"], seating + fixture)
 
 
 def known_matches(new: Fingerprints, imports: Sequence[Fingerprints], *, revised: bool = False) -> Marks:
@@ -157,7 +165,7 @@ def _copies(values: Hashes, sorted_stock: Hashes) -> NDArray[np.intp]:
     return np.searchsorted(sorted_stock, values, "right") - np.searchsorted(sorted_stock, values)
 
 
-def _hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
+def hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
     """Python's own hash differs between processes, and these are stored."""
     digests = {row: blake2b("\n".join(map(str, row)).encode(), digest_size=8).digest() for row in set(rows)}
     return np.frombuffer(b"".join([digests[row] for row in rows]), "<u8")
@@ -165,6 +173,13 @@ def _hashes(rows: Sequence[tuple[object, ...]]) -> Hashes:
 
 def _mix(first: Hashes, second: Hashes) -> Hashes:
     """One hash of two values, by a round of SplitMix64."""
-    mixed: Hashes = first + second * np.uint64(0x9E3779B97F4A7C15)
+    mixed: Hashes = first + second * np.uint64(GAMMA)
     mixed ^= mixed >> np.uint64(30)
-    return mixed * np.uint64(0xBF58476D1CE4E5B9)
+    return mixed * np.uint64(MULTIPLIER)
+
+
+def _unmix(mixed: Hashes, first: Hashes) -> Hashes:
+    """The second value that `_mix` was given."""
+    shifted = mixed * np.uint64(pow(MULTIPLIER, -1, 2**64))
+    total: Hashes = shifted ^ (shifted >> np.uint64(30)) ^ (shifted >> np.uint64(60))
+    return (total - first) * np.uint64(pow(GAMMA, -1, 2**64))

@@ -56,6 +56,11 @@ def resemblance(new: Hashes, earlier: Hashes, seatings: Hashes) -> Resemblance |
     return None
 
 
+def sequence_bits(values: Hashes) -> float:
+    """How surprising the values are, each after the last. A fixed rota or a long run tells nothing."""
+    return float(_bits(3 * values[1:] + values[:-1], values[:-1]).sum())
+
+
 def common_opening(first: Hashes, second: Hashes) -> int:
     length = min(len(first), len(second))
     for looked_at in (min(length, 1000), length):  # Most differ early.
