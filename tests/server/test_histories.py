@@ -89,6 +89,19 @@ def test_a_file_in_which_a_bot_was_renamed_is_refused_unless_called_separate(sit
     assert site.admin.import_history("old", path, ImportOptions(separate=True)).imported == 110
 
 
+def test_a_grown_file_stays_with_its_entrant_after_an_upload_takes_the_name(site, tmp_path):
+    league = site.league(settings={"placing_games": 2})
+    site.admin.import_history(league, write(tmp_path / "old", ["v3 v2 0 1\n"] * 30))
+    site.enter(league, "v3")
+    site.worker().place(league)
+    site.admin.import_history(league, write(tmp_path / "other", ["v3 v1 1 0\n"] * 7))
+
+    site.admin.import_history(league, write(tmp_path / "old", ["v3 v2 0 1\n"] * 40))
+    site.admin.import_history(league, write(tmp_path / "other", ["v3 v1 1 0\n"] * 9))
+
+    assert {row[:2] for row in table(site, league)} >= {("v3:v1", 40), ("v3", 9)}
+
+
 def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):
     for day in range(4):
         site.admin.import_history("week", write(tmp_path / "day", lines(30, seed=day)))

@@ -1,5 +1,6 @@
 """Adds a history to a league: all of its new matches, or none."""
 
+from collections import Counter
 from typing import IO
 
 import numpy as np
@@ -61,7 +62,10 @@ def import_history(
             refuse_renamed(prints, known, list(imports.values()), matches.players_of, names, gone)
         if new := int((~known).sum()):
             check_disk(user_view(db, server.settings, user), new * IMPORTED_MATCH_BYTES)
-            ids = import_entrants(server, db, league, user, matches.players)
+            ids = _earlier_holders(db, league, matches, known)
+            ids |= import_entrants(
+                server, db, league, user, [one for one in matches.players if one not in ids]
+            )
             for columns in matches.columns(~known, ids):
                 store_matches(server, db, league, columns, IMPORT_KIND)
             for row, earlier in imports.items():
@@ -84,6 +88,28 @@ def _owned_league(db: Session, name: str, user: User) -> League | None:
     league = find_league(db, name, user)
     require_owner(user, league.owner_id, f"the league {name}")
     return league
+
+
+def _earlier_holders(db: Session, league: League, matches: Spool, known: overlap.Marks) -> dict[str, int]:
+    """The entrants that got the known matches, where an upload may since have taken their names."""
+    seats = matches.seats_taken(known)
+    entrants = select(Entrant.id, Entrant.family, Entrant.name).filter_by(league_id=league.id)
+    rows = db.execute(entrants.order_by(Entrant.version)).all()
+    # A file that names an older version, as an export does, tells the versions apart itself.
+    shared = {family for _, family, name in rows if name != family and name not in matches.players}
+    if not (doubtful := shared & seats.keys()):
+        return {}
+    imported = Counter[int]()
+    for batch in db.scalars(select(Batch).filter_by(league_id=league.id, kind=IMPORT_KIND)):
+        imported.update(unpack(batch, details=False).entrants.ravel().tolist())
+    versions: dict[str, list[int]] = {}
+    for entrant, family, name in rows:
+        if family in doubtful and imported[entrant] and (name == family or name not in matches.players):
+            versions.setdefault(family, []).append(entrant)
+    # Imports do not record their entrants. If several versions have had one, its size tells which.
+    return {
+        name: min(ids, key=lambda one: abs(imported[one] - seats[name])) for name, ids in versions.items()
+    }
 
 
 def _exported_opening(server: Server, league: League, matches: Spool) -> int:

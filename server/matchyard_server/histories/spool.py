@@ -63,6 +63,12 @@ class Spool:
     def players_of(self, row: int) -> tuple[str, ...]:
         return tuple(self._names[number] for number in self._players[row].tolist() if number != EMPTY_SEAT)
 
+    def seats_taken(self, rows: Flags) -> dict[str, int]:
+        """By each player of these matches."""
+        seats = self._players[rows]
+        counts = np.bincount(seats[seats != EMPTY_SEAT]).tolist()
+        return {name: taken for name, taken in zip(self._names, counts, strict=False) if taken}
+
     def outlines(self) -> Iterator[MatchColumns]:
         """All the matches, with players' numbers for entrants and without their details."""
         for rows in self._chunks():
