@@ -79,3 +79,25 @@ def test_a_bot_that_is_the_current_folder_resumes(tmp_path):
     _, again = (run_matchyard(*command, "--jobs", 1, cwd=folder) for _ in range(2))
 
     assert f"Resuming from {tmp_path / 'tune-mine.json'}" in again.stderr
+
+
+CLAIMING = ["tune", "bot.sh", "--referee", "sh referee.sh", "--param", "claim=1|9", "--env", "--games", 4]
+
+
+def write_claiming_game(folder):
+    (folder / "referee.sh").write_text('echo | sh -c "$2"\necho | sh -c "$4"\n')
+    (folder / "bot.sh").write_text("echo $claim\n")
+
+
+@sqlite_only
+def test_a_league_with_its_own_build_is_refused_before_the_search(site, tmp_path):  # noqa: F811
+    write_claiming_game(tmp_path)
+    (tmp_path / "psyleague.cfg").write_text(
+        'cmd_play_game = "sh referee.sh %P1% %P2%"\ncmd_bot_setup = "cp %SRC%.sh %DIR%/%NAME%"\n'
+    )
+    run_matchyard("league", "create", "psy", "--from", "psyleague.cfg", cwd=tmp_path, env=site.env)
+
+    done = run_matchyard(*CLAIMING, "--league", "psy", cwd=tmp_path, env=site.env, expect=2)
+
+    assert "builds bots with its own command" in done.stderr
+    assert site.admin.entrants("psy") == []

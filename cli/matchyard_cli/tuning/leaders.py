@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.client import Client
-from matchyard.errors import MatchyardError
+from matchyard.errors import InvalidInputError, MatchyardError
 from matchyard.formats.bundles import bundle
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_arena.bots import Bot
@@ -22,6 +22,14 @@ class LeaderReporter:
         self._subject, self._client, self._league, self._run = subject, client, league, run
         self.announced = start_of(subject.space)
         self._next_share = 0.0
+
+    def check_league(self) -> None:
+        if self._client and (build := self._client.league(self._league).bot_build):
+            raise InvalidInputError(
+                f"The league {self._league} builds bots with its own command, `{build}`, which does not read "
+                "the matchyard.toml that is uploaded with a tuned bot. Leave out --league, then write the "
+                "best values into the bot and submit it."
+            )
 
     def note(self, progress: Progress) -> None:
         race = progress.race

@@ -67,6 +67,7 @@ def run_tuning(
         reporter = LeaderReporter(
             subject, stack.enter_context(Client()) if league else None, league or "", run or label
         )
+        reporter.check_league()
         reporter.upload(start, 0)
         reporter.declare_opponents([session.bot, *pool])
         bar = stack.enter_context(progress_bar())
