@@ -101,3 +101,13 @@ def test_a_league_with_its_own_build_is_refused_before_the_search(site, tmp_path
 
     assert "builds bots with its own command" in done.stderr
     assert site.admin.entrants("psy") == []
+
+
+def test_a_state_is_not_resumed_under_an_edited_referee(tmp_path):
+    write_claiming_game(tmp_path)
+    run_matchyard(*CLAIMING, "--jobs", 1, cwd=tmp_path)
+    (tmp_path / "referee.sh").write_text("echo 1; echo 2\n")
+
+    done = run_matchyard(*CLAIMING, "--jobs", 1, cwd=tmp_path, expect=2)
+
+    assert "differs in its referee's files" in done.stderr

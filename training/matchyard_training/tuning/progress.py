@@ -42,9 +42,10 @@ def load_progress(path: Path, task: dict[str, JsonValue], start: Values, seed: i
         raise InvalidInputError(
             f"{path} is not the state of a tuning. Name another file with --state."
         ) from error
-    if changed := [name for name in task if task[name] != progress.task.get(name)]:
+    if changed := [name for name, value in progress.task.items() if task.get(name) != value]:
         raise ConflictError(
             f"{path} holds a tuning that differs in its {' and '.join(changed)}. "
             "Name another file with --state, or delete that one to start again."
         )
+    progress.task = task  # What the file did not record is held fixed from now on.
     return progress
