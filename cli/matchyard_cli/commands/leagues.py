@@ -196,8 +196,15 @@ def _rules(
             raise InvalidInputError("--referee-file needs --referee or --from.")
         return {"options": values, "seats": seats}
     from matchyard.formats.peer_configs import read_referee
+    from matchyard.formats.referee_files import program_not_installed
+    from matchyard.wire.referees import RefereeStyle
 
     source = read_referee(referee, config, values, files or ())
+    if source.spec.style is not RefereeStyle.SDK and (program := program_not_installed(source.spec.command)):
+        remark(
+            f"The referee's command starts {program}, which is not installed here. Unless the workers "
+            "have it, every match will fail. `matchyard league fork` can correct the command."
+        )
     stored = client.upload_referee_files(source.archive)
     return {"referee": {"command": source.spec, "files": stored.sha256}, "seats": seats or source.seats}
 

@@ -8,9 +8,10 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Collection, Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Final
 
@@ -26,6 +27,8 @@ QUOTED: Final = re.compile(r"""'([^'\n]+)'|"([^"\n]+)\"""")
 ESCAPED: Final = r"(?:[\w.+@~/-]*\\[ ()&'])+[\w.+@~/-]*"
 WORD: Final = re.compile(f"{QUOTED.pattern}|{ESCAPED}|{PATH_LIKE.pattern}")
 PLAIN_WORD: Final = re.compile(r"[^%{}$*:;&|<>`]*")  # With no placeholder, and nothing for a shell to do
+ASSIGNMENT: Final = re.compile(r"\w+=")
+SHELL_SYNTAX: Final = re.compile(r"^[(#]|[?[]")  # A subshell, a comment or a pattern
 SCRIPT_SUFFIXES: Final = {".bash", ".cjs", ".js", ".lua", ".mjs", ".pl", ".py", ".rb", ".sh"}
 JAVA_SUFFIXES: Final = {".class", ".jar", ".properties"}
 SYSTEM_FOLDERS: Final = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr")
@@ -72,10 +75,10 @@ class RefereeFiles:
 
     def require_program(self, command: str) -> None:
         """Refuse a command that starts a file which is not there. The league could never get it later."""
-        words = list(takewhile(lambda word: word != "cd" and PLAIN_WORD.fullmatch(word), _words(command)))
+        words = _opening_words(command)
         programs = [word for word in words[:1] if word.startswith("./")]
         programs += [word for word in words if Path(word).suffix.lower() in {".jar", *SCRIPT_SUFFIXES}]
-        for word in programs[:1]:
+        for word in [word for word in words[:1] if "/" in word] + programs[:1]:
             if not (self._find(word) or _is_system(Path(word)) or shutil.which(word)):
                 raise InvalidInputError(
                     f"The referee's command names {word}, which is not found from {self._folder}. "
@@ -145,6 +148,27 @@ class RefereeFiles:
         if path.is_relative_to(self._folder):
             return path.relative_to(self._folder)
         return OUTSIDE / path.relative_to("/")
+
+
+def program_not_installed(command: str) -> str | None:
+    """The program that a gathered command starts, if this machine lacks it. A worker may still have it."""
+    for word in _opening_words(command)[:1]:
+        if "/" not in word or Path(word).is_absolute():
+            # Only the shell knows its built-ins and keywords.
+            lookup = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", word]
+            if subprocess.run(lookup, capture_output=True, check=False).returncode:
+                return word
+    return None
+
+
+def _opening_words(command: str) -> list[str]:
+    """The program and its arguments, as far as they mean the same without a shell."""
+    return list(
+        takewhile(
+            lambda word: word != "cd" and PLAIN_WORD.fullmatch(word) and not SHELL_SYNTAX.search(word),
+            dropwhile(ASSIGNMENT.match, _words(command)),
+        )
+    )
 
 
 def _words(command: str) -> list[str]:

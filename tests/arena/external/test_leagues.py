@@ -37,3 +37,9 @@ def test_a_referee_that_keeps_failing_pauses_its_league_and_scores_nothing(yard,
     assert "no map today" in yard.client.referee_log("broken")
     assert yard.client.league("broken").paused
     assert yard.client.league("broken").matches == 0
+
+
+def test_a_program_that_only_a_worker_may_have_is_warned_of(yard, folder):
+    done = yard.run("league", "create", "typo", "--referee", "pyhton brutal.py")
+
+    assert "starts pyhton, which is not installed here" in done.stderr

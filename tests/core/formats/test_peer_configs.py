@@ -9,6 +9,7 @@ import pytest
 
 from matchyard.errors import InvalidInputError
 from matchyard.formats.peer_configs import SDK_ENGINE_CLASS, read_referee
+from matchyard.formats.referee_files import program_not_installed
 
 PSYLEAGUE = 'n_players = 3\ncmd_play_game = "python play.py %DIR%/%ALL_PLAYERS%.exe"\n'
 
@@ -144,3 +145,26 @@ def test_a_script_saved_on_windows_is_packed_as_a_clean_one():
     Path("play").write_bytes("#!/bin/sh\r\ncat rules.txt\r\n".encode("utf-8-sig"))
 
     assert read_referee("./play", None, {}) == clean
+
+
+@pytest.mark.parametrize("command", ["/no/such/referee", "tools/referee -v", "LEVEL=2 /no/such/referee"])
+def test_a_missing_path_to_a_program_is_refused(command):
+    with pytest.raises(InvalidInputError, match="referee, which is not found"):
+        read_referee(command, None, {})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "MAPS=a/b sh ref.sh",
+        "cd x && bin/ref",
+        "(bin/ref -v)",
+        "exec sh ref.sh",
+        "ulimit -s 9; sh ref.sh",
+        "bin/ref",
+    ],
+)
+def test_a_valid_command_is_neither_refused_nor_doubted(command):
+    write({"ref.sh": "", "bin/ref": ""})
+
+    assert program_not_installed(read_referee(command, None, {}).spec.command) is None
