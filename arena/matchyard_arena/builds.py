@@ -12,7 +12,7 @@ from typing import Final
 from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
 from matchyard.formats.executables import INTERMEDIATE_PATTERNS, built_executable, executables
 from matchyard.formats.scripts import mend_script
-from matchyard_arena.archives import MAX_DEPTH, check_links, unpack
+from matchyard_arena.archives import MAX_DEPTH, check_links, is_archive, unpack
 from matchyard_arena.languages import load_languages, toolchain
 from matchyard_arena.recipes import LOCAL_VALUES, Recipe, choose_recipe, fill
 from matchyard_arena.sandbox.client import Sandbox
@@ -31,6 +31,7 @@ MISSING_LIBRARY: Final = re.compile(
 LIBRARY_HINT: Final = (
     " A build has no network: if it needs a library, build it yourself with `submit --build CMD`."
 )
+ONE_FILE_HINT: Final = " Only {} was taken: if it needs files beside it, give its folder."
 
 
 def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Path) -> tuple[Recipe, str]:
@@ -41,7 +42,8 @@ def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Pat
         try:
             recipe = choose_recipe(source)
             before = executables(source)
-            log = build_folder(sandbox, source, recipe.build, destination, recipe.language)
+            hint = "" if is_archive(upload, filename) else ONE_FILE_HINT.format(filename)
+            log = build_folder(sandbox, source, recipe.build, destination, recipe.language, hint)
         except InvalidInputError as error:
             raise UnplayableBotError(str(error)) from error
     if not (recipe.run or recipe.policy):
@@ -53,7 +55,12 @@ def build_upload(sandbox: Sandbox, upload: Path, filename: str, destination: Pat
 
 
 def build_folder(
-    sandbox: Sandbox, source: Path, command: str, destination: Path, language: str | None = None
+    sandbox: Sandbox,
+    source: Path,
+    command: str,
+    destination: Path,
+    language: str | None = None,
+    missing_hint: str = "",
 ) -> str:
     """Run a shell command on a copy of `source`, and keep the result as `destination`. Returns the log."""
     tools = toolchain(language)
@@ -73,9 +80,8 @@ def build_folder(
         log = _shorten(f"$ {fill(command, python='python')}\n{finished.stdout.decode(errors='replace')}")
         if finished.code or finished.reason:
             _check_machine(scratch, log)
-            raise UnplayableBotError(
-                f"The build {finished.ending}.{LIBRARY_HINT if MISSING_LIBRARY.search(log) else ''}", log
-            )
+            hint = missing_hint + LIBRARY_HINT if MISSING_LIBRARY.search(log) else ""
+            raise UnplayableBotError(f"The build {finished.ending}.{hint}", log)
         _check_output(scratch, source, log)
         for intermediate in [path for pattern in INTERMEDIATE_PATTERNS for path in scratch.glob(pattern)]:
             remove(intermediate)

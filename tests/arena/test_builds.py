@@ -244,3 +244,13 @@ def test_the_description_names_the_commands(tmp_path):
     assert lines[0] == "Program, from main.cpp"
     assert "g++" in lines[1]
     assert "main.cpp lib/a.cpp" in lines[1]
+
+
+@pytest.mark.parametrize("others", [{}, {"notes.txt": ""}])
+def test_a_lone_file_that_lacks_a_header_is_told_to_give_its_folder(arena, tmp_path, others):
+    need_program("g++")
+
+    with pytest.raises(UnplayableBotError, match="no network") as refusal:
+        make_bot(arena, tmp_path, {"bot.cpp": '#include "beside.h"\n' + C} | others)
+
+    assert ("Only bot.cpp was taken" in str(refusal.value)) == (not others)
