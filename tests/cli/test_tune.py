@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.server.conftest import database_url, site, sqlite_only, start_site  # noqa: F401
 from tests.support import run_matchyard
 
@@ -111,3 +113,21 @@ def test_a_state_is_not_resumed_under_an_edited_referee(tmp_path):
     done = run_matchyard(*CLAIMING, "--jobs", 1, cwd=tmp_path, expect=2)
 
     assert "differs in its referee's files" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--ablate --off boost=flase", "takes true or false"),
+        ("--ablate --off x=abc", "takes an integer"),
+        ("--ablate --only x --off boost=false", "Add --only boost"),
+        ("--state nodir/s.json", "nodir, which is not a folder"),
+    ],
+)
+def test_a_mistaken_flag_is_refused_before_any_match(tmp_path, flags, complaint):
+    write_claiming_game(tmp_path)
+    declared = ["--param", "boost=true", "--param", "x=3:1..9", "--jobs", 1]
+
+    done = run_matchyard(*CLAIMING, *declared, *flags.split(), cwd=tmp_path, expect=2)
+
+    assert complaint in done.stderr

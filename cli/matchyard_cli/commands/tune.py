@@ -94,6 +94,13 @@ def tune(
         raise InvalidInputError(
             "--run needs --league, and --off needs --ablate, which takes no --league, --state or --held-out."
         )
+    off_values = parse_assignments(off or [])
+    if only and (left_out := [name for name in off_values if name not in only]):
+        raise InvalidInputError(
+            f"--off names {left_out[0]}, which --only leaves out. Add --only {left_out[0]}."
+        )
+    if state and not state.parent.is_dir():
+        raise InvalidInputError(f"--state is in {state.parent}, which is not a folder. Make it first.")
     options, declared = parse_assignments(option or []), read_space(space, param or [])
     game = None if referee else find_game(words[0])
     seats = seats or max(game.default_seats if game else 2, 2)
@@ -110,7 +117,7 @@ def tune(
             budget = Budget(games, None) if games else Budget(60 * minutes)
             session = Session(venue, Court(pool, seats, venue.seeds), bot, subject, budget, seed, as_json)
             if ablate:
-                run_ablation(session, against or [], parse_assignments(off or []))
+                run_ablation(session, against or [], off_values)
             else:
                 rules = {"game": game.name if game else referee, "options": options, "seats": seats}
                 if referee:

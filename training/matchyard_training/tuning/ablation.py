@@ -7,7 +7,7 @@ from typing import Final
 
 from matchyard.errors import InvalidInputError
 from matchyard_arena.bots import Bot
-from matchyard_bots.search.spaces import Choice, Values, start_of
+from matchyard_bots.search.spaces import Choice, Parameter, Value, Values, start_of
 from matchyard_bots.search.tallies import Elo, Tally, tally_of
 from matchyard_training.tuning.court import Budget, Court, require_playable
 from matchyard_training.tuning.subjects import Subject
@@ -40,6 +40,8 @@ def ablate(
     start = start_of(subject.space)
     if unknown := [name for name in off if name not in start]:
         raise InvalidInputError(f"{unknown[0]!r} is not a parameter. There are: {', '.join(start)}.")
+    for name, value in off.items():
+        _check_type(name, value, subject.space[name])
     switches = [name for name, one in subject.space.items() if isinstance(one, Choice) and one.is_switch]
     changes: Values = {name: not start[name] for name in switches} | off
     if not changes:
@@ -74,3 +76,15 @@ def ablate(
             )
         )
     return sorted(worths, key=lambda worth: -worth.elo.value)
+
+
+def _check_type(name: str, value: Value, parameter: Parameter) -> None:
+    """Only the type: the value that means off often lies outside the range that is searched."""
+    if isinstance(parameter, Choice):
+        kinds = set(map(type, parameter.choices))
+        expected = "true or false" if parameter.is_switch else f"a value like {parameter.start!r}"
+    else:
+        kinds = {int if parameter.is_integer else float}
+        expected = "an integer" if parameter.is_integer else "a number"
+    if type(value) not in kinds and not (type(value) is int and float in kinds):
+        raise InvalidInputError(f"--off gives {name} the value {value!r}, but it takes {expected}.")
