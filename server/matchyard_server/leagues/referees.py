@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchyard.results import MatchResult
+from matchyard.wire.leagues import RefereeSpec
 from matchyard.wire.work import Failure
 from matchyard_server.leagues.models import League
 
@@ -42,7 +43,11 @@ def note_seat_wins(league: League, ranks: NDArray[np.integer]) -> None:
 
 def notices(league: League) -> list[str]:
     found = []
-    if league.ignores_seed:
+    if league.referee and not RefereeSpec.model_validate(league.referee).command.takes_seed:
+        found.append(
+            "The referee's command has no {SEED}, so it gets no seed and matches are not treated as paired."
+        )
+    elif league.ignores_seed:
         found.append(
             "The referee does not use the seed that it is given, so matches are not treated as paired."
         )

@@ -43,3 +43,11 @@ def test_a_program_that_only_a_worker_may_have_is_warned_of(yard, folder):
     done = yard.run("league", "create", "typo", "--referee", "pyhton brutal.py")
 
     assert "starts pyhton, which is not installed here" in done.stderr
+
+
+def test_a_referee_that_is_given_no_seed_is_not_said_to_ignore_it(yard, folder):
+    yard.run("league", "create", "seedless", "--referee", "echo %P1% %P2%")
+
+    (notice,) = yard.client.league("seedless").notices
+
+    assert "has no {SEED}" in notice
