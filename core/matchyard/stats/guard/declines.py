@@ -74,6 +74,8 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
             if not (verdicts == CONFIRMED).any():
                 return []
             kind, best = Kind.REGRESSED, strongest_first(verdicts, z)[0]
+        elif _fell_on_itself(timeline, _onset(timeline, best, timeline.members(counted[best]), fall[best])):
+            kind, best, own_gain_elo = Kind.REGRESSED, order[0], None
     found = Finding(
         kind, Sign.FELL_AGAINST_OUTSIDERS, keys[kind], timeline.run.name, own_gain_elo=own_gain_elo
     )
@@ -120,6 +122,15 @@ def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) ->
         if gained >= (1.0 if parted else CLEAR_Z) * error:
             return comparison, gained * own.elo_per_mu
     return comparisons[0], None
+
+
+def _fell_on_itself(timeline: Timeline, since: int) -> bool:
+    """Then whatever it gained on its own past came before the fall, and is no sign of overfitting."""
+    turn = int(timeline.position[timeline.table.ratings.index(since)])
+    after = timeline.ids[turn:]
+    before = timeline.ids[max(turn - (len(after) + 1) // 2, 0) : turn]
+    gained, error = gain(timeline.own_ratings, after, before)
+    return gained <= -SUSPICION_Z * error
 
 
 def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:

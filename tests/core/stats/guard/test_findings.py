@@ -92,6 +92,16 @@ def test_a_run_that_is_simply_weaker_has_regressed_and_nobody_exploits_it(outsid
     assert confirmed(truth, pairs).keys() - {"blind"} == {"regressed"}
 
 
+def test_a_run_that_falls_on_its_own_ladder_too_has_regressed_whatever_it_gained_before():
+    # It gains on itself while outsiders see no change, and then loses against everyone.
+    elo = [*[0] * 7, *[100] * 7, *[50] * 6]
+    truth, pairs = league(
+        elo, [-50, 0, 50], lambda lead: np.copyto(lead[:3, 3 + 7 :], [100] * 7 + [150] * 6), games=400
+    )
+
+    assert confirmed(truth, pairs).keys() & {"overfit", "regressed"} == {"regressed"}
+
+
 def test_a_fresh_decline_at_the_end_of_a_long_run_is_seen():
     rng = np.random.default_rng(0)
     truth = invent_truth("healthy", rng, 1000, 4)
