@@ -16,6 +16,10 @@ from matchyard_server.scheduling.fleet import Fleet, queue_of
 from matchyard_server.scheduling.shares import Shares
 
 CHECK_EVERY_S: Final = 2.0  # For lost tasks, lost workers and expired leases, while there is work
+# Every report wakes the scheduler. After many passes in a row that deal nothing, it leaves them more time.
+FRUITLESS_PASSES: Final = 20
+RESTS_PER_PASS: Final = 15
+LONGEST_REST_S: Final = 0.1
 
 log = structlog.get_logger()
 
@@ -33,10 +37,11 @@ class Scheduler:
         self._server = server
         self._broker = celery_app(server.settings.broker)
         self._next_check = 0.0
+        self._fruitless = 0
 
     def run(self) -> float:
         """Issue what there is room for, and return the seconds until it is worth looking again."""
-        server = self._server
+        server, cpu_before = self._server, time.thread_time()
         checking = time.monotonic() >= self._next_check
         if checking:
             self._next_check = time.monotonic() + CHECK_EVERY_S
@@ -52,5 +57,8 @@ class Scheduler:
                 send_task(self._broker, TAKE_JOB, queue_of(machine))
         except MachineError as error:
             log.warning("task not sent", error=str(error))
+        self._fruitless = 0 if dealer.tasks.total() else self._fruitless + 1
+        if self._fruitless > FRUITLESS_PASSES:
+            time.sleep(min(RESTS_PER_PASS * (time.thread_time() - cpu_before), LONGEST_REST_S))
         pause_s = CHECK_EVERY_S if dealer.has_work else server.settings.heartbeat_s
         return min([pause_s, *server.part(Shares).budget_waits_s()])
