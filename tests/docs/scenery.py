@@ -105,12 +105,17 @@ def _tuning(folder, page):
     write(folder / "bot.cpp", (STARTERS / "flappy/starters/main.cpp").read_bytes())
 
 
+def _machines(folder, page):
+    write(folder / "yard.tar", b"")  # Only Docker reads it, and that is not run.
+
+
 SCENES = {
     "bots": _bots,
     "contest": _contest,
     "gates": _gates,
     "importing": _importing,
     "leagues": _leagues,
+    "machines": _machines,
     "own-trainer": _own_trainer,
     "packing": _packing,
     "plugins": _plugins,

@@ -28,7 +28,7 @@ from matchyard_server.scheduling.dealer import charge
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.jobs import lineups_of, park, requeue
 from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
-from matchyard_server.scheduling.scheduler import wake_scheduler
+from matchyard_server.scheduling.scheduler import nudge_scheduler
 
 MOST_FAILURES: Final = 3
 
@@ -44,7 +44,7 @@ def accept_report(server: Server, db: Session, job_id: int, report: Report) -> b
     league = db.get_one(League, job.league_id)
     charge(server, league, job, report.seconds - job.seconds)
     job.seconds = report.seconds
-    wake_scheduler(server, db)
+    nudge_scheduler(server, db)
 
     if blocking and (blocking.cause == Cause.MACHINE or job.lineups):
         _handle_failure(server, db, league, job, worker, blocking)

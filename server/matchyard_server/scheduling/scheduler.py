@@ -1,5 +1,6 @@
 """The loop that takes back lost jobs, deals new ones, and tells the workers."""
 
+import threading
 import time
 from typing import Final
 
@@ -29,6 +30,13 @@ def schedule(server: Server) -> float:
 
 
 def wake_scheduler(server: Server, db: Session) -> None:
+    """There may be new work, so it ends any rest."""
+    after_commit(db, server.part(Scheduler).news.set)
+    nudge_scheduler(server, db)
+
+
+def nudge_scheduler(server: Server, db: Session) -> None:
+    """A worker has room for more."""
     after_commit(db, lambda: server.wake(schedule))
 
 
@@ -38,10 +46,14 @@ class Scheduler:
         self._broker = celery_app(server.settings.broker)
         self._next_check = 0.0
         self._fruitless = 0
+        self.news = threading.Event()
 
     def run(self) -> float:
         """Issue what there is room for, and return the seconds until it is worth looking again."""
         server, cpu_before = self._server, time.thread_time()
+        if self.news.is_set():
+            self.news.clear()
+            self._fruitless = 0
         checking = time.monotonic() >= self._next_check
         if checking:
             self._next_check = time.monotonic() + CHECK_EVERY_S
@@ -59,6 +71,6 @@ class Scheduler:
             log.warning("task not sent", error=str(error))
         self._fruitless = 0 if dealer.tasks.total() else self._fruitless + 1
         if self._fruitless > FRUITLESS_PASSES:
-            time.sleep(min(RESTS_PER_PASS * (time.thread_time() - cpu_before), LONGEST_REST_S))
+            self.news.wait(min(RESTS_PER_PASS * (time.thread_time() - cpu_before), LONGEST_REST_S))
         pause_s = CHECK_EVERY_S if dealer.has_work else server.settings.heartbeat_s
         return min([pause_s, *server.part(Shares).budget_waits_s()])
