@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.client.connection import Connection, league_path
+from matchyard.client.leagues import refuse_if_paused
 from matchyard.errors import ConflictError, InvalidInputError, MatchyardError
 from matchyard.validation import validate
 from matchyard.wire.common import MAX_WAIT_S
@@ -20,9 +21,9 @@ from matchyard.wire.guard import (
     RunCurves,
     TrainedAgainst,
 )
-from matchyard.wire.leagues import LeagueView
 
 PROGRESS_EVERY_S: Final = 1.0
+NO_MORE_EVIDENCE: Final = "so no more evidence will come"
 
 
 class GuardCalls(Connection):
@@ -35,12 +36,8 @@ class GuardCalls(Connection):
         while not (
             report := self.call(GuardReport, "GET", league_path(league, "/guard"), params=params)
         ).settled:
-            self._refuse_if_paused(league)
+            refuse_if_paused(self, league, NO_MORE_EVIDENCE)
         return report
-
-    def _refuse_if_paused(self, league: str) -> None:
-        if paused := self.call(LeagueView, "GET", league_path(league)).paused:
-            raise ConflictError(f"The league {league} is paused, so no more evidence will come: {paused}")
 
     def head_to_head(self, league: str, entrants: Sequence[str] = (), limit: int | None = None) -> HeadToHead:
         params = {"entrant": list(entrants) or None, "limit": limit}
@@ -66,7 +63,7 @@ class GuardCalls(Connection):
             while playoff.pick is None:
                 if on_progress:
                     on_progress(playoff)
-                self._refuse_if_paused(league)
+                refuse_if_paused(self, league, NO_MORE_EVIDENCE)
                 playoff = self.call(PlayoffView, "GET", path, params={"wait_s": PROGRESS_EVERY_S})
         except (KeyboardInterrupt, ConflictError):
             with suppress(MatchyardError):

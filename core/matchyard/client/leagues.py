@@ -3,9 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from matchyard.client.connection import Connection, league_path, segment
+from matchyard.errors import ConflictError
 from matchyard.wire.common import StoredFile
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork, LeagueView, Standing
 from matchyard.wire.matches import MatchQuery, MatchView
+
+
+def refuse_if_paused(connection: Connection, league: str, consequence: str) -> None:
+    """For whoever waits on a league's matches."""
+    if paused := connection.call(LeagueView, "GET", league_path(league)).paused:
+        raise ConflictError(f"The league {league} is paused, {consequence}: {paused}")
 
 
 class LeagueCalls(Connection):

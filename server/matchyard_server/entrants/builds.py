@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import Executable, func, select
 from sqlalchemy.orm import Session, aliased
 
 from matchyard.wire.entrants import Status
@@ -35,6 +35,11 @@ class Unbuilt(NamedTuple):
     owner_id: int | None
 
 
+def read_unbuilt(db: Session, query: Executable) -> list[Unbuilt]:
+    """`query` narrows `UNBUILT`."""
+    return list(map(Unbuilt._make, db.connection().execute(query).all()))
+
+
 class Builds(JobSource):
     """Of single bots, and of gates' candidates."""
 
@@ -43,7 +48,7 @@ class Builds(JobSource):
     budgeted = False
 
     def waiting(self, server: Server, db: Session) -> Iterable[Unbuilt]:
-        return map(Unbuilt._make, db.connection().execute(URGENT).all())
+        return read_unbuilt(db, URGENT)
 
     def orders(self, server: Server, db: Session) -> Iterator[Order]:
         under_way = None
@@ -72,7 +77,7 @@ class CheckpointBuilds(Builds):
     priority = Priority.LADDER
 
     def waiting(self, server: Server, db: Session) -> Iterable[Unbuilt]:
-        return map(Unbuilt._make, db.connection().execute(NEWEST_CHECKPOINTS).all())
+        return read_unbuilt(db, NEWEST_CHECKPOINTS)
 
 
 def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.wire.gates import GateState
 from matchyard_server.context import Server
-from matchyard_server.entrants.builds import IS_URGENT, UNBUILT, Builds, Unbuilt
+from matchyard_server.entrants.builds import IS_URGENT, UNBUILT, Builds, Unbuilt, read_unbuilt
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.gates.models import Gate
 
@@ -23,8 +23,4 @@ class GateBuilds(Builds):
     def waiting(self, server: Server, db: Session) -> Iterable[Unbuilt]:
         gates = db.connection().execute(PLAYERS)
         ids = {player for entrant, rival, pool in gates for player in (entrant, rival, *pool) if player}
-        if not ids:
-            return ()
-        return map(
-            Unbuilt._make, db.connection().execute(UNBUILT.where(~IS_URGENT, Entrant.id.in_(ids))).all()
-        )
+        return read_unbuilt(db, UNBUILT.where(~IS_URGENT, Entrant.id.in_(ids))) if ids else ()

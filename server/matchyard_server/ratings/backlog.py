@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy.orm import Session
 
 from matchyard_server.context import Server
-from matchyard_server.entrants.builds import OLDER_CHECKPOINTS, Builds, Unbuilt
+from matchyard_server.entrants.builds import OLDER_CHECKPOINTS, Builds, Unbuilt, read_unbuilt
 from matchyard_server.ratings.board import Board
 from matchyard_server.ratings.queueing import building_order
 from matchyard_server.scheduling.orders import Priority, in_turn
@@ -20,7 +20,7 @@ class BacklogBuilds(Builds):
     fair = patient = True
 
     def waiting(self, server: Server, db: Session) -> Iterator[Unbuilt]:
-        unbuilt = {row.id: Unbuilt(*row) for row in db.connection().execute(OLDER_CHECKPOINTS)}
+        unbuilt = {one.id: one for one in read_unbuilt(db, OLDER_CHECKPOINTS)}
         snapshots, shares = server.part(Board).snapshots, server.part(Shares)
         lanes = [
             (owner_id, filter(None, map(unbuilt.get, entrants)))
