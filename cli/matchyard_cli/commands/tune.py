@@ -1,6 +1,5 @@
 """`matchyard tune`: search a bot's parameters, or measure what its features are worth."""
 
-from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,7 +74,6 @@ def tune(
 ) -> None:
     """Search a bot's parameters for wins, and confirm the best on fresh seeds and opponents."""
     from matchyard.errors import InvalidInputError
-    from matchyard.formats.peer_configs import read_referee
     from matchyard.games.registry import find_game
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
@@ -120,7 +118,6 @@ def tune(
                 run_ablation(session, against or [], off_values)
             else:
                 rules = {"game": game.name if game else referee, "options": options, "seats": seats}
-                if referee:
-                    files = read_referee(referee, None, options, referee_file or []).archive
-                    rules["referee's files"] = sha256(files).hexdigest()
+                if venue.referee_sha256:
+                    rules["referee's files"] = venue.referee_sha256
                 run_tuning(session, rules, against, held_out, state, league, run)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ class Venue:
     seeds: range
     resolve: Callable[[str, str | None], Bot]  # From a bot's name on the command line, and its runtime's
     open_referee: OpenReferee
+    referee_sha256: str | None = None  # Of an external referee's files
 
 
 def built_in_venue(arena: Arena, game: str, options: Mapping[str, str], seats: int) -> Venue:
@@ -50,4 +52,5 @@ def external_venue(
     if (needed := numbered_seats(source.spec)) not in (None, seats):
         raise InvalidInputError(f"The referee's command seats {needed} bots, not {seats}.")
     game = ExternalGame.from_archive(arena, source.spec, source.archive)
-    return Venue(None, ANY_SEED, partial(resolve_bot, prepare=partial(game.prepare, arena)), game.referee)
+    resolve = partial(resolve_bot, prepare=partial(game.prepare, arena))
+    return Venue(None, ANY_SEED, resolve, game.referee, sha256(source.archive).hexdigest())

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -59,7 +60,7 @@ class Watcher:
         self._vanished: set[Path] = set()  # Gone before their turn came, and not yet reported
         self._file_of_step: dict[int, Path] = {}
         self._newest_of_step: dict[int | None, EntrantView] = {}
-        self._unretired: list[EntrantView] = []
+        self._unretired = defaultdict[int | None, list[EntrantView]](list)  # By step
         self._replacements: set[int] = set()  # Ids of new versions, until each has built or failed to
         self._unplaced: dict[int, int] = {}  # Entrants' ids, by step
 
@@ -86,7 +87,10 @@ class Watcher:
     def _recall_entrants(self) -> None:
         entered = [one for one in self._client.entrants(self._league, self._draft.run) if not one.candidate]
         self._newest_of_step = {entrant.step: entrant for entrant in entered}
-        self._unretired = [entrant for entrant in entered if not entrant.retired]
+        self._unretired.clear()
+        for entrant in entered:
+            if not entrant.retired:
+                self._unretired[entrant.step].append(entrant)
 
     def _upload_all(self) -> None:
         while self._upload_ready():
@@ -231,7 +235,7 @@ class Watcher:
 
     def _upload(self, upload: Upload, step: int) -> EntrantView:
         entrant = self._client.submit(self._league, upload, self._draft.model_copy(update={"step": step}))
-        self._unretired.append(entrant)
+        self._unretired[entrant.step].append(entrant)
         self._newest_of_step[step] = entrant
         self._unplaced = dict(sorted((self._unplaced | {step: entrant.id}).items())[-FOLLOWED:])
         say(f"Entered {entrant.name} from {upload.filename}.")
@@ -249,7 +253,7 @@ class Watcher:
             if entrant.status in PLAYABLE and not entrant.retired:
                 for earlier in self._versions_before(entrant):
                     retired = self._client.change_entrant(earlier.id, EntrantChange(retired=True))
-                    self._unretired.remove(earlier)
+                    self._unretired[earlier.step].remove(earlier)
                     say(f"Retired {retired.name}, now that version {entrant.version} has built.")
             else:
                 remark(f"{entrant.name} cannot play, so no earlier version of it is retired.")
@@ -257,7 +261,7 @@ class Watcher:
         return building
 
     def _versions_before(self, entrant: EntrantView) -> list[EntrantView]:
-        return [one for one in self._unretired if one.step == entrant.step and one.version < entrant.version]
+        return [one for one in self._unretired[entrant.step] if one.version < entrant.version]
 
     def _report_verdicts(self) -> None:
         for step, entrant_id in list(self._unplaced.items()):

@@ -29,8 +29,8 @@ def routine_debts(
         for name, run in runs.items()
     }
     debts[None] = defaultdict(dict)
+    anchors = np.array([entry.id for entry in snapshot.entrants.values() if entry.anchor], dtype=np.int64)
     for exploiter, target in exploiters:
-        anchors = np.array([entry.id for entry in snapshot.entrants.values() if entry.anchor], dtype=np.int64)
         # `pick` can name a checkpoint that has been thinned out, so it comes back to meet its exploiter.
         entry = snapshot.entrants.get(target)
         returning = [target] if entry and entry._replace(thinned=False).playable else []

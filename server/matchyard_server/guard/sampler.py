@@ -27,7 +27,7 @@ def sample_opponents(server: Server, snapshot: Snapshot, query: OpponentQuery, u
     if not offered:
         return []
     ids = np.array(sorted(offered))
-    scores = _learner_scores(snapshot, outlook, query.run, ids)
+    scores = _learner_scores(outlook, query.run, ids)
     draws = np.random.default_rng(query.seed).multinomial(query.count, _chances(outlook, query, ids, scores))
     drawn = np.argsort(-draws, kind="stable")[: np.count_nonzero(draws)]
     _note_served(server, snapshot, owner_id, query.run, ids[drawn].tolist())
@@ -72,13 +72,13 @@ def _on_offer(server: Server, snapshot: Snapshot, query: OpponentQuery, user: Us
     }
 
 
-def _learner_scores(snapshot: Snapshot, outlook: Outlook, run: str, opponents: Integers) -> Floats:
+def _learner_scores(outlook: Outlook, run: str, opponents: Integers) -> Floats:
     """The newest checkpoint that has played stands in for the learner. Before there is one, all are even."""
     if run not in outlook.runs or not len(outlook.timeline(run).ids):
         return np.full(len(opponents), 0.5)
-    newest_first = outlook.timeline(run).ids[::-1]
+    newest_first, entries = outlook.timeline(run).ids[::-1], outlook.snapshot.entrants
     # After a rollback, the abandoned checkpoints are retired.
-    learner = next((one for one in newest_first if not snapshot.entrants[one].retired), newest_first[0])
+    learner = next((one for one in newest_first if not entries[one].retired), newest_first[0])
     return shrunk_scores(outlook.table, learner, opponents)[0]
 
 
