@@ -17,7 +17,7 @@ from matchyard.errors import (
     UnplayableBotError,
 )
 from matchyard.wire.bots import Artifact
-from matchyard.wire.work import BuildJob, Cause, Failure, PlayJob, Report
+from matchyard.wire.work import BuildJob, Cause, Failure, Job, PlayJob, Report
 from matchyard_arena.arena import Arena
 from matchyard_workers.membership import AbandonedError, Lease, Membership
 from matchyard_workers.venues import Venue, Venues
@@ -55,21 +55,21 @@ class JobRunner:
             log.warning("a job is left to the server to send again", cause=str(error))
 
     @through_outages
-    def _claim(self) -> BuildJob | PlayJob | None:
+    def _claim(self) -> Job | None:
         try:
             return self._client.claim_job(self._membership.registration().id)
         except NotFoundError:  # The server had given this worker up.
             self._membership.register()
             return self._client.claim_job(self._membership.registration().id)
 
-    def _run(self, job: BuildJob | PlayJob, lease: Lease) -> Report:
+    def _run(self, job: Job, lease: Lease) -> Report:
         started = time.monotonic()
         report = Report(worker_id=self._membership.registration().id, seconds=0)
         try:
             venue = self._venues.open(job.rules)
             if isinstance(job, BuildJob):
                 _build(venue, job, report)
-            else:
+            elif isinstance(job, PlayJob):
                 _play(venue, job, lease, report)
         except AbandonedError:
             raise

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from matchyard.client.connection import Connection
 from matchyard.wire.work import (
-    BuildJob,
     Claim,
     Departure,
     Heartbeat,
     HeartbeatReply,
-    PlayJob,
+    Job,
     Receipt,
     Registration,
     Report,
@@ -23,7 +22,7 @@ class WorkCalls(Connection):
     def register_worker(self, draft: WorkerDraft) -> Registration:
         return self.call(Registration, "POST", "/workers", body=draft, repeatable=True)
 
-    def claim_job(self, worker_id: int, reporting: int | None = None) -> BuildJob | PlayJob | None:
+    def claim_job(self, worker_id: int, reporting: int | None = None) -> Job | None:
         """The most urgent job for this worker's machine.
 
         A worker that holds a job gets that one again, unless it is still `reporting` it.

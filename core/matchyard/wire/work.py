@@ -7,12 +7,13 @@ a task that is lost or delivered twice does no harm, and a gate passes work that
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Final, Literal
+from typing import Annotated, Final, Literal, TypeAlias
 
 from pydantic import Field, JsonValue
 
 from matchyard.results import Fixture, MatchResult, rotations
-from matchyard.wire.bots import BotKind, BotSpec
+from matchyard.wire.attacks import Attack, AttackResult
+from matchyard.wire.bots import Artifact, BotKind, BotSpec
 from matchyard.wire.common import Draft, Id, Name, View
 from matchyard.wire.leagues import RefereeSpec
 
@@ -100,8 +101,23 @@ class PlayJob(View):
         return sample + fixtures[self.replays :]
 
 
+class AttackJob(View):
+    """One slice of an attack. The last one reports some matches that the target, player 0, lost."""
+
+    type: Literal["attack"] = "attack"
+    id: int
+    rules: Rules
+    target: BotSpec
+    attack: Attack
+    state: Artifact | None = Field(description="What the slice before reported")
+    seconds: Seconds = Field(description="It stops at the first chance after this long")
+
+
+Job: TypeAlias = BuildJob | PlayJob | AttackJob
+
+
 class Claim(View):
-    job: Annotated[BuildJob | PlayJob, Field(discriminator="type")] | None
+    job: Annotated[Job, Field(discriminator="type")] | None
 
 
 class Cause(StrEnum):
@@ -130,6 +146,7 @@ class Report(Draft):
     log: str = Field("", description="Of a build")
     kind: BotKind | None = Field(None, description="What a build found the bot to be")
     language: Name | None = Field(None, description="What a worker needs in order to play it")
+    attack: AttackResult | None = None
 
 
 class Receipt(View):
