@@ -46,6 +46,7 @@ class Manifest(Settings):
     main: Text | None = None  # The source file to start from, where several could be meant
     language: Text | None = None  # A row of the language table, where the suffix is not enough
     policy: Text | None = None  # A Python policy, as FILE.py or FILE.py:CLASS
+    include: list[Text] = Field(default_factory=list)  # Patterns of files to upload though git ignores them
     arguments: list[Text] = Field(default_factory=list)  # Added to the command that runs it
     environment: dict[Variable, Text] = Field(default_factory=dict)
     gate: dict[str, Any] = Field(default_factory=dict)  # Checked by `matchyard gate`
