@@ -31,6 +31,9 @@ class Bot:
     log: str = ""  # Of its build
     variables: tuple[tuple[str, str], ...] = ()
     files: tuple[tuple[str, bytes], ...] = ()  # Written over its own in each match's folder
+    temperature: float | None = None  # Of a network's choices; None for the game's default
+    owner: int | None = None  # Only one owner's checkpoints share a process.
+    network: bool = False  # A Python policy that is a torch network, which is given the game's features
 
     @property
     def environment(self) -> dict[str, str]:

@@ -38,6 +38,9 @@ class BotSpec(BaseModel):
     builtin: str | None = None  # Such as "builtin:diver:depth=3"
     upload: Artifact | None = None
     runtime: Artifact | None = None
+    python: str | None = None  # The runtime's own interpreter, as a path on the worker's machine
+    temperature: float | None = None  # Of a network's choices; None for the game's default
+    owner: int | None = None  # In a job: only one owner's checkpoints share a process.
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
