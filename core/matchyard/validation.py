@@ -35,10 +35,13 @@ def validate(model: type[Model], values: Mapping[str, object], subject: str) -> 
 
 def parse_assignments(words: Iterable[str]) -> dict[str, str]:
     """Turn words such as `size=32` into a mapping."""
-    values = {}
+    values: dict[str, str] = {}
     for word in words:
-        name, equals, value = word.partition("=")
-        if not equals or not name.strip():
+        name, equals, value = map(str.strip, word.partition("="))
+        if not equals or not name:
             raise InvalidInputError(f"Expected NAME=VALUE, not {word!r}.")
-        values[name.strip()] = value.strip()
+        if values.setdefault(name, value) != value:
+            raise InvalidInputError(
+                f"{name} is given twice, as {values[name]!r} and {value!r}. Leave one out."
+            )
     return values

@@ -2,6 +2,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+from typer.main import get_command
+
+from matchyard.errors import InvalidInputError
+from matchyard_cli.main import build_app
+
 from tests.support import run_matchyard
 
 SCRIPTED = """up demo play league runtime submit watch leaderboard import guard pick gate
@@ -29,3 +35,29 @@ def test_a_command_that_calls_the_server_does_not_load_httpxs_own_command_line()
 
     assert "httpx._client" in imports
     assert "pygments" not in imports
+
+
+def test_no_flag_of_any_command_replaces_an_earlier_value():
+    root = get_command(build_app())
+    waiting, tried = [([], root)], 0
+    for words, command in waiting:
+        command.callback = None
+        waiting += [([*words, name], one) for name, one in getattr(command, "commands", {}).items()]
+        for flag in (one for one in command.params if one.param_type_name == "option" and not one.multiple):
+            name = flag.opts[0]
+            twice = flag.secondary_opts if flag.is_flag else [*"1" * flag.nargs, name, *"2" * flag.nargs]
+            if twice:
+                tried += 1
+                with pytest.raises(InvalidInputError, match=f"{name} .* Leave one out"):
+                    root.main([*words, name, *twice])
+
+    assert tried > 100
+
+
+def test_a_setting_may_be_repeated_but_not_contradicted():
+    play = ["play", "flappy", "builtin:hover", "--json", "--json", "--games=1", "--games", 1]
+
+    run_matchyard(*play, "--option", "setting=hard", "--option", "setting=hard")
+    refusal = run_matchyard(*play, "--option", "setting=easy", "--option", "setting=hard", expect=2)
+
+    assert "setting is given twice, as 'easy' and 'hard'" in refusal.stderr

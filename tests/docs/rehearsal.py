@@ -9,7 +9,7 @@ from matchyard_cli.main import build_app, main
 # These run until they are stopped, or for minutes. Tests of their own run them.
 ONLY_PARSED = ("up", "demo", "server", "worker", "train", "tune halite")
 QUICK_LEAGUE = {"placing_games": 8, "placed_elo": 200, "exploit_cpu_s": 0}
-# A later flag replaces an earlier one.
+# Each takes the place of the example's own value.
 ADDED = {
     "league create": [f"--set={name}={value}" for name, value in QUICK_LEAGUE.items()],
     "play": ["--games=2", "--jobs=1"],
@@ -36,6 +36,14 @@ def parse(words):
             raise
 
 
+def put(flag, words):
+    name = flag.rpartition("=")[0]
+    for place, word in enumerate(words):
+        if word == name or (word == "--set" and f"--set={words[place + 1]}".startswith(f"{name}=")):
+            del words[place : place + 2]
+    words.append(flag)
+
+
 def rehearse(words):
     if any(words[: len(start)] == start for start in map(str.split, ONLY_PARSED)):
         parse(words)
@@ -43,7 +51,8 @@ def rehearse(words):
     sys.argv[1:] = words
     for key, flags in ADDED.items():
         if key.split()[0] == words[0] and set(key.split()) <= set(words):
-            sys.argv += flags
+            for flag in flags:
+                put(flag, sys.argv)
     try:
         main()
     except SystemExit as end:
