@@ -11,11 +11,11 @@ from tests.support import free_port, need_program, wait_until
 class Redis:
     """Use it in a `with`."""
 
-    def __init__(self, hosts=("127.0.0.1",)):
+    def __init__(self, hosts=("127.0.0.1",), more=()):
         self.port, self.process = free_port(), None
         self.url = f"redis://:sesame@127.0.0.1:{self.port}"
         flags = ["--port", str(self.port), "--bind", *hosts, "--save", "", "--requirepass", "sesame"]
-        self._command = [need_program("redis-server"), *flags]
+        self._command = [need_program("redis-server"), *flags, *map(str, more)]
 
     def __enter__(self):
         self.start()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -14,6 +14,8 @@ from matchyard.folder_transport import FolderTransport
 EMBEDDED_SCHEME: Final = "filesystem"
 REDIS_SCHEMES: Final = ("redis", "rediss")
 CONNECT_TIMEOUT_S: Final = 2.0
+# Unless the URL says so, kombu accepts any certificate.
+CHECKED_CERTIFICATE: Final = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 
 
 def celery_app(url: str) -> Celery:
@@ -76,7 +78,9 @@ def check_broker(url: str) -> None:
         try:
             connection.ensure_connection(max_retries=0)
         except (OperationalError, OSError) as error:
-            raise MachineError(f"The broker does not answer: {error}") from error
+            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            advice = " To trust your own authority, end its URL with ?ssl_ca_certs=FILE." if untrusted else ""
+            raise MachineError(f"The broker does not answer: {error}{advice}") from error
 
 
 def _connection_settings(url: str) -> dict[str, Any]:
@@ -88,7 +92,8 @@ def _connection_settings(url: str) -> dict[str, Any]:
             "broker_transport_options": {"folder": unquote(parts.path)},
         }
     elif parts.scheme in REDIS_SCHEMES:
-        address = url
+        checked = urlencode(dict(parse_qsl(parts.query)) | CHECKED_CERTIFICATE)
+        address = parts._replace(query=checked).geturl() if parts.scheme == "rediss" else url
         options = {
             "socket_connect_timeout": CONNECT_TIMEOUT_S,
             "socket_keepalive": True,

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from redis import from_url
 
 from matchyard.broker import celery_app, check_broker, embedded_broker_url, send_task
 from matchyard.errors import InvalidInputError, MachineError
@@ -12,7 +13,7 @@ from matchyard.folder_transport import FolderQueue
 from matchyard_workers.broker_address import broker_addresses, reachable_broker
 
 from tests.redis_server import Redis
-from tests.support import free_port, wait_until
+from tests.support import free_port, need_program, wait_until
 
 
 def test_of_several_consumers_exactly_one_gets_each_message_whole(tmp_path):
@@ -62,6 +63,28 @@ def test_a_broker_that_is_down_or_unknown_is_named():
         send_task(celery_app(url), "ring", "queue")
     with pytest.raises(InvalidInputError, match="redis://"):
         celery_app("amqp://127.0.0.1")
+
+
+def test_the_password_goes_only_to_a_redis_whose_certificate_is_trusted_and_bears_its_name(tmp_path):
+    certificate, key, port = tmp_path / "certificate", tmp_path / "key", free_port()
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=yard -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [need_program("openssl"), *request.split(), "-out", certificate, "-keyout", key], check=True
+    )
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
+    trusting = f"?ssl_ca_certs={certificate}"
+
+    with Redis(more=[*tls, "--tls-auth-clients", "no"]) as redis, from_url(redis.url) as client:
+        client.config_resetstat()
+        for address in (f"127.0.0.1:{port}", f"localhost:{port}{trusting}"):
+            with pytest.raises(MachineError, match=r"certificate verify failed.*ssl_ca_certs"):
+                check_broker(f"rediss://:sesame@{address}")
+            with pytest.raises(MachineError, match="certificate verify failed"):
+                send_task(celery_app(f"rediss://:sesame@{address}"), "ring", "queue")
+        assert not {"cmdstat_auth", "cmdstat_hello"} & client.info("commandstats").keys()
+
+        send_task(celery_app(f"rediss://:sesame@127.0.0.1:{port}/1{trusting}"), "ring", "queue")
+        assert "db1" in client.info("keyspace")
 
 
 @pytest.mark.parametrize(
