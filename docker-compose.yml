@@ -81,7 +81,7 @@ services:
       MATCHYARD_PUBLIC_URL: ${MATCHYARD_PUBLIC_URL:-}
       MATCHYARD_LOG_JSON: "true"
     ports:
-      - "8000:8000"
+      - "${MATCHYARD_LISTEN:-127.0.0.1}:8000:8000"
     volumes:
       - data:/data
       - postgres-secret:/secrets/postgres:ro

@@ -31,9 +31,8 @@ def services_of(*files):
 
 
 def published(services):
-    return {
-        name: port["published"] for name, service in services.items() for port in service.get("ports", [])
-    }
+    ports = [(name, port) for name, service in services.items() for port in service.get("ports", [])]
+    return sorted(f"{name} {port['host_ip']}:{port['published']}" for name, port in ports)
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +40,11 @@ def services():
     return services_of("docker-compose.yml")
 
 
-def test_only_the_web_port_is_published_unless_remote_workers_are_wanted(services):
+def test_only_the_web_port_is_published_and_on_loopback_unless_remote_workers_are_wanted(services):
     remote = services_of("docker-compose.yml", "docker-compose.remote.yml")
 
-    assert published(services) == {"server": "8000"}
-    assert published(remote) == {"server": "8000", "redis": "6379"}
+    assert published(services) == ["server 127.0.0.1:8000"]
+    assert published(remote) == ["redis 0.0.0.0:6379", "server 0.0.0.0:8000"]
     assert "--requirepass" in remote["redis"]["command"][-1]
 
 
