@@ -38,6 +38,8 @@ outputs:
 runs:
   using: composite
   steps:
+    # The job's own Python is left alone. So each step that runs this one says where its libpython is,
+    # which in a container job is not where it was built to look.
     - id: python
       uses: actions/setup-python@v5
       with:
@@ -68,6 +70,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/matchyard/venv"
         "$RUNNER_TEMP/matchyard/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 
@@ -82,7 +85,9 @@ runs:
         MATCHYARD_URL: ${{ inputs.url }}
         MATCHYARD_TOKEN: ${{ inputs.token }}
         MATCHYARD_CACHE: ${{ runner.temp }}/matchyard/cache
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         results=$(mktemp -d "$RUNNER_TEMP/gate.XXXXXX")
         # xargs splits words as a shell would, and runs none of them.
         xargs -r printf '%s\0' <<< "$ARGS" > "$results/flags"

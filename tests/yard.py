@@ -68,7 +68,11 @@ class Yard(Supervised):
         self.data, self.port = folder / "data", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = None
-        crew = [] if command == "server" else ["--workers", workers, *(() if "--nice" in flags else ("--nice", 0))]
+        crew = (
+            []
+            if command == "server"
+            else ["--workers", workers, *(() if "--nice" in flags else ("--nice", 0))]
+        )
         folder.mkdir(parents=True, exist_ok=True)
         super().__init__(
             [*MATCHYARD, command, "--data", self.data, "--port", self.port, *crew, *flags],

@@ -9,7 +9,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # The baseline comes from the history.
+          fetch-depth: 2 # The baseline comes from the history.
       - run: git clone --depth 1 "${URL:?Set the variable MATCHYARD_GIT_URL}" .matchyard
         env:
           URL: ${{ vars.MATCHYARD_GIT_URL }}
@@ -17,4 +17,4 @@ jobs:
         with:
           bot: bot
           game: seabed
-          against: git:origin/${{ github.base_ref }}
+          against: git:HEAD^ # The job runs on a merge commit, whose first parent is the target.

@@ -6,11 +6,14 @@ gate:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GAME: seabed
+    GIT_DEPTH: "0" # The baseline comes from the history.
   before_script:
     - pip install --quiet "git+${MATCHYARD_GIT_URL:?Set this variable}"
   script:
     - git fetch --quiet origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-    - matchyard gate bot --game "$GAME" --against git:FETCH_HEAD --junit gate.xml
+    # The pipeline lacks what the target has gained since the branch left it, so the baseline must too.
+    - base=$(git merge-base FETCH_HEAD HEAD)
+    - matchyard gate bot --game "$GAME" --against "git:$base" --junit gate.xml
   artifacts:
     when: always
     reports:

@@ -13,6 +13,7 @@ import pytest
 import yaml
 from junitparser import JUnitXml
 
+from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_cli.gating.reports import markdown_verdict
@@ -127,17 +128,23 @@ def test_a_league_of_another_game_is_refused_before_anything_is_uploaded(yard, l
 
     assert f"The league {league} plays flappy, not seabed." in done.stderr
     assert [one.name for one in yard.client.entrants(league)] == ["old"]
-    yard.run("gate", "builtin:hover", "--league", league, "--game", "Flappy")
+    yard.run("gate", "builtin:hover", "--league", league, "--game", "Flappy", "--seats", 2)
 
 
-def test_a_league_with_no_server_gives_way_to_the_game_and_that_is_said(tmp_path):
+@pytest.mark.parametrize("flag", ["--seats=3", "--option=setting=hard"])
+def test_a_league_that_plays_otherwise_than_asked_is_refused(yard, league, flag):
+    done = yard.run("gate", "builtin:hover", "--league", league, flag, expect=2)
+
+    assert f"does not play with {flag.removeprefix('--option=').lstrip('-')}" in done.stderr
+
+
+def test_a_league_with_no_server_exits_2_though_a_game_is_named(tmp_path):
     nowhere = {"MATCHYARD_URL": "", "XDG_STATE_HOME": str(tmp_path)}
-    command = ["gate", "builtin:hover", "--league", "spring", "--against", "builtin:hover", "--workers", 1]
 
-    done = run_matchyard(*command, "--game", "flappy", env=nowhere)
+    done = run_matchyard("gate", "builtin:hover", "--league=spring", "--game=flappy", env=nowhere, expect=2)
 
-    assert "the league spring is not used" in done.stderr
-    assert "No server is running" in run_matchyard(*command, env=nowhere, expect=2).stderr
+    assert "No server is running" in done.stderr
+    assert "pass --game and no --league" in done.stderr
 
 
 def test_stopping_the_command_cancels_its_gate(yard, league):
@@ -233,6 +240,7 @@ def test_the_actions_script_gates_on_a_temporary_server_and_leaves_nothing(repos
         "AGAINST": "git:origin/main",
         "ARGS": "--workers 1 --name 'my $(bot)'",
         "LEAGUE": "",
+        "PYTHON": sys.executable,
     }
     real_server = {
         "MATCHYARD_DATABASE_URL": f"postgresql://127.0.0.1:{free_port()}/untouched",
@@ -249,9 +257,25 @@ def test_the_actions_script_gates_on_a_temporary_server_and_leaves_nothing(repos
     assert repository.shell("git status --porcelain") == ""
 
 
-def test_the_gitlab_example_passes_an_unchanged_bot(repository):
+@pytest.mark.parametrize("step", ["install", "gate"])
+def test_the_action_lets_its_python_find_libpython(repository, tmp_path, step):
+    """In a container job, the tool cache is not where Python was built to look."""
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    script, env = next((one["run"], one["env"]) for one in steps if one.get("id") == step)
+    for program in ("tools/bin/python", "matchyard/venv/bin/pip", "matchyard/venv/bin/matchyard"):
+        write(tmp_path / program, b'#!/bin/sh\necho "$LD_LIBRARY_PATH" >&2\n').chmod(0o755)
+    runner = {"RUNNER_TEMP": tmp_path, "GITHUB_OUTPUT": os.devnull, "PYTHON": tmp_path / "tools/bin/python"}
+
+    output = repository.shell(script, LD_LIBRARY_PATH="/earlier", **runner)
+
+    assert env["PYTHON"] == "${{ steps.python.outputs.python-path }}"
+    assert set(output.split()) == {f"{tmp_path}/tools/lib:/earlier"}
+
+
+def test_the_gitlab_example_passes_an_unchanged_bot_though_the_target_has_moved_on(repository):
     job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["gate"]
-    repository.shell("git revert --no-edit HEAD")
+    repository.shell("git branch docs && git revert --no-edit HEAD && git push origin main")
+    repository.shell("git switch docs && git commit --allow-empty -m Docs")
 
     output = repository.shell("\n".join(job["script"]), CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main")
 
@@ -297,6 +321,41 @@ def test_the_pre_push_hook_says_that_a_new_bot_is_not_gated(repository):
     assert "'new' is new in this push" in repository.shell("git push origin main", BOT="new")
 
 
+def test_the_pre_push_hook_gates_a_change_in_code_that_the_bot_links_to(repository):
+    write(repository.path / "shared.sh", FLUTTERS)
+    repository.shell(
+        "ln -sf ../shared.sh bot/run.sh && git add . && git commit -m Link && git push origin main"
+    )
+    write(repository.path / "shared.sh", FALLS)
+    repository.shell(f"cp '{ROOT}/examples/ci/pre-push' .git/hooks/ && git commit -am Worse")
+
+    assert "Gate FAILED" in repository.shell("git push origin main", expect=1)
+
+
+def test_a_baseline_from_git_is_played_by_the_runtime_of_its_commit(yard, league, repository):
+    write(repository.path / "w.bin", b"weights")
+    repository.shell(
+        "git add . && git commit -m Weights && git checkout origin/main bot && git commit -m Good"
+    )
+    write(repository.path / "bot/run.sh", FALLS)
+    command = ["gate", "w.bin", "--league", league, "--against", "git:HEAD", "--runtime"]
+
+    assert "W: 0 L: 40" in yard.run(*command, "bot/", cwd=repository.path, expect=1).stdout
+
+    for content in (FLUTTERS, FALLS):
+        yard.client.add_runtime("net", Upload("run.sh", content))
+    assert "net has 2 versions" in yard.run(*command, "net", cwd=repository.path, expect=2).stderr
+
+
+def test_a_baseline_that_is_a_program_plays_itself_and_not_as_weights(yard, league, tmp_path):
+    for name, content in {"w.bin": b"weights", "net.sh": FALLS, "a.sh": FLUTTERS}.items():
+        write(tmp_path / name, content)
+
+    yard.run(
+        "gate", "w.bin", "--league", league, "--runtime=net.sh", "--against=a.sh", cwd=tmp_path, expect=1
+    )
+
+
 def test_an_unknown_commit_is_named(yard, league, repository):
     arguments = ("gate", "bot", "--league", league, "--against", "git:nowhere")
 
@@ -312,9 +371,9 @@ def test_links_mean_what_they_did_in_the_commit(repository, monkeypatch, path):
         repository.shell("git add . && git commit -m Linked")
     monkeypatch.chdir(repository.path)
 
-    assert read_baseline("git:HEAD~", path, None).content == FLUTTERS
-    assert read_bot(f"git:HEAD~:{path}", None).content == FLUTTERS
-    assert read_bot(f"git:HEAD:{path}", None).content == FALLS
+    assert read_baseline("git:HEAD~", path, None).upload.content == FLUTTERS
+    assert read_bot(f"git:HEAD~:{path}", None).upload.content == FLUTTERS
+    assert read_bot(f"git:HEAD:{path}", None).upload.content == FALLS
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def gate(
     run: Run = None,
     step: Step = None,
     runtime: Annotated[
-        str | None, typer.Option(help="Plays the file as weights. With --game, a path.")
+        str | None, typer.Option(help="Plays the file as weights: a path, or a registered name.")
     ] = None,
     build: Build = None,
     against: Annotated[
@@ -72,7 +72,7 @@ def gate(
 ) -> None:
     """Play a bot until it is known to pass (exit 0) or fail (1). Exit 2 if that could not be decided."""
     from matchyard_cli.gating.command import Request, gate_and_report
-    from matchyard_cli.gating.outputs import Outputs
+    from matchyard_cli.gating.reports import Outputs
 
     flags = {
         "league": league,

@@ -1,25 +1,34 @@
 """From the command's arguments to its exit code."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from matchyard.client.entrants import Upload
-from matchyard.errors import MachineError, MatchyardError, UnplayableBotError
-from matchyard.formats.bundles import bundle
+from matchyard.errors import MachineError, MatchyardError, NotFoundError, UnplayableBotError
 from matchyard.validation import parse_assignments, validate
 from matchyard.wire.entrants import EntrantDraft
-from matchyard.wire.gates import GateState
-from matchyard_cli.gating.outputs import Outputs
-from matchyard_cli.gating.running import Candidate, Outcome, run_gate
+from matchyard.wire.gates import CHOSEN_RIVALS, GateBudget, GateDraft, GateState, GateView
+from matchyard_cli.gating.leagues import GateLeague, open_league
+from matchyard_cli.gating.reports import Outcome, Outputs, progress_line
 from matchyard_cli.gating.settings import read_gate_settings
-from matchyard_cli.gating.uploads import path_of, read_bot
-from matchyard_cli.gating.venue import Venue, open_venue
+from matchyard_cli.gating.uploads import (
+    BUILTIN_PREFIX,
+    GIT_PREFIX,
+    Bot,
+    baseline_name,
+    path_of,
+    read_baseline,
+    read_bot,
+    runtime_for,
+)
 from matchyard_cli.supervisor.children import signals_as_interrupts
 from matchyard_cli.terminal import remark
 
 EXIT_CODES: Final = {GateState.PASSED: 0, GateState.FAILED: 1, GateState.UNDECIDED: 2, GateState.CANCELLED: 2}
+RESTART_PATIENCE_S: Final = 60.0
 
 
 @dataclass(frozen=True)
@@ -54,18 +63,58 @@ def _gate(request: Request) -> Outcome:
     flags = {**request.flags, "options": parse_assignments(request.options) or None}
     settings = read_gate_settings(path_of(request.bot), request.config, flags)
     draft = validate(EntrantDraft, {**request.entrant, "candidate": True}, "The candidate")
-    upload = read_bot(request.bot, request.build)
+    candidate, rules = read_bot(request.bot, request.build), settings.rules
     try:
-        with signals_as_interrupts(), open_venue(settings, request.workers, request.trust_bots) as venue:
-            draft.runtime = _runtime_name(venue, request.runtime)
-            return run_gate(venue, Candidate(request.bot, upload, draft, request.build), settings)
+        with signals_as_interrupts(), open_league(settings, request.workers, request.trust_bots) as league:
+            draft.runtime = request.runtime and runtime_for(league, request.runtime, candidate)
+            if rules.against and rules.against not in CHOSEN_RIVALS:
+                rules.against = _enter_opponent(league, request, candidate, rules.against)
+            rules.pool = [_enter_opponent(league, request, candidate, member) for member in rules.pool]
+            entrant = league.client.submit(league.name, candidate.upload, draft)
+            budget = settings.model_dump(include=set(GateBudget.model_fields))
+            asked = GateDraft(entrant_id=entrant.id, rules=rules, **budget)
+            return _follow(league, league.client.open_gate(league.name, asked))
     except KeyboardInterrupt:
         raise MachineError("The gate was interrupted.") from None
 
 
-def _runtime_name(venue: Venue, runtime: str | None) -> str | None:
-    """A temporary server has no runtimes yet, so there the flag gives the path of one."""
-    if runtime is None or venue.lasting:
-        return runtime
-    packed = bundle(Path(runtime))
-    return venue.client.add_runtime("runtime", Upload(packed.filename, packed.content)).name
+def _enter_opponent(league: GateLeague, request: Request, candidate: Bot, text: str) -> str:
+    """The name of an entrant. Anything else is uploaded first, and stays off the leaderboard."""
+    is_file = Path(text).expanduser().exists()
+    if not (text.startswith(GIT_PREFIX) or (is_file and os.sep in text)):
+        try:
+            league.client.entrant(league.name, text)
+        except NotFoundError as error:
+            if not (is_file or text.startswith(BUILTIN_PREFIX)):
+                raise NotFoundError(f"{error} Nor is there a file of that name.") from error
+        else:
+            return text
+    baseline = read_baseline(text, request.bot, request.build)
+    draft = EntrantDraft(candidate=True)
+    # Weights may look like a program, as a zip does, but then so do the candidate's.
+    is_weights = not isinstance(baseline.upload, str) and (candidate.is_program or not baseline.is_program)
+    if request.runtime and is_weights:
+        draft.runtime = runtime_for(league, request.runtime, baseline)
+    draft.name = baseline_name(text, baseline.upload, draft.runtime)
+    return league.client.submit(league.name, baseline.upload, draft).name
+
+
+def _follow(league: GateLeague, gate: GateView) -> Outcome:
+    client = league.client
+    remark(f"Gate {gate.id} for {gate.name}" + (f": {gate.url}" if league.lasting else ""))
+    if gate.state != GateState.RUNNING:
+        remark("These bytes were gated before under these rules, and that verdict stands.")
+    client.patience_s = RESTART_PATIENCE_S
+    try:
+        with progress_line() as show:
+            gate = client.wait_for_gate(gate.id, show)
+    except KeyboardInterrupt:
+        client.patience_s = 0
+        with suppress(MatchyardError):
+            client.cancel_gate(gate.id)
+        raise
+
+    if gate.state == GateState.FAILED and not gate.checks:
+        remark(client.entrant_log(gate.entrant_id).rstrip())
+    site = gate.url.rpartition("/gates/")[0] if league.lasting else None
+    return Outcome(gate, client.worst_losses(gate.id), site)

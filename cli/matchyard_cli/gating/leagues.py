@@ -20,49 +20,58 @@ TEMPORARY_LEAGUE: Final = "gate"
 
 
 @dataclass(frozen=True)
-class Venue:
+class GateLeague:
     client: Client
-    league: str
+    name: str
     lasting: bool  # Whether its pages will still be there afterwards
 
 
 @contextmanager
-def open_venue(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[Venue]:
-    if not (settings.league or settings.game):
-        raise InvalidInputError("Name a --league on a server, or a --game to play on a temporary one.")
-    if settings.league and (client := _find_server(settings)):
-        with client:
-            if settings.game:
-                _require_game(client.league(settings.league), settings.game)
-            yield Venue(client, settings.league, lasting=True)
+def open_league(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[GateLeague]:
+    if settings.league:
+        with _connect(settings) as client:
+            _require_same_play(client.league(settings.league), settings)
+            yield GateLeague(client, settings.league, lasting=True)
+    elif settings.game:
+        with _temporary_league(settings, workers, trust_bots) as league:
+            yield league
     else:
-        with _temporary_venue(settings, workers, trust_bots) as venue:
-            yield venue
+        raise InvalidInputError("Name a --league on a server, or a --game to play on a temporary one.")
 
 
-def _find_server(settings: GateSettings) -> Client | None:
-    """None if there is none, and the game allows a temporary one in its place."""
+def _connect(settings: GateSettings) -> Client:
     try:
         return Client()
-    except NoServerError:
-        if not settings.game:
-            raise
-    remark(
-        f"No server runs here and MATCHYARD_URL is not set, so the league {settings.league} is not used: "
-        "the bot meets none of its entrants, and does not join it."
-    )
-    return None
+    except NoServerError as error:
+        raise NoServerError(
+            f"{error} To gate without the league {settings.league}, pass --game and no --league."
+        ) from error
 
 
-def _require_game(league: LeagueView, game: str) -> None:
-    if league.game not in (None, game.lower()):  # An external referee does not say what it plays.
+def _require_same_play(league: LeagueView, settings: GateSettings) -> None:
+    """A league plays by its own options, so a verdict there says nothing of any others."""
+    # An external referee does not say what it plays.
+    if settings.game and league.game not in (None, settings.game.lower()):
         raise InvalidInputError(
-            f"The league {league.name} plays {league.game}, not {game}. Name another league or game."
+            f"The league {league.name} plays {league.game}, not {settings.game}. Name another league or game."
         )
+    asked = settings.options
+    if asked and league.game:
+        from matchyard.games.registry import find_game
+
+        setup = find_game(league.game).setup(league.options | asked, league.seats)
+        asked = setup.options.model_dump(mode="json", include=set(asked))
+    played = {**league.options, "seats": league.seats}
+    for name, value in {**asked, "seats": settings.seats or league.seats}.items():
+        if str(played.get(name)) != str(value):
+            raise InvalidInputError(
+                f"The league {league.name} does not play with {name}={value}. "
+                "Name another league, or pass --game and no --league."
+            )
 
 
 @contextmanager
-def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[Venue]:
+def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[GateLeague]:
     from matchyard.games.registry import find_game
     from matchyard_cli.supervisor.yard import Crew, running_yard
     from matchyard_server.settings import read_settings
@@ -86,4 +95,8 @@ def _temporary_venue(settings: GateSettings, workers: int | None, trust_bots: bo
         crew = Crew(workers, trust_bots, warm_games=[])
         with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
             client.create_league(draft)
-            yield Venue(client, draft.name, lasting=False)
+            if needs_company and not client.entrants(draft.name):
+                raise InvalidInputError(
+                    f"{game.title} has no built-in bots to measure it by. Name an opponent with --against."
+                )
+            yield GateLeague(client, draft.name, lasting=False)

@@ -1,6 +1,12 @@
-"""A finished gate as text, as JUnit XML and as Markdown."""
+"""A gate as a line of progress and, once finished, as text, JSON, JUnit XML and Markdown."""
 
+import math
 import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
@@ -8,13 +14,96 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from matchyard.wire.gates import CheckKind, CheckState, CheckView, GateState, GateView
 from matchyard.wire.matches import MatchView
-from matchyard_cli.gating.running import Outcome
-from matchyard_cli.terminal import printable
+from matchyard_cli.terminal import printable, remark, say, say_json
 
 MARKDOWN_SPECIALS: Final = re.compile(r"[\\`*_\[\]<>|~&#@$!]|:(?=//)|(?<=www)\.")
 NOT_IN_XML: Final = re.compile("[\ud800-\udfff\ufffe\uffff]")
 ADVISORY: Final = (CheckKind.PROMOTION,)  # Failing these does not fail a gate
 BIAS_NOTE: Final = "Elo is logistic. A test that has stopped leans toward the side that it stopped on."
+LOG_EVERY_S: Final = 5.0
+SPINNER_WIDTH: Final = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    gate: GateView
+    losses: list[MatchView]
+    site: str | None  # The address of the server's pages, if they outlast the command
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """All that was asked for is written, also when the gate never began."""
+
+    as_json: bool
+    junit: Path | None
+    markdown: Path | None  # Appended to, as GitHub asks of a job's summary
+
+    def prepare(self) -> None:
+        """A path that cannot be written should fail now, and not after an hour of games."""
+        for path in filter(None, (self.junit, self.markdown)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.open("a").close()
+
+    def write(self, outcome: Outcome) -> None:
+        gate = outcome.gate
+        (remark if self.as_json else say)(as_text(outcome))
+        if self.as_json:
+            losses = [match.model_dump(mode="json") for match in outcome.losses]
+            say_json(
+                {"passed": gate.state == GateState.PASSED, **gate.model_dump(mode="json"), "losses": losses}
+            )
+        if self.junit:
+            write_junit(self.junit, gate.name, gate.state, gate.reason, gate)
+        self._append(as_markdown(outcome))
+
+    def write_without_gate(self, name: str, state: GateState, reason: str) -> None:
+        if self.as_json:
+            verdict = {"passed": False, "name": name, "state": state, "reason": reason}
+            say_json({**verdict, "rule": None, "games": 0, "checks": [], "losses": [], "url": None})
+        if self.junit:
+            write_junit(self.junit, name, state, reason)
+        self._append(markdown_verdict(name, state, reason))
+
+    def _append(self, markdown: str) -> None:
+        if self.markdown:
+            with self.markdown.open("a", encoding="utf-8") as file:
+                file.write(markdown)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[GateView], None]]:
+    """One live line on a terminal, and a plain line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _PlainLines().show
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(stderr=True)
+    with console.status("Starting.") as status:
+        yield lambda gate: status.update(Text(printable(_progress(gate))[: console.width - SPINNER_WIDTH]))
+
+
+class _PlainLines:
+    def __init__(self) -> None:
+        self._shown_at = -math.inf
+
+    def show(self, gate: GateView) -> None:
+        if time.monotonic() - self._shown_at >= LOG_EVERY_S:
+            self._shown_at = time.monotonic()
+            remark(_progress(gate))
+
+
+def _progress(gate: GateView) -> str:
+    still_open = [check for check in gate.checks if check.state == CheckState.OPEN]
+    if gate.reason or not still_open:
+        return gate.reason or ("Finishing." if gate.checks else "Starting.")
+    check = still_open[0]
+    test = check.sprt
+    llr = f"LLR {test.llr:.2f} ({test.fail_at:.2f}, {test.pass_at:.2f}) | " if test else ""
+    done = f"{len(gate.checks) - len(still_open)}/{len(gate.checks)} checks"
+    return f"{done} | {llr}{check.summary} | {check.rule}"
 
 
 def as_text(outcome: Outcome) -> str:

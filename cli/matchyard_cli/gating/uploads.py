@@ -1,33 +1,34 @@
-"""Finds the files of a gate's candidate and of its baseline."""
+"""Finds the files of a gate's candidate, of its baseline and of their runtimes."""
 
 import hashlib
 import os
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
 from matchyard.formats.bundles import bundle
+from matchyard_arena.recipes import is_program
+from matchyard_cli.gating.leagues import GateLeague
+from matchyard_cli.terminal import remark
 
 GIT_PREFIX: Final = "git:"
 BUILTIN_PREFIX: Final = "builtin:"
 
 
-def read_bot(text: str, build: str | None) -> Upload | str:
-    """From a path, `builtin:NAME`, or `git:REF:PATH`."""
-    if text.startswith(BUILTIN_PREFIX):
-        return text
-    with tempfile.TemporaryDirectory(prefix="matchyard-commit-") as folder:
-        path = path_of(text)
-        if text.startswith(GIT_PREFIX):
-            path = _check_out(text.split(":")[1], path, Path(folder))
-        packed = bundle(path, build)
-    return Upload(packed.filename, packed.content)
+class Bot(NamedTuple):
+    upload: Upload | str
+    is_program: bool
+    text: str  # A path, `builtin:NAME`, or `git:REF:PATH`
 
 
-def read_baseline(against: str, bot: str, build: str | None) -> Upload | str:
+def read_bot(text: str, build: str | None) -> Bot:
+    return Bot(text, True, text) if text.startswith(BUILTIN_PREFIX) else Bot(*_read_files(text, build), text)
+
+
+def read_baseline(against: str, bot: str, build: str | None) -> Bot:
     """`git:REF` alone means the candidate's own path at that commit."""
     if against.startswith(GIT_PREFIX) and against.count(":") == 1:
         against = f"{against}:{path_of(bot)}"
@@ -38,6 +39,29 @@ def read_baseline(against: str, bot: str, build: str | None) -> Upload | str:
         raise MachineError(f"The baseline {against} does not build. {error}") from error
 
 
+def runtime_for(league: GateLeague, runtime: str, weights: Bot) -> str:
+    """The registered name of what plays them. Weights from a commit get that commit's runtime."""
+    client, from_git = league.client, weights.text.startswith(GIT_PREFIX)
+    if versions := [one for one in client.runtimes() if one.name == runtime]:
+        if from_git and len(versions) > 1:
+            raise InvalidInputError(
+                f"The runtime {runtime} has {len(versions)} versions, and nothing says which one played "
+                f"{weights.text}. Give --runtime its path, as in ./{runtime}."
+            )
+        return runtime
+    if not (runtime.startswith(GIT_PREFIX) or path_of(runtime).exists()):
+        raise InvalidInputError(f"There is no runtime named {runtime!r}, nor a file or folder of that name.")
+    if from_git and not runtime.startswith(GIT_PREFIX):
+        if _is_in_repository(path_of(runtime), _locate(path_of(weights.text))[0]):
+            runtime = f"{GIT_PREFIX}{_reference(weights.text)}:{runtime}"
+        else:
+            remark(f"{runtime} is outside the repository, so it plays {weights.text} as it is now.")
+    upload, _ = _read_files(runtime, None)
+    # Its own name, so that no registered runtime gains a version and no other user's is in the way.
+    name = f"gate-{_hash(client.me().name, upload.filename, upload.content)[:16]}"
+    return client.add_runtime(name, upload).name
+
+
 def path_of(text: str) -> Path:
     if not text.startswith(GIT_PREFIX):
         return Path(text).expanduser()
@@ -46,12 +70,36 @@ def path_of(text: str) -> Path:
     return Path(text.split(":", 2)[2])
 
 
-def baseline_name(against: str, baseline: Upload | str) -> str:
+def baseline_name(against: str, baseline: Upload | str, runtime: str | None) -> str:
     """It holds a hash, so that baselines never take each other's names, or those of real entrants."""
     if isinstance(baseline, str):
         return baseline
     label = against if against.startswith(GIT_PREFIX) else Path(against).resolve().name
-    return f"{label[:100]} ({hashlib.sha256(baseline.content).hexdigest()[:8]})"
+    return f"{label[:100]} ({_hash(baseline.content, *filter(None, [runtime]))[:8]})"
+
+
+def _read_files(text: str, build: str | None) -> tuple[Upload, bool]:
+    with tempfile.TemporaryDirectory(prefix="matchyard-commit-") as folder:
+        path = path_of(text)
+        if text.startswith(GIT_PREFIX):
+            path = _check_out(_reference(text), path, Path(folder))
+        packed = bundle(path, build)
+        return Upload(packed.filename, packed.content), is_program(path)
+
+
+def _hash(*parts: str | bytes) -> str:
+    return hashlib.sha256(b"\0".join(map(os.fsencode, parts))).hexdigest()
+
+
+def _reference(text: str) -> str:
+    return text.split(":")[1]
+
+
+def _is_in_repository(path: Path, root: Path) -> bool:
+    try:
+        return _locate(path)[0] == root
+    except InvalidInputError:
+        return False
 
 
 def _check_out(reference: str, path: Path, folder: Path) -> Path:
