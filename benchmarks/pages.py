@@ -21,7 +21,7 @@ from matchyard_server.context import Server
 from matchyard_server.db import migrate
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import import_entrants
-from matchyard_server.leagues.service import create_league
+from matchyard_server.leagues.service import add_league
 from matchyard_server.matches.columns import MatchColumns
 from matchyard_server.matches.storage import store_matches
 from matchyard_server.settings import ServerSettings
@@ -60,12 +60,12 @@ def write_past(data: Path, entrants: int) -> None:
     names = [f"ppo@{step}" for step in range(checkpoints)] + [f"rival{number}" for number in range(OUTSIDERS)]
     strengths = np.concatenate([3 * np.linspace(0, 1, checkpoints) ** 0.5, np.linspace(0, 3, OUTSIDERS)])
     data.mkdir(parents=True)
-    server = Server(ServerSettings(data=data), features=[])
+    server = Server(ServerSettings(data=data))
     migrate(server.engine)
     provide_first_tokens(server)
     with server.writing() as db:
         admin = find_user(db, "admin")
-        league = create_league(server, db, LeagueDraft(name="week", game="seabed", settings=AT_ONCE), admin)
+        league = add_league(server, db, LeagueDraft(name="week", game="seabed", settings=AT_ONCE), admin)
         ids = np.array(list(import_entrants(server, db, league, admin, names).values()))
         for place, entrant in enumerate(ids.tolist()):
             db.get_one(Entrant, entrant).tags = [f"lr{place % 4}"]
@@ -153,7 +153,7 @@ def time_replays(yard: Yard) -> None:
     draft = LeagueDraft(
         name=name, game="halite", seats=4, options={"size": 64}, sparring=False, settings=settings
     )
-    yard.client.create_league(draft)
+    yard.client.add_league(draft)
     rivals = [yard.client.submit(name, "builtin:pheromone", EntrantDraft(name=bot)) for bot in "abc"]
     for rival in rivals:
         yard.client.wait_until_placed(name, rival.id)

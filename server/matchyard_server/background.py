@@ -6,29 +6,29 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Final, TypeVar
+from typing import Final, TypeVar
 
 import structlog
 from starlette.concurrency import run_in_threadpool
 
-from matchyard_server.features import Loop
-
-if TYPE_CHECKING:
-    from matchyard_server.context import Server
-
 BURST_S: Final = 3.0  # A loop may save up this long's worth of its share
 LONGEST_REST_S: Final = 1.0
+LOG_AGAIN_S: Final = 60.0  # A failure that lasts is logged this often
 
 Value = TypeVar("Value")
 log = structlog.get_logger()
+_logged_at: dict[tuple[str, int | None], float] = {}
 
 
 class LoopThread(threading.Thread):
-    """It answers a wake at once, unless it has lately used more than its share of the time."""
+    """Runs `step` at start, after each wake, and after the seconds that it returns.
 
-    def __init__(self, step: Loop, server: "Server", share: float) -> None:
-        super().__init__(name=step.__name__, daemon=True)
-        self._step, self._server, self._share = step, server, share
+    It answers a wake at once, unless it has lately used more than its `share` of a core.
+    """
+
+    def __init__(self, name: str, step: Callable[[], float | None], share: float) -> None:
+        super().__init__(name=name, daemon=True)
+        self._step, self._share = step, share
         self._woken, self._stopping = threading.Event(), threading.Event()
 
     def run(self) -> None:
@@ -36,7 +36,7 @@ class LoopThread(threading.Thread):
         while not self._stopping.is_set():
             started, cpu_before = time.monotonic(), time.thread_time()
             try:
-                pause_s = self._step(self._server)
+                pause_s = self._step()
             except Exception:
                 log.exception("loop failed", loop=self.name)
                 pause_s, earned_at = 0.0, time.monotonic() + LONGEST_REST_S
@@ -52,6 +52,44 @@ class LoopThread(threading.Thread):
     def stop(self) -> None:
         self._stopping.set()
         self.wake()
+
+
+class LeagueLoopThread(LoopThread):
+    """Runs `step` for each league that is due, and again after the seconds that it returns."""
+
+    def __init__(self, name: str, step: Callable[[int], float | None], share: float) -> None:
+        super().__init__(name, self._visit_due, share)
+        self._visit = step
+        self._due_at: dict[int, float] = {}
+
+    def wake_for(self, league_id: int) -> None:
+        self._due_at[league_id] = 0.0
+        self.wake()
+
+    def _visit_due(self) -> float | None:
+        for league_id, due_at in self._due_at.copy().items():
+            if due_at > time.monotonic():
+                continue
+            del self._due_at[league_id]
+            pause_s: float | None = LONGEST_REST_S
+            with isolated(self.name, league_id):
+                pause_s = self._visit(league_id)
+            if pause_s is not None:
+                self._due_at.setdefault(league_id, time.monotonic() + pause_s)
+        return min(
+            (max(due_at - time.monotonic(), 0) for due_at in self._due_at.copy().values()), default=None
+        )
+
+
+@contextmanager
+def isolated(work: str, league_id: int | None = None) -> Iterator[None]:
+    """Log an error and go on, so that one league's trouble never stops the others' work."""
+    try:
+        yield
+    except Exception:
+        if time.monotonic() >= _logged_at.get((work, league_id), -LOG_AGAIN_S) + LOG_AGAIN_S:
+            _logged_at[work, league_id] = time.monotonic()
+            log.exception("background work failed", work=work, league=league_id)
 
 
 class Signals:

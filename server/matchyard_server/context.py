@@ -1,36 +1,36 @@
 """The running server: what its routes, job sources and loops share."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeAlias, TypeVar, cast
 
 from sqlalchemy.orm import Session
 
-from matchyard_server.background import LoopThread, Signals
+from matchyard_server.background import LeagueLoopThread, LoopThread, Signals
 from matchyard_server.db import AFTER_COMMIT, BEFORE_COMMIT, open_engine
-from matchyard_server.features import Feature, Loop
 from matchyard_server.settings import ServerSettings
 
 Part = TypeVar("Part")
+# Each returns the seconds until it should run again by itself, if ever.
+Step: TypeAlias = Callable[["Server"], float | None]
+LeagueStep: TypeAlias = Callable[["Server", int], float | None]
 
 
 class Server:
     """One process serves a database. It keeps nothing in memory that it cannot read back from there."""
 
-    def __init__(self, settings: ServerSettings, features: Sequence[Feature]) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
-        self.features = features
-        self.sources = {source.kind: source for feature in features for source in feature.sources}
         self.engine = open_engine(settings)
         self.signals = Signals()
         self._write_lock = threading.RLock()
         self._writer: Session | None = None
         self._parts: dict[object, Any] = {}
         self._parts_lock = threading.RLock()
-        self._loops = {
-            step: LoopThread(step, self, feature.loop_share) for feature in features for step in feature.loops
-        }
+        self._loops: dict[Step, LoopThread] = {}
+        self._league_loops: dict[LeagueStep, LeagueLoopThread] = {}
 
     def reading(self) -> Session:
         """A session to use in a `with`. Each query sees all that was committed before it."""
@@ -67,22 +67,31 @@ class Server:
                     self._parts[create] = create(self)
         return cast(Part, self._parts[create])
 
-    def emit(self, db: Session, event: object) -> None:
-        """Call the event's listeners inside this transaction."""
-        for feature in self.features:
-            if listener := feature.listeners.get(type(event)):
-                listener(self, db, event)
+    def add_loop(self, step: Step, share: float = 1.0) -> None:
+        self._loops[step] = LoopThread(step.__name__, partial(step, self), share)
 
-    def wake(self, loop: Loop) -> None:
-        self._loops[loop].wake()
+    def add_league_loop(self, step: LeagueStep, share: float = 1.0) -> None:
+        """It runs for a league after each change to it."""
+        self._league_loops[step] = LeagueLoopThread(step.__name__, partial(step, self), share)
 
-    def start(self) -> None:
-        for thread in self._loops.values():
+    def wake(self, step: Step) -> None:
+        self._loops[step].wake()
+
+    def wake_for_league(self, league_id: int, *steps: LeagueStep) -> None:
+        """Those named, or else every league loop."""
+        for step in steps or self._league_loops:
+            self._league_loops[step].wake_for(league_id)
+
+    @contextmanager
+    def running_loops(self) -> Iterator[None]:
+        threads = [*self._loops.values(), *self._league_loops.values()]
+        for thread in threads:
             thread.start()
-
-    def stop(self) -> None:
-        for thread in self._loops.values():
-            thread.stop()
-        for thread in self._loops.values():
-            thread.join()
-        self.engine.dispose()
+        try:
+            yield
+        finally:
+            for thread in threads:
+                thread.stop()
+            for thread in threads:
+                thread.join()
+            self.engine.dispose()

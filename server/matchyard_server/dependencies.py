@@ -4,19 +4,12 @@ from collections.abc import AsyncIterator, Callable, Hashable, Sequence
 from typing import Annotated, Any, Final, Protocol, TypeVar
 
 from fastapi import Depends, Path, Query, Request
-from fastapi.requests import HTTPConnection
-from fastapi.security import HTTPBearer
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 from starlette.concurrency import run_in_threadpool
 
-from matchyard.errors import ForbiddenError, UnauthorizedError
-from matchyard.wire.accounts import Role
 from matchyard.wire.common import MAX_ID, MAX_PAGE_SIZE, MAX_WAIT_S, Page
-from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
-from matchyard_server.leagues.models import League
-from matchyard_server.leagues.service import find_league
 
 DEFAULT_PAGE_SIZE: Final = 100
 
@@ -28,13 +21,6 @@ class _Ending(Protocol):
 
 Item = TypeVar("Item")
 Task = TypeVar("Task", bound=_Ending)
-
-
-class _Bearer(HTTPBearer):
-    """Puts the scheme in the API's description. `Doorkeeper` has already looked the token up."""
-
-    async def __call__(self, request: HTTPConnection) -> Any:
-        return request.state.user
 
 
 async def _server(request: Request) -> Server:
@@ -49,32 +35,8 @@ async def _open_db(request: Request) -> AsyncIterator[Session]:
 
 App = Annotated[Server, Depends(_server)]
 Db = Annotated[Session, Depends(_open_db, scope="function")]
-Caller = Annotated[User | None, Depends(_Bearer(scheme_name="token"))]
 
 
-def _in_role(*roles: Role) -> Any:
-    async def check(user: Caller) -> User:
-        if user is None:
-            raise UnauthorizedError("This needs a token. Send it as `Authorization: Bearer TOKEN`.")
-        if user.role not in roles:
-            raise ForbiddenError(f"This needs the role {' or '.join(roles)}, and the token's is {user.role}.")
-        return user
-
-    return Depends(check)
-
-
-SignedIn = Annotated[User, _in_role(Role.USER, Role.ADMIN)]
-Admin = Annotated[User, _in_role(Role.ADMIN)]
-AsWorker = Annotated[User, _in_role(Role.WORKER, Role.ADMIN)]
-
-
-def _visible_league(league: str, db: Db, user: Caller) -> League:
-    found = find_league(db, league, user)
-    db.commit()  # Hands the connection back, in case the route goes on to wait for something.
-    return found
-
-
-VisibleLeague = Annotated[League, Depends(_visible_league)]
 PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
 Cursor = Annotated[int | None, Query(ge=0, le=MAX_ID, description="The `next` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)]

@@ -10,14 +10,12 @@ from matchyard.wire.guard import OpponentQuery, PlayoffDraft, PlayoffView
 from matchyard.wire.leagues import LeagueChange, LeagueFork
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.events import FindingRaised
-from matchyard_server.features import Feature
 from matchyard_server.guard.outsiders import load_ties, note_exploiter
 from matchyard_server.guard.trials import games_for_trial, new_findings
-from matchyard_server.guard.watch import owed_games
-from matchyard_server.ratings.board import current_snapshot
+from matchyard_server.guard.watch import keep_watch, owed_games
+from matchyard_server.ratings.fitting import current_snapshot
 
-from tests.support import run_matchyard
+from tests.support import run_matchyard, wait_until
 
 STEPS = range(100, 900, 100)
 QUICK = {"placed_elo": 25}
@@ -49,10 +47,10 @@ def kinds(report):
     return {finding.kind for finding in report.findings}
 
 
-def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_earlier(site):
+def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_earlier(site, monkeypatch):
     raised = []
-    site.server.features.append(
-        Feature(listeners={FindingRaised: lambda _s, _db, event: raised.append(event)})
+    monkeypatch.setattr(
+        "matchyard_server.guard.reviews.queue_message", lambda *call: raised.append(call[-1]())
     )
     league = site.league(settings=QUICK)
     for name in ("left", "right"):
@@ -76,13 +74,12 @@ def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_
         assert match["ranks"][match["players"].index("rival")] == 1
     picked = site.admin.pick(league, "ppo")
     assert picked.by_worst_case.step <= 500
-    assert [event.finding["key"] for event in raised].count(finding.key) == 1
+    wait_until(lambda: finding.key in [message["key"] for message in raised])
+    assert [message["key"] for message in raised].count(finding.key) == 1
 
     raised.clear()
     site.restart()
-    site.server.features.append(
-        Feature(listeners={FindingRaised: lambda _s, _db, event: raised.append(event)})
-    )
+    keep_watch(site.server, 1)
     assert finding.key in {one.key for one in site.admin.guard(league).findings}
     assert raised == []
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from matchyard.broker import celery_app
 from matchyard.errors import InvalidInputError, MachineError, NotFoundError, UnplayableBotError
 from matchyard.wire.work import Departure, Failure, Heartbeat, Report
-from matchyard_server.scheduling.assignments import draw_seeds
 from matchyard_server.scheduling.fleet import queue_of
+from matchyard_server.worker_api.assignments import draw_seeds
 
 from tests.server.simulated import name_of
 from tests.support import wait_until

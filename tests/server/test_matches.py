@@ -17,7 +17,7 @@ from matchyard_server.leagues.service import find_league
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import Batch, BehaviourSum
 from matchyard_server.matches.storage import store_matches
-from matchyard_server.ratings.board import current_snapshot
+from matchyard_server.ratings.fitting import current_snapshot
 
 FACTS = st.dictionaries(st.text(max_size=3), st.integers() | st.floats(allow_nan=False) | st.text(max_size=3))
 

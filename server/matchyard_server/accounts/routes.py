@@ -2,29 +2,14 @@ from fastapi import APIRouter, status
 from sqlalchemy import select
 
 from matchyard.errors import ForbiddenError
-from matchyard.wire.accounts import NewToken, Quotas, Role, TokenDraft, TokenView, UserView
+from matchyard.wire.accounts import NewToken, Role, TokenDraft, TokenView
 from matchyard.wire.common import Page
 from matchyard_server.accounts import service
+from matchyard_server.accounts.dependencies import SignedIn
 from matchyard_server.accounts.models import Token
-from matchyard_server.accounts.quotas import user_view
-from matchyard_server.dependencies import (
-    DEFAULT_PAGE_SIZE,
-    Admin,
-    App,
-    Cursor,
-    Db,
-    Limit,
-    PathId,
-    SignedIn,
-    page_of,
-)
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, PathId, page_of
 
 router = APIRouter(tags=["accounts"])
-
-
-@router.get("/me")
-def show_caller(server: App, db: Db, user: SignedIn) -> UserView:
-    return user_view(db, server.settings, user)
 
 
 @router.post("/tokens", status_code=status.HTTP_201_CREATED)
@@ -48,12 +33,3 @@ def list_tokens(
 def revoke_token(token_id: PathId, server: App, user: SignedIn) -> TokenView:
     with server.writing() as db:
         return service.token_view(service.revoke_token(server, db, token_id, user))
-
-
-@router.put("/users/{name}/quotas")
-def set_quotas(name: str, quotas: Quotas, server: App, _admin: Admin) -> UserView:
-    with server.writing() as db:
-        user = service.find_user(db, name)
-        for quota, limit in quotas.model_dump(exclude_unset=True).items():
-            setattr(user, quota, limit)
-        return user_view(db, server.settings, user)

@@ -16,7 +16,6 @@ from matchyard.wire.accounts import NewToken, Role, TokenDraft, TokenView
 from matchyard_server.accounts.models import Token, User
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
-from matchyard_server.entrants.models import Entrant
 
 TOKEN_PREFIX: Final = "yard_"
 UNKNOWN_TOKEN: Final = "This token is unknown, or has been revoked."
@@ -124,11 +123,6 @@ def owns(user: User | None, owner_id: int | None) -> bool:
 def require_owner(user: User | None, owner_id: int | None, subject: str) -> None:
     if not owns(user, owner_id):
         raise ForbiddenError(f"Only its owner or an admin may do this with {subject}.")
-
-
-def may_read_source(user: User | None, entrant: Entrant) -> bool:
-    """Covers its files, its build log and its stderr. A league's own built-ins hide nothing."""
-    return entrant.owner_id is None or owns(user, entrant.owner_id)
 
 
 def token_view(token: Token) -> TokenView:

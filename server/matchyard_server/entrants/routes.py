@@ -1,48 +1,21 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Form, UploadFile, status
+from fastapi import APIRouter
 from fastapi.responses import FileResponse, PlainTextResponse
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ForbiddenError, NotFoundError
-from matchyard.wire.common import Page, Slug
-from matchyard.wire.entrants import EntrantChange, EntrantDraft, EntrantView, RuntimeView
+from matchyard.wire.common import Page
+from matchyard.wire.entrants import EntrantChange, EntrantView
+from matchyard_server.accounts.dependencies import Caller, SignedIn
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import may_read_source
 from matchyard_server.artifacts import ArtifactStore
-from matchyard_server.dependencies import (
-    DEFAULT_PAGE_SIZE,
-    App,
-    Caller,
-    Cursor,
-    Db,
-    Limit,
-    PathId,
-    SignedIn,
-    VisibleLeague,
-    page_of,
-)
-from matchyard_server.entrants import service, uploads
-from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, PathId, page_of
+from matchyard_server.entrants import service
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import may_read_source
+from matchyard_server.leagues.dependencies import VisibleLeague
 
 router = APIRouter(tags=["entrants"])
-
-
-class EntrantForm(EntrantDraft):
-    file: UploadFile | None = None
-
-
-@router.post("/leagues/{league}/entrants", status_code=status.HTTP_201_CREATED)
-def submit(
-    form: Annotated[EntrantForm, Form(media_type="multipart/form-data")],
-    server: App,
-    user: SignedIn,
-    found: VisibleLeague,
-) -> EntrantView:
-    """Upload a bot or a checkpoint. Sending the same one again changes nothing."""
-    upload = (form.file.filename or "", form.file.file) if form.file else None
-    return service.entrant_view(uploads.submit(server, found, user, form, upload))
 
 
 @router.get("/leagues/{league}/entrants")
@@ -90,25 +63,8 @@ def download_upload(entrant_id: PathId, server: App, db: Db, user: SignedIn) -> 
     return FileResponse(path, filename=entrant.filename, media_type="application/octet-stream")
 
 
-@router.post("/runtimes", status_code=status.HTTP_201_CREATED)
-def add_runtime(name: Annotated[Slug, Form()], file: UploadFile, server: App, user: SignedIn) -> RuntimeView:
-    return _runtime_view(uploads.add_runtime(server, name, user, (file.filename or "", file.file)))
-
-
-@router.get("/runtimes")
-def list_runtimes(
-    db: Db, _user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
-) -> Page[RuntimeView]:
-    return page_of(db, select(Runtime), Runtime.id, _runtime_view, cursor, limit)
-
-
 def _readable_entrant(db: Session, entrant_id: int, user: User) -> Entrant:
     entrant = service.get_entrant(db, entrant_id, user)
     if not may_read_source(user, entrant):
         raise ForbiddenError(f"The files and logs of {entrant.name} are for its owner and admins.")
     return entrant
-
-
-def _runtime_view(runtime: Runtime) -> RuntimeView:
-    stored = {name: getattr(runtime, name) for name in RuntimeView.model_fields}
-    return RuntimeView.model_validate(stored | {"owner": runtime.owner.name})

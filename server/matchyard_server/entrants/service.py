@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from pathlib import PurePosixPath
 from typing import Final
 
 import structlog
@@ -15,10 +16,8 @@ from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns, require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.events import EntrantBuilt, EntrantStopped
-from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
-from matchyard_server.leagues.service import visible_to
+from matchyard_server.leagues.service import advance_revision, visible_to
 
 VERSIONED_NAME: Final = re.compile(r"(.+):v([0-9]{1,9})")
 CHECKPOINT_NAME: Final = re.compile(r"(.+)@([0-9]{1,16})")
@@ -59,7 +58,6 @@ def mark_built(server: Server, db: Session, entrant: Entrant) -> None:
     if not entrant.candidate:
         _take_bare_name(server, db, entrant)
     note_change(server, db, entrant)
-    server.emit(db, EntrantBuilt(entrant.league_id, entrant.id))
 
 
 def mark_stopped(
@@ -70,7 +68,6 @@ def mark_stopped(
         entrant.log = shorten_log(log)
     note_change(server, db, entrant)
     logger.warning("entrant stopped", league=entrant.league.name, entrant=entrant.id, status=status.value)
-    server.emit(db, EntrantStopped(entrant.league_id, entrant.id))
 
 
 def admit(server: Server, db: Session, entrant: Entrant) -> None:
@@ -168,3 +165,19 @@ def entrant_view(entrant: Entrant) -> EntrantView:
     }
     stored = {name: getattr(entrant, name) for name in EntrantView.model_fields if name not in derived}
     return EntrantView.model_validate(stored | derived)
+
+
+def may_read_source(user: User | None, entrant: Entrant) -> bool:
+    """Covers its files, its build log and its stderr. A league's own built-ins hide nothing."""
+    return entrant.owner_id is None or owns(user, entrant.owner_id)
+
+
+def bot_identity(entrant: Entrant) -> tuple[object, ...]:
+    """What makes two uploads the same bot. Of a file's name, only the suffix can matter."""
+    bot = entrant.bot or {}
+    return (
+        bot.get("builtin"),
+        bot.get("runtime"),
+        entrant.sha256,
+        PurePosixPath(entrant.filename or "").suffix,
+    )

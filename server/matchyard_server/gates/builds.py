@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from matchyard.wire.gates import GateState
 from matchyard_server.context import Server
-from matchyard_server.entrants.builds import IS_URGENT, UNBUILT, Builds, Unbuilt, read_unbuilt
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.gates.models import Gate
+from matchyard_server.uploads.builds import IS_URGENT, UNBUILT, Builds, Unbuilt, read_unbuilt
 
 PLAYERS: Final = select(Gate.entrant_id, Gate.named_rival_id, Gate.named_pool_ids).filter_by(
     state=GateState.RUNNING, planned=False

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.wire.gates import CheckKind, CheckState
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.uploads import essence
+from matchyard_server.entrants.service import bot_identity
 from matchyard_server.gates.models import Check, Gate
 from matchyard_server.gates.rules import hypotheses_of
 
@@ -18,7 +18,7 @@ def add_check(gate: Gate, kind: CheckKind, opponent: Entrant | None = None) -> C
     check = Check(kind=kind, opponent=opponent, state=CheckState.OPEN, plan=[], counted=0, evidence={})
     gate.checks.append(check)
     hypotheses = hypotheses_of(check)
-    if hypotheses and opponent and essence(opponent) == essence(gate.entrant):
+    if hypotheses and opponent and bot_identity(opponent) == bot_identity(gate.entrant):
         # The truth is known to be 0 Elo, so the nearer hypothesis wins with no games.
         check.state = CheckState.PASSED if hypotheses.low + hypotheses.high < 0 else CheckState.FAILED
         check.finding = "It is the same bot."

@@ -14,7 +14,7 @@ from matchyard_server.gates.checks import plan_games
 from matchyard_server.gates.evidence import evidence_of
 from matchyard_server.gates.models import Check, Gate
 from matchyard_server.guard import trials
-from matchyard_server.ratings.board import rate
+from matchyard_server.ratings.fitting import rate
 from matchyard_server.ratings.snapshot import Snapshot
 
 NEAREST_OPPONENTS: Final = 4

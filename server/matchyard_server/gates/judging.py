@@ -21,8 +21,8 @@ from matchyard_server.gates.models import Check, Gate
 from matchyard_server.gates.planning import needs_ratings, plan_gate
 from matchyard_server.gates.rules import hypotheses_of
 from matchyard_server.gates.verdicts import Ending, conclude
-from matchyard_server.ratings.board import current_snapshot, latest_snapshot
-from matchyard_server.ratings.ladder import LadderState
+from matchyard_server.ladder.source import LadderState
+from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.scheduler import wake_scheduler
@@ -51,7 +51,7 @@ def advance_gates(server: Server) -> float | None:
     return LOOK_AGAIN_S if running else None
 
 
-def wake_gates(server: Server, db: Session, _event: object = None) -> None:
+def wake_gates(server: Server, db: Session) -> None:
     after_commit(db, lambda: server.wake(advance_gates))
 
 

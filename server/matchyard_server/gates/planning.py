@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from matchyard.wire.gates import BEST, POOL, CheckKind, CheckState
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.uploads import essence
+from matchyard_server.entrants.service import bot_identity
 from matchyard_server.gates.champions import best_rated, current_champion, usual_pool
 from matchyard_server.gates.checks import add_check
 from matchyard_server.gates.fixed_checks import plan_next_stage
@@ -21,7 +21,7 @@ def plan_gate(server: Server, db: Session, gate: Gate, snapshot: Snapshot) -> No
         add_check(gate, CheckKind.BETTER if rules.better else CheckKind.NO_WORSE, gate.rival)
     for member in _pool(db, gate, snapshot):
         check = add_check(gate, CheckKind.POOL, db.get_one(Entrant, member))
-        if gate.rival and essence(gate.rival) == essence(gate.entrant):
+        if gate.rival and bot_identity(gate.rival) == bot_identity(gate.entrant):
             check.state, check.finding = CheckState.PASSED, f"It is the same bot as {gate.rival.name}."
     for kind in other_kinds(rules):
         if kind != CheckKind.FAULT_RATE:  # That one comes last, to count the games of all the others.

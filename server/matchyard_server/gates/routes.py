@@ -2,34 +2,32 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response, status
+from fastapi import APIRouter, Depends, Request, status
 from sqlalchemy import select
 
-from matchyard.wire.common import MAX_NAME_LENGTH, Page
+from matchyard.wire.common import Page
 from matchyard.wire.gates import ChampionView, GateDraft, GateView
 from matchyard.wire.matches import MatchView
+from matchyard_server.accounts.dependencies import Caller, SignedIn
 from matchyard_server.dependencies import (
     DEFAULT_PAGE_SIZE,
     App,
-    Caller,
     Cursor,
     Db,
     Limit,
     PathId,
-    SignedIn,
-    VisibleLeague,
     WaitSeconds,
     page_of,
     view_at_end,
 )
 from matchyard_server.gates import service
-from matchyard_server.gates.badge import rating_badge
 from matchyard_server.gates.champions import champion_view
 from matchyard_server.gates.lifecycle import topic_of
 from matchyard_server.gates.losses import worst_losses
 from matchyard_server.gates.models import Gate, Reign
 from matchyard_server.gates.views import gate_view
-from matchyard_server.ratings.board import current_snapshot, latest_snapshot
+from matchyard_server.leagues.dependencies import VisibleLeague
+from matchyard_server.ratings.fitting import current_snapshot
 
 router = APIRouter(tags=["gates"])
 
@@ -39,10 +37,6 @@ async def _presenter(request: Request, server: App) -> Callable[[Gate], GateView
 
 
 Present = Annotated[Callable[[Gate], GateView], Depends(_presenter)]
-
-
-class SvgResponse(Response):
-    media_type = "image/svg+xml"
 
 
 @router.post("/leagues/{league}/gates", status_code=status.HTTP_201_CREATED)
@@ -88,15 +82,3 @@ def list_champions(
     league: VisibleLeague, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[ChampionView]:
     return page_of(db, select(Reign).filter_by(league_id=league.id), Reign.id, champion_view, cursor, limit)
-
-
-@router.get("/leagues/{league}/badge.svg", response_class=SvgResponse)
-def get_badge(
-    league: VisibleLeague,
-    server: App,
-    db: Db,
-    name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
-) -> SvgResponse:
-    """The named entrant's rating, or else that of the champion or the best rated."""
-    badge = rating_badge(db, league, latest_snapshot(server, league.id), name)
-    return SvgResponse(badge, headers={"Cache-Control": "no-cache"})

@@ -18,8 +18,7 @@ from matchyard_server.accounts.service import owns, require_owner
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import admit, find_entrant
-from matchyard_server.entrants.uploads import essence
+from matchyard_server.entrants.service import admit, bot_identity, find_entrant
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.judging import wake_gates
 from matchyard_server.gates.lifecycle import end_gate
@@ -98,8 +97,12 @@ def _describe(db: Session, league: League, draft: GateDraft, user: User) -> Gate
     if rival and rival.family == entrant.family == against:
         rival_key = against  # A bot that is gated against its own name holds that name once it has passed.
     elif rival and rival.candidate:
-        rival_key = essence(rival)  # A baseline from git has another name for each way to name its commit.
-    identity = json.dumps([user.id, essence(entrant), unnamed_rules, rival_key, pool_ids], sort_keys=True)
+        rival_key = bot_identity(
+            rival
+        )  # A baseline from git has another name for each way to name its commit.
+    identity = json.dumps(
+        [user.id, bot_identity(entrant), unnamed_rules, rival_key, pool_ids], sort_keys=True
+    )
     return Gate(
         league_id=league.id,
         entrant_id=entrant.id,
@@ -131,7 +134,7 @@ def _still_applies(db: Session, gate: Gate, snapshot: Snapshot) -> bool:
         return False
     named = gate.rules.against if gate.named_rival_id else None
     rival = find_entrant(db, gate.league, named) if named else rival_now(db, gate, snapshot)
-    if rival is None or rival.id == gate.rival_id or essence(rival) == essence(gate.entrant):
+    if rival is None or rival.id == gate.rival_id or bot_identity(rival) == bot_identity(gate.entrant):
         return True
     if named or gate.rival is None or gate.rival.retired or gate.rival.status not in PLAYABLE:
         return False

@@ -8,7 +8,7 @@ from matchyard.stats import sprt
 from matchyard.wire.gates import CheckKind, CheckState, GateState
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.uploads import essence
+from matchyard_server.entrants.service import bot_identity
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.checks import add_check, planned_rounds, round_limit
 from matchyard_server.gates.fixed_checks import plan_next_stage
@@ -70,9 +70,9 @@ def _contest_title(db: Session, gate: Gate, snapshot: Snapshot) -> str | None:
     champion = current_champion(db, gate.league_id)
     bids = [check for check in gate.checks if check.kind == CheckKind.PROMOTION]
     holder = champion or (bids[-1].opponent if bids else None) or _first_holder(db, gate, snapshot)
-    if champion and essence(champion) == essence(gate.entrant):
+    if champion and bot_identity(champion) == bot_identity(gate.entrant):
         return f"It is the same bot as the champion, {champion.name}."
-    if holder and essence(holder) != essence(gate.entrant) and not _has_beaten(gate, holder):
+    if holder and bot_identity(holder) != bot_identity(gate.entrant) and not _has_beaten(gate, holder):
         bid = _find(gate, CheckKind.PROMOTION, holder) or add_check(gate, CheckKind.PROMOTION, holder)
         if bid.state == CheckState.OPEN and not _is_spent(bid):
             return None

@@ -24,7 +24,7 @@ from matchyard_server.guard.outlook import Outlook, outlook_on
 from matchyard_server.guard.picks import pick, pick_view
 from matchyard_server.guard.sentences import listing
 from matchyard_server.leagues.models import League
-from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.jobs import cancel_jobs, issued_rounds, open_jobs
 from matchyard_server.scheduling.models import Job

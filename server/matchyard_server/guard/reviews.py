@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
+from pydantic import JsonValue
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -18,16 +19,17 @@ from matchyard.stats.guard.thinning import stays_active
 from matchyard.stats.pairs import PairCounts
 from matchyard.wire.entrants import Status
 from matchyard.wire.guard import FindingView
+from matchyard.wire.webhooks import WebhookEvent
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.events import FindingRaised
 from matchyard_server.guard.evidence import evidence_rules, payable
 from matchyard_server.guard.models import StandingFinding
 from matchyard_server.guard.outlook import Outlook
 from matchyard_server.guard.views import finding_view
 from matchyard_server.leagues.models import League
 from matchyard_server.matches.models import BehaviourSum
+from matchyard_server.webhooks.service import queue_message
 
 NOTABLE_Z: Final = 3.5
 
@@ -38,6 +40,7 @@ class Review:
     findings: list[FindingView]
     suspicions: list[FindingView]
     suspicion_debts: Debts
+    standing: Standing
 
     @cached_property
     def settled(self) -> bool:
@@ -76,14 +79,21 @@ def review_league(server: Server, outlook: Outlook) -> Review:
         ]
         findings = [finding_view(db, league, outlook, one) for one in found if one.confirmed]
         suspicions = [finding_view(db, league, outlook, one) for one in found if _is_worth_showing(one)]
-    if standing_of(found) != standing:
-        _remember(server, league.id, standing_of(found), findings)
-    _thin(server, outlook)
     # Until the routine games are in, a suspicion may be no more than the order in which they were played.
     doubts = [one for one in found if not one.confirmed and one.kind is not Kind.BLIND]
     doubts = [one for one in doubts if not _awaits_most_evidence(outlook, one)]
     debts = evidence_rules(snapshot, outlook.runs).for_suspicions(doubts)
-    return Review(outlook, findings, suspicions, payable(snapshot, debts))
+    return Review(outlook, findings, suspicions, payable(snapshot, debts), standing_of(found))
+
+
+def act_on(server: Server, review: Review) -> None:
+    """Remember and announce its findings, and thin long runs."""
+    league_id = review.outlook.snapshot.league_id
+    with server.reading() as db:
+        has_news = review.standing != load_standing(db, league_id)
+    if has_news:
+        _remember(server, league_id, review.standing, review.findings)
+    _thin(server, review.outlook)
 
 
 def load_standing(db: Session, league_id: int) -> Standing:
@@ -149,9 +159,14 @@ def _remember(server: Server, league_id: int, standing: Standing, findings: list
                 row.witness = list(standing[view.key])
             else:
                 db.add(StandingFinding(league_id=league_id, key=view.key, witness=list(standing[view.key])))
-                server.emit(db, FindingRaised(league_id, view.model_dump(mode="json")))
+                describe = partial(_finding_message, db.get_one(League, league_id), view)
+                queue_message(server, db, league_id, WebhookEvent.FINDING_RAISED, describe)
         for cleared in rows.values():
             db.delete(cleared)
+
+
+def _finding_message(league: League, view: FindingView) -> dict[str, JsonValue]:
+    return {"league": league.name, **view.model_dump(mode="json")}
 
 
 def _thin(server: Server, outlook: Outlook) -> None:

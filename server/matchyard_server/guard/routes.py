@@ -1,13 +1,9 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Query, status
+from fastapi import APIRouter, status
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from matchyard.wire.guard import (
-    MAX_TABLE_SIZE,
     GuardReport,
-    HeadToHead,
     Opponent,
     OpponentQuery,
     PickView,
@@ -16,12 +12,13 @@ from matchyard.wire.guard import (
     RunCurves,
     TrainedAgainst,
 )
+from matchyard_server.accounts.dependencies import SignedIn
 from matchyard_server.accounts.service import require_owner
-from matchyard_server.dependencies import App, Db, PathId, SignedIn, VisibleLeague, WaitSeconds, view_at_end
-from matchyard_server.entrants.service import find_entrant
-from matchyard_server.guard import curves, picks, playoffs, reports, sampler, tables
+from matchyard_server.dependencies import App, PathId, WaitSeconds, view_at_end
+from matchyard_server.guard import curves, picks, playoffs, reports, sampler
 from matchyard_server.guard.models import Playoff
-from matchyard_server.ratings.board import current_snapshot, latest_snapshot
+from matchyard_server.leagues.dependencies import VisibleLeague
+from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
 
 router = APIRouter(prefix="/leagues/{league}", tags=["guard"])
 
@@ -40,19 +37,6 @@ async def show_findings(
     return await run_in_threadpool(
         lambda: reports.guard_report(server, current_snapshot(server, found.id), run)
     )
-
-
-@router.get("/head-to-head")
-def show_head_to_head(
-    server: App,
-    db: Db,
-    found: VisibleLeague,
-    entrant: Annotated[list[str] | None, Query(max_length=MAX_TABLE_SIZE, description="By name")] = None,
-    limit: Annotated[int, Query(ge=1, le=MAX_TABLE_SIZE)] = 30,
-) -> HeadToHead:
-    """Of the entrants named, or else of the best lone entrants and a spread of each run."""
-    ids = [find_entrant(db, found, name).id for name in entrant] if entrant else None
-    return tables.head_to_head(current_snapshot(server, found.id), ids, limit)
 
 
 @router.get("/curves")

@@ -9,13 +9,14 @@ from matchyard.stats.guard.sampling import opponent_chances
 from matchyard.stats.pairs import Floats, Integers
 from matchyard.wire.guard import Opponent, OpponentQuery, TrainedAgainst, Weighting
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import may_read_source, require_owner
+from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import may_read_source
 from matchyard_server.guard.models import Served
 from matchyard_server.guard.outlook import Outlook, outlook_on
-from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import advance_revision
 from matchyard_server.ratings.snapshot import Snapshot
 
 

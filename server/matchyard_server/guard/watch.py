@@ -1,16 +1,17 @@
 """Keeps each league's review and strengths up to date, in the background or for a caller who waits."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from matchyard.stats.guard.strengths import Strengths, measure_strengths
 from matchyard_server.context import Server
 from matchyard_server.guard.outlook import outlook_on
-from matchyard_server.guard.reviews import Review, review_league
-from matchyard_server.leagues.changes import advance_revision
-from matchyard_server.leagues.models import League
-from matchyard_server.ratings.snapshot import Owed, Snapshot
+from matchyard_server.guard.reviews import Review, act_on, review_league
+from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
+from matchyard_server.ratings.snapshot import Snapshot
+from matchyard_server.scheduling.scheduler import schedule
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,23 @@ class Measured:
     strengths: Strengths
 
 
+class Owed(NamedTuple):
+    """Games that an entrant still needs, by opponent."""
+
+    entrant_id: int
+    games: Mapping[int, float]
+
+
 class Watch:
     """One league's."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
         self._review_lock, self._strengths_lock = threading.Lock(), threading.Lock()
-        self.newest: Snapshot | None = None
         self.last_review: Review | None = None
         self._measured: Measured | None = None
         self._strengths_wanted = False
+        self._owed: tuple[Snapshot, Review | None, list[Owed]] | None = None
 
     def review(self, snapshot: Snapshot, wait: bool = True) -> Review:
         """One that covers `snapshot`; or, without `wait`, the last one if there has been any."""
@@ -39,10 +47,6 @@ class Watch:
             if previous and previous.outlook.snapshot.revision >= snapshot.revision:
                 return previous
             self.last_review = fresh = review_league(self._server, outlook_on(self._server, snapshot))
-        if fresh.suspicion_debts and (previous is None or fresh.suspicion_debts != previous.suspicion_debts):
-            # The ladder asks what is owed once for each snapshot.
-            with self._server.writing() as db:
-                advance_revision(self._server, db, db.get_one(League, snapshot.league_id))
         if previous and fresh.news != previous.news:
             self._server.signals.notify(snapshot.league_id)
         return fresh
@@ -51,7 +55,7 @@ class Watch:
         if self._measured and not wait:
             if self._measured.snapshot.revision < snapshot.revision:
                 self._strengths_wanted = True
-                self._server.wake(keep_watch)
+                self._server.wake_for_league(snapshot.league_id, keep_strengths)
             return self._measured
         with self._strengths_lock:
             if self._measured is None or self._measured.snapshot.revision < snapshot.revision:
@@ -60,16 +64,24 @@ class Watch:
                 )
             return self._measured
 
-    def catch_up(self) -> None:
-        if (snapshot := self.newest) is None:
-            return
-        settled = self.review(snapshot).settled
+    def catch_up_strengths(self, snapshot: Snapshot) -> None:
         was_wanted, self._strengths_wanted = self._strengths_wanted, False
+        review = self.last_review
         # The Nash rating is dear, so it waits for the league to settle unless somebody is looking.
-        if settled or was_wanted:
+        if was_wanted or (review and review.outlook.snapshot is snapshot and review.settled):
             self.strengths(snapshot)
         if was_wanted:
             self._server.signals.notify(snapshot.league_id)
+
+    def owed(self, snapshot: Snapshot) -> list[Owed]:
+        """Suspicions come first, then the newest entrants."""
+        review = self.last_review
+        if not (self._owed and self._owed[0] is snapshot and self._owed[1] is review):
+            routine = outlook_on(self._server, snapshot).debts.values()
+            owed = sorted((item for debts in routine for item in debts.items()), key=lambda item: -item[0])
+            suspected = review.still_owed(snapshot.pairs).items() if review else ()
+            self._owed = snapshot, review, [Owed(*item) for item in (*suspected, *owed)]
+        return self._owed[2]
 
 
 class Watches(dict[int, Watch]):
@@ -87,20 +99,21 @@ def watch_on(server: Server, snapshot: Snapshot) -> Watch:
     return server.part(Watches)[snapshot.league_id]
 
 
-def note_snapshot(server: Server, snapshot: Snapshot) -> None:
-    watch_on(server, snapshot).newest = snapshot
-    server.wake(keep_watch)
+def keep_watch(server: Server, league_id: int) -> None:
+    """Review the league, and act on that. Readers also have reviews made, but only this changes anything."""
+    snapshot = current_snapshot(server, league_id)
+    review = watch_on(server, snapshot).review(snapshot)
+    act_on(server, review)
+    if review.suspicion_debts:
+        server.wake(schedule)
+    server.wake_for_league(league_id, keep_strengths)
 
 
-def keep_watch(server: Server) -> None:
-    for watch in list(server.part(Watches).values()):
-        watch.catch_up()
+def keep_strengths(server: Server, league_id: int) -> None:
+    snapshot = latest_snapshot(server, league_id)
+    watch_on(server, snapshot).catch_up_strengths(snapshot)
 
 
-def owed_games(server: Server, snapshot: Snapshot) -> Iterator[Owed]:
-    """Suspicions come first, then the newest entrants."""
-    review = watch_on(server, snapshot).last_review
-    routine = outlook_on(server, snapshot).debts.values()
-    owed = sorted((item for debts in routine for item in debts.items()), key=lambda item: -item[0])
-    for entrant, games in [*(review.still_owed(snapshot.pairs).items() if review else ()), *owed]:
-        yield Owed(entrant, games)
+def owed_games(server: Server, snapshot: Snapshot) -> list[Owed]:
+    """The ladder games that the guard still needs, beyond those in the snapshot."""
+    return watch_on(server, snapshot).owed(snapshot)

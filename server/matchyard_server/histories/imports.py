@@ -14,7 +14,6 @@ from matchyard.formats.histories.renames import refuse_renamed
 from matchyard.wire.histories import ImportOptions, ImportReport
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.quotas import IMPORTED_MATCH_BYTES, check_disk, user_view
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
@@ -26,13 +25,14 @@ from matchyard_server.histories.exports import (
     rated_batches,
     rated_matches,
 )
-from matchyard_server.histories.models import IMPORT_KIND, Import
+from matchyard_server.histories.models import Import
 from matchyard_server.histories.spool import Spool
 from matchyard_server.leagues.models import League
-from matchyard_server.leagues.service import create_league, find_league
+from matchyard_server.leagues.service import add_league, find_league
 from matchyard_server.matches.columns import unpack
-from matchyard_server.matches.models import Batch
+from matchyard_server.matches.models import IMPORT_KIND, Batch
 from matchyard_server.matches.storage import store_matches
+from matchyard_server.uploads.quotas import IMPORTED_MATCH_BYTES, check_disk, user_view
 
 
 def import_history(
@@ -49,7 +49,7 @@ def import_history(
 
     with server.writing() as db:
         existing = _owned_league(db, name, user)
-        league = existing or create_league(server, db, LeagueDraft(name=name), user)
+        league = existing or add_league(server, db, LeagueDraft(name=name), user)
         imports = {
             row: np.frombuffer(row.fingerprints, overlap.FINGERPRINT)
             for row in db.scalars(select(Import).filter_by(league_id=league.id))

@@ -1,11 +1,7 @@
-from typing import Final
-
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from matchyard_server.db import Base
-
-IMPORT_KIND: Final = "import"  # Of their batches
 
 
 class Import(Base):

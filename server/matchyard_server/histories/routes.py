@@ -5,8 +5,10 @@ from fastapi.responses import StreamingResponse
 
 from matchyard.wire.common import Slug
 from matchyard.wire.histories import ExportFormat, ImportOptions, ImportReport
-from matchyard_server.dependencies import App, SignedIn, VisibleLeague
+from matchyard_server.accounts.dependencies import SignedIn
+from matchyard_server.dependencies import App
 from matchyard_server.histories import exports, imports
+from matchyard_server.leagues.dependencies import VisibleLeague
 
 MEDIA_TYPES: Final = {ExportFormat.JSONL: "application/jsonl", ExportFormat.CSV: "text/csv"}
 

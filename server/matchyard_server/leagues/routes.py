@@ -1,35 +1,19 @@
-from fastapi import APIRouter, UploadFile, status
+from fastapi import APIRouter, status
 from fastapi.responses import PlainTextResponse
 from sqlalchemy import select
 
-from matchyard.wire.common import Page, StoredFile
-from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork, LeagueView
+from matchyard.wire.common import Page
+from matchyard.wire.leagues import LeagueChange, LeagueView
+from matchyard_server.accounts.dependencies import Admin, Caller, SignedIn
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import find_user, require_owner
-from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
-from matchyard_server.dependencies import (
-    DEFAULT_PAGE_SIZE,
-    Admin,
-    App,
-    Caller,
-    Cursor,
-    Db,
-    Limit,
-    SignedIn,
-    VisibleLeague,
-    page_of,
-)
-from matchyard_server.leagues import forks, service
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, page_of
+from matchyard_server.leagues import service
+from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.leagues.models import League
 
 router = APIRouter(tags=["leagues"])
-
-
-@router.post("/leagues", status_code=status.HTTP_201_CREATED)
-def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
-    with server.writing() as db:
-        return service.league_view(service.create_league(server, db, draft, user))
 
 
 @router.get("/leagues")
@@ -53,13 +37,6 @@ def change_league(league: str, change: LeagueChange, server: App, user: SignedIn
         return service.league_view(found)
 
 
-@router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
-def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
-    with server.writing() as db:
-        old = service.find_league(db, league, user)
-        return service.league_view(forks.fork_league(server, db, old, fork, user))
-
-
 @router.put("/leagues/{league}/members/{name}", status_code=status.HTTP_204_NO_CONTENT)
 def add_member(league: str, name: str, server: App, user: SignedIn) -> None:
     _set_member(server, user, league, name, is_member=True)
@@ -74,14 +51,6 @@ def remove_member(league: str, name: str, server: App, user: SignedIn) -> None:
 def show_referee_log(_admin: Admin, found: VisibleLeague) -> str:
     """What the external referee printed when it last failed. It may hold any bot's stderr."""
     return found.referee_log
-
-
-@router.post("/artifacts", status_code=status.HTTP_201_CREATED)
-def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> StoredFile:
-    """Store the archive that an external referee runs in."""
-    with server.part(ArtifactStore).receiving(file.file) as received:
-        received.keep()
-    return StoredFile(sha256=received.sha256, size=received.size)
 
 
 def _set_member(server: Server, user: User, league: str, name: str, *, is_member: bool) -> None:

@@ -1,6 +1,7 @@
 """Creating, finding and describing leagues."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Final
 
 from sqlalchemy import ColumnElement, or_, select, true
@@ -16,16 +17,15 @@ from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
-from matchyard_server.events import LeagueCreated
-from matchyard_server.leagues.changes import advance_revision
+from matchyard_server.db import after_commit
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.referees import notices
-from matchyard_server.scheduling.shares import Shares
 
 DEFAULT_SEATS: Final = 2
 
 
-def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
+def add_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
+    """An empty one. `lifecycle.leagues.create_league` also enters its sparring partners."""
     if db.scalar(select(League.id).filter_by(name=draft.name)):
         raise ConflictError(f"A league named {draft.name!r} exists. Choose another name.")
     league = League(
@@ -53,7 +53,6 @@ def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -
     db.add(league)
     db.flush()
     advance_revision(server, db, league)
-    server.emit(db, LeagueCreated(league.id, draft.sparring))
     return league
 
 
@@ -65,8 +64,6 @@ def change_league(server: Server, db: Session, league: League, change: LeagueCha
     if change.private is not None:
         league.private = change.private
     settings = validate(LeagueSettings, league.settings | change.settings, "The league's settings")
-    if settings.cpu_cores != league.settings["cpu_cores"]:
-        server.part(Shares).forget_budget(league.id)
     league.settings = settings.model_dump()
     advance_revision(server, db, league)
 
@@ -111,3 +108,10 @@ def league_view(league: League) -> LeagueView:
     }
     stored = {name: getattr(league, name) for name in LeagueView.model_fields if name not in derived}
     return LeagueView.model_validate(stored | derived)
+
+
+def advance_revision(server: Server, db: Session, league: League) -> int:
+    """The revision to put on the rows that this transaction changes."""
+    league.revision += 1
+    after_commit(db, partial(server.wake_for_league, league.id))
+    return league.revision

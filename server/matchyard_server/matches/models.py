@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from matchyard_server.db import Base, now
 
 IDS_PER_BATCH: Final = 1000  # A match's id is its batch's id times this, plus its place in the batch
+IMPORT_KIND: Final = "import"  # Of imported batches
 BATCH_SIZE: Final = 960  # Whole rounds, whatever the number of seats
 
 

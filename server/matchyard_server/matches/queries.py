@@ -14,8 +14,8 @@ from matchyard.stats.pairs import EMPTY_SEAT
 from matchyard.wire.common import Page
 from matchyard.wire.matches import MatchQuery, MatchView, Outcome
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import may_read_source
 from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import may_read_source
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import visible_to
 from matchyard_server.matches.columns import MatchColumns, unpack

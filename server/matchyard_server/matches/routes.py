@@ -5,17 +5,9 @@ from fastapi.responses import PlainTextResponse
 
 from matchyard.wire.common import Page
 from matchyard.wire.matches import MatchQuery, MatchView
-from matchyard_server.dependencies import (
-    DEFAULT_PAGE_SIZE,
-    App,
-    Caller,
-    Cursor,
-    Db,
-    Limit,
-    PathId,
-    SignedIn,
-    VisibleLeague,
-)
+from matchyard_server.accounts.dependencies import Caller, SignedIn
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, PathId
+from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.matches import queries, reruns
 
 router = APIRouter(tags=["matches"])

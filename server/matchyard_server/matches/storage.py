@@ -14,8 +14,8 @@ from matchyard_server.context import Server
 from matchyard_server.db import before_commit, execute_rows, now
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.leagues.changes import advance_revision
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import advance_revision
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import BATCH_SIZE, IDS_PER_BATCH, Batch
 from matchyard_server.matches.sums import Rated, add_to_sums, rows_of, tally

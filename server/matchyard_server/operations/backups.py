@@ -1,6 +1,7 @@
 """A backup is a tar of the uploads and one SQLite database, whichever kind the server uses."""
 
 import hashlib
+import importlib
 import re
 import shutil
 import tarfile
@@ -13,10 +14,10 @@ from typing import Final
 from sqlalchemy import Connection, Engine, func, insert, select, update
 from sqlalchemy.exc import DatabaseError
 
+import matchyard_server
 from matchyard.errors import ConflictError, InvalidInputError, MachineError
 from matchyard_server import artifacts
 from matchyard_server.db import SQLITE_FILE, Base, migrate, open_engine
-from matchyard_server.features import import_models
 from matchyard_server.leagues.models import League
 from matchyard_server.settings import MB, ServerSettings
 
@@ -147,3 +148,9 @@ def _unpack(archive: Path, folder: Path) -> None:
     except (tarfile.TarError, EOFError) as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise InvalidInputError(f"{archive} is not a whole Matchyard backup: {cause}.") from error
+
+
+def import_models() -> None:
+    """Make every table known to `Base.metadata`. They are looked for, so that no backup can miss one."""
+    for path in Path(matchyard_server.__path__[0]).glob("*/models.py"):
+        importlib.import_module(f"{matchyard_server.__name__}.{path.parent.name}.models")

@@ -13,8 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.leagues.models import League
-from matchyard_server.scheduling.status import server_status
 from matchyard_server.settings import MB
+from matchyard_server.worker_api.status import server_status
 
 BUCKETS_S: Final = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
 

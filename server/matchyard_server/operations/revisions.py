@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import BigInteger, Enum, TypeDecorator, create_engine
 
 from matchyard_server.db import Base, migration_config
-from matchyard_server.features import import_models
+from matchyard_server.operations.backups import import_models
 
 
 def write_revision(title: str) -> None:

@@ -5,7 +5,8 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 
-from matchyard_server.dependencies import Admin, App, AsWorker, Db
+from matchyard_server.accounts.dependencies import Admin, AsWorker
+from matchyard_server.dependencies import App, Db
 from matchyard_server.operations.backups import stream_backup
 from matchyard_server.operations.metrics import Metrics
 

@@ -1,1 +1,1 @@
-"""The background fit, leaderboards and ladder play."""
+"""Fits ratings, and publishes them as snapshots."""

@@ -45,13 +45,6 @@ class Entry(NamedTuple):
         return self.status in PLAYABLE and not (self.retired or self.thinned or self.candidate)
 
 
-class Owed(NamedTuple):
-    """Games that an entrant still needs, by opponent."""
-
-    entrant_id: int
-    games: Mapping[int, float]
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     league_id: int

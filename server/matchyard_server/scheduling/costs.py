@@ -12,9 +12,9 @@ from matchyard.games.registry import find_game
 from matchyard.wire.bots import BotKind
 from matchyard_server.context import Server
 from matchyard_server.leagues.models import League
+from matchyard_server.scheduling.built_bots import BuiltBots
 from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.orders import Lineup, Order
-from matchyard_server.scheduling.traits import Traits
 
 MOST_MATCHES: Final = 20_000
 JOBS_PER_SECOND: Final = 20  # With many workers jobs get longer, so that the server has no more than this
@@ -33,7 +33,7 @@ class Costs:
 
     def __init__(self, server: Server) -> None:
         self._job_s = server.settings.job_s
-        self._traits, self._fleet = server.part(Traits), server.part(Fleet)
+        self._bots, self._fleet = server.part(BuiltBots), server.part(Fleet)
         self._seat_s: dict[tuple[int, int | str], float] = {}  # By league and player
         self._shortest_job_s: dict[int | str, float] = {}  # By Python policy
 
@@ -43,7 +43,7 @@ class Costs:
         """The next job's part of an order, what is left, and the seconds that the part should take."""
         if not any(lineup.rounds for lineup in order.lineups):
             return order, None, self._job_s
-        self._traits.read(db, order.players)
+        self._bots.read(db, order.players)
         round_s = [self._round_s(league.id, lineup.players) for lineup in order.lineups]
         total_s = sum(lineup.rounds * seconds for lineup, seconds in zip(order.lineups, round_s, strict=True))
         jobs = total_s / self._length_s(league, order, round_s[0], total_s)
@@ -72,7 +72,7 @@ class Costs:
         for player, weight in expected.items():
             cost = max(weight / seats[player] * ratio ** (weight / heaviest), LEAST_SEAT_S)
             self._seat_s[league_id, player] = cost
-            kind = self._traits.kind(player)
+            kind = self._bots.kind(player)
             if kind == BotKind.ONNX_POLICY and weight == heaviest:
                 self._seat_s[league_id, kind] = cost  # The next checkpoint will be much the same.
             if kind == BotKind.PYTHON_POLICY:
@@ -83,7 +83,7 @@ class Costs:
         workers, players = sum(machine.workers for machine in self._fleet.machines), order.lineups[0].players
         start_up_s = max(self._shortest_job_s.get(player, 0.0) for player in players)
         lengths = [self._job_s, workers / JOBS_PER_SECOND, START_UPS_PER_JOB * start_up_s]
-        if league.game and all(self._traits.kind(player).batched for player in players):
+        if league.game and all(self._bots.kind(player).batched for player in players):
             lengths.append(SMALLEST_BATCH_SHARE * find_game(league.game).batch_size / len(players) * round_s)
             if total_s > LONG_ORDER_JOBS * self._job_s:
                 lengths.append(2 * self._job_s)
@@ -93,7 +93,7 @@ class Costs:
         return len(players) * sum(self._guess(league_id, _timed_as(player)) for player in players)
 
     def _guess(self, league_id: int, player: int | str) -> float:
-        kind = self._traits.kind(player)
+        kind = self._bots.kind(player)
         unknown = self._job_s / FIRST_BATCH_SEATS if kind.batched else self._job_s
         return self._seat_s.get((league_id, player)) or self._seat_s.get((league_id, kind), unknown)
 

@@ -9,15 +9,16 @@ from typing import Final
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from matchyard_server.background import isolated
 from matchyard_server.context import Server
 from matchyard_server.leagues.models import League
+from matchyard_server.scheduling.built_bots import BuiltBots
 from matchyard_server.scheduling.costs import Costs
 from matchyard_server.scheduling.fleet import Fleet, Machine
 from matchyard_server.scheduling.jobs import create_job
 from matchyard_server.scheduling.models import OPEN, Job, JobState
-from matchyard_server.scheduling.orders import JobSource, Order, Priority
+from matchyard_server.scheduling.orders import JobSource, JobSources, Order, Priority
 from matchyard_server.scheduling.shares import Shares
-from matchyard_server.scheduling.traits import Traits
 
 JOBS_PER_WORKER: Final = 2
 # An owner whose builds and gates have lately had this long of every worker takes turns with ladder work.
@@ -33,17 +34,15 @@ def may_run(server: Server, source: JobSource, league: League) -> bool:
     """Whether the source's orders in this league stand a chance just now."""
     if league.paused or not any(machine.can_run(league) for machine in server.part(Fleet).machines):
         return False
-    return not (
-        league.settings["cpu_cores"] and _is_budgeted(source) and server.part(Shares).budget_wait_s(league.id)
-    )
+    return not (_is_budgeted(source) and server.part(Shares).budget_wait_s(league))
 
 
 def charge(server: Server, league: League, job: Job, seconds: float) -> None:
     """Count workers' time toward the owner's share and the league's budget. It may be a correction."""
-    shares, cores = server.part(Shares), league.settings["cpu_cores"]
-    shares.charge(job.owner_id, seconds, asked=server.sources[job.kind].priority <= Priority.ASKED)
-    if cores and _is_budgeted(server.sources[job.kind]):
-        shares.charge_budget(league.id, cores, seconds)
+    shares, source = server.part(Shares), server.part(JobSources)[job.kind]
+    shares.charge(job.owner_id, seconds, asked=source.priority <= Priority.ASKED)
+    if _is_budgeted(source):
+        shares.charge_budget(league, seconds)
 
 
 @dataclass(eq=False)
@@ -81,7 +80,7 @@ class Dealer:
 
     def deal(self) -> None:
         self._find_homes()
-        sources = sorted(self._server.sources.values(), key=lambda source: source.priority)
+        sources = sorted(self._server.part(JobSources).values(), key=lambda source: source.priority)
         demoted: list[_Want] = []
         for priority, equals in groupby(sources, key=lambda source: source.priority):
             room = sum(self._room(machine, priority) for machine in self._machines)
@@ -102,8 +101,9 @@ class Dealer:
                 own = (want for want in wants if want.order.owner_id == owner_id)
                 want = min(own, key=lambda want: (want.source.priority, want.source.patient))
                 wants.remove(want)
-                if self._issue(want):
-                    wants.append(want)
+                with isolated(want.source.kind, want.league.id):
+                    if self._issue(want):
+                        wants.append(want)
                 if not any(self._room(machine, priority) for machine in self._machines):
                     return
 
@@ -125,18 +125,17 @@ class Dealer:
                 self._note_queued(job.machine, job.priority)
 
     def _wants(self, source: JobSource) -> Iterator[_Want]:
-        for order in source.orders(self._server, self._db):
-            league = self._league(order.league_id)
-            if order.lineups and may_run(self._server, source, league):
-                yield from islice(
-                    filter(None, (self._want(source, league, part) for part in _parts(order))), 1
-                )
+        with isolated(source.kind):
+            for order in source.orders(self._server, self._db):
+                with isolated(source.kind, order.league_id):
+                    league = self._league(order.league_id)
+                    if order.lineups and may_run(self._server, source, league):
+                        wants = (self._want(source, league, part) for part in _parts(order))
+                        yield from islice(filter(None, wants), 1)
 
     def _want(self, source: JobSource, league: League, order: Order) -> _Want | None:
-        traits = self._server.part(Traits)
-        able = self._able(
-            league, traits.languages(self._db, order.players) if order.lineups[0].rounds else ()
-        )
+        bots = self._server.part(BuiltBots)
+        able = self._able(league, bots.languages(self._db, order.players) if order.lineups[0].rounds else ())
         roomy = [machine for machine in able if self._room(machine, source.priority)]
         return _Want(source, league, order, roomy, source.priority) if roomy else None
 

@@ -14,7 +14,6 @@ from matchyard.errors import NotFoundError
 from matchyard.wire.work import WorkerDraft
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
-from matchyard_server.events import WorkerJoined
 from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.jobs import note_death, requeue
 from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
@@ -66,7 +65,6 @@ class Fleet:
         db.flush()
         self._heard_at[worker.id] = time.monotonic()
         after_commit(db, self._count_machines)
-        self._server.emit(db, WorkerJoined(worker.id))
         return worker
 
     def dismiss(self, db: Session, worker: Worker, *, clean: bool) -> None:

@@ -9,9 +9,9 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from matchyard_server.context import Server
+from matchyard_server.scheduling.built_bots import BuiltBots
 from matchyard_server.scheduling.models import OPEN, Job, JobState
-from matchyard_server.scheduling.orders import JobSource, Lineup, Order
-from matchyard_server.scheduling.traits import Traits
+from matchyard_server.scheduling.orders import JobSource, JobSources, Lineup, Order
 
 MOST_DEATHS: Final = 3
 ISSUED_ROUNDS: Final = select(func.max(Job.next_round)).filter_by(
@@ -44,7 +44,7 @@ def create_job(
         stored=order.stored,
         players=players,
         lineups=lineups,
-        languages=server.part(Traits).languages(db, players) if lineups else [],
+        languages=server.part(BuiltBots).languages(db, players) if lineups else [],
         next_round=next_round,
         seed_key=order.seed_key or secrets.token_hex(16),
         seed=order.seed,
@@ -95,4 +95,4 @@ def note_death(server: Server, db: Session, job: Job) -> None:
 def park(server: Server, db: Session, job: Job, reason: str) -> None:
     job.state, job.problem = JobState.PARKED, reason
     log.warning("job parked", job=job.id, kind=job.kind, reason=reason)
-    server.sources[job.kind].give_up(server, db, job, reason)
+    server.part(JobSources)[job.kind].give_up(server, db, job, reason)

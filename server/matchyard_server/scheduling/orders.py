@@ -79,6 +79,13 @@ class JobSource(ABC):
         """Called instead of `accept` for a job that cannot be played."""
 
 
+class JobSources(dict[str, JobSource]):
+    """By kind. The app fills it."""
+
+    def __init__(self, _server: Server) -> None:
+        super().__init__()
+
+
 def in_turn(lanes: list[Iterator[Item]]) -> Iterator[Item]:
     """One from each lane, round and round, until all are empty."""
     while lanes:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Final
 
 from matchyard_server.context import Server
+from matchyard_server.leagues.models import League
 
 HALF_LIFE_S: Final = 20.0
 OWNERLESS_WEIGHT: Final = 4  # Nobody is waiting for the leagues' own work, so it gets a smaller share
@@ -16,7 +17,8 @@ class Shares:
         self._clock = clock
         # By owner, and whether it counts only work that was asked for: the seconds, and as of when
         self._used: dict[tuple[int | None, bool], tuple[float, float]] = {}
-        self._spent_until: dict[int, float] = {}  # By league: when its budget will have caught up
+        # By league and budget, so that a new budget starts afresh: when it will have caught up
+        self._spent_until: dict[tuple[int, float], float] = {}
 
     def used(self, owner_id: int | None, asked: bool = False) -> float:
         """Seconds of workers' time, the older the less."""
@@ -29,19 +31,17 @@ class Shares:
             used = self.used(owner_id, account) + weight * seconds
             self._used[owner_id, account] = max(used, 0.0), self._clock()
 
-    def charge_budget(self, league_id: int, cores: float, seconds: float) -> None:
-        earliest = self._clock() - BURST_S
-        self._spent_until[league_id] = (
-            max(self._spent_until.get(league_id, earliest), earliest) + seconds / cores
-        )
-
-    def forget_budget(self, league_id: int) -> None:
-        self._spent_until.pop(league_id, None)
+    def charge_budget(self, league: League, seconds: float) -> None:
+        if cores := league.settings["cpu_cores"]:
+            earliest = self._clock() - BURST_S
+            spent_until = max(self._spent_until.get((league.id, cores), earliest), earliest)
+            self._spent_until[league.id, cores] = spent_until + seconds / cores
 
     def budget_waits_s(self) -> list[float]:
         """Of each league that is waiting."""
-        return list(filter(None, map(self.budget_wait_s, list(self._spent_until))))
+        moment = self._clock()
+        return [until - moment for until in list(self._spent_until.values()) if until > moment]
 
-    def budget_wait_s(self, league_id: int) -> float:
+    def budget_wait_s(self, league: League) -> float:
         """How long until the league may play again."""
-        return max(self._spent_until.get(league_id, 0.0) - self._clock(), 0.0)
+        return max(self._spent_until.get((league.id, league.settings["cpu_cores"]), 0.0) - self._clock(), 0.0)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Final, TypeAlias, TypeVar, cast
 
 from matchyard_server.context import Server
-from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 
 CHEAP_S: Final = 0.01  # Of CPU. A digest that costs less is never served stale.

@@ -11,8 +11,8 @@ from typing import Any, Final, NamedTuple, TypeAlias
 
 from matchyard_server.context import Server
 from matchyard_server.entrants.service import VERSIONED_NAME
-from matchyard_server.ratings.leaderboard import filtered_snapshot, standing_rows
 from matchyard_server.ratings.snapshot import Snapshot
+from matchyard_server.ratings.standings import filtered_snapshot, standing_rows
 from matchyard_server.web.digests import digest
 
 Standing: TypeAlias = dict[str, Any]  # The fields of `wire.leagues.Standing`

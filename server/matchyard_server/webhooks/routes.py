@@ -5,7 +5,8 @@ from sqlalchemy import select
 
 from matchyard.wire.common import Page
 from matchyard.wire.webhooks import NewWebhook, WebhookDraft, WebhookView
-from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, Admin, App, Cursor, Db, Limit, PathId, page_of
+from matchyard_server.accounts.dependencies import Admin
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, PathId, page_of
 from matchyard_server.webhooks import service
 from matchyard_server.webhooks.models import Webhook
 

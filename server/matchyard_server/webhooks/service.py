@@ -15,15 +15,7 @@ from matchyard.wire.webhooks import NewWebhook, WebhookDraft, WebhookEvent, Webh
 from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
-from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import entrant_view
-from matchyard_server.events import EntrantPlaced, FindingRaised
-from matchyard_server.gates.lifecycle import GateEnded
-from matchyard_server.gates.models import Gate
-from matchyard_server.gates.views import gate_view
-from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import find_league
-from matchyard_server.ratings.board import Board
 from matchyard_server.webhooks.delivery import deliver_due
 from matchyard_server.webhooks.models import Message, Webhook
 
@@ -63,48 +55,14 @@ def webhook_view(db: Session, webhook: Webhook) -> WebhookView:
     )
 
 
-def tell_of_gate(server: Server, db: Session, event: GateEnded) -> None:
-    gate = db.get_one(Gate, event.gate_id)
-    _queue(
-        server,
-        db,
-        gate.league_id,
-        WebhookEvent.GATE_ENDED,
-        lambda: gate_view(server, gate).model_dump(mode="json"),
-    )
-
-
-def tell_of_placing(server: Server, db: Session, event: EntrantPlaced) -> None:
-    def describe() -> dict[str, JsonValue]:
-        # Placing follows from the latest fit, so that one is there and rates the entrant.
-        ratings = server.part(Board).snapshots[event.league_id].ratings
-        place = ratings.index(event.entrant_id)
-        columns = {
-            "mu": ratings.mu,
-            "sigma": ratings.sigma,
-            "elo": ratings.elo,
-            "elo_margin": ratings.elo_error,
-        }
-        entrant = entrant_view(db.get_one(Entrant, event.entrant_id)).model_dump(mode="json")
-        return entrant | {name: float(column[place]) for name, column in columns.items()}
-
-    _queue(server, db, event.league_id, WebhookEvent.ENTRANT_PLACED, describe)
-
-
-def tell_of_finding(server: Server, db: Session, event: FindingRaised) -> None:
-    league = db.get_one(League, event.league_id)
-    _queue(
-        server, db, league.id, WebhookEvent.FINDING_RAISED, lambda: {"league": league.name, **event.finding}
-    )
-
-
-def _queue(
+def queue_message(
     server: Server,
     db: Session,
     league_id: int,
     event: WebhookEvent,
     describe: Callable[[], dict[str, JsonValue]],
 ) -> None:
+    """`describe` is called only if some webhook wants the event."""
     in_league = select(Webhook).where(or_(Webhook.league_id.is_(None), Webhook.league_id == league_id))
     if webhooks := [webhook for webhook in db.scalars(in_league) if event in webhook.events]:
         body = json.dumps({"type": event, "timestamp": now().isoformat(), "data": describe()})

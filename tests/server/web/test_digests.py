@@ -1,6 +1,6 @@
 import time
 
-from matchyard_server.ratings.board import current_snapshot
+from matchyard_server.ratings.fitting import current_snapshot
 from matchyard_server.web.digests import CHEAP_S, digest
 
 from tests.server.conftest import sqlite_only

@@ -13,8 +13,8 @@ from matchyard.wire.common import MAX_ID
 from matchyard.wire.guard import HeadToHead
 from matchyard.wire.matches import MatchQuery
 from matchyard_server.entrants.service import find_entrant, get_entrant
-from matchyard_server.guard.tables import head_to_head
-from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.leaderboard.head_to_head import head_to_head
+from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.breakdowns import Record, Tally, opponents_of, records_of, splits_of
 from matchyard_server.web.leaderboard import leaderboard_of

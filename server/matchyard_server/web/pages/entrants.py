@@ -9,19 +9,21 @@ from sqlalchemy import select
 from matchyard.validation import validate
 from matchyard.wire.entrants import Challenge, EntrantChange, EntrantDraft
 from matchyard.wire.matches import MatchQuery, Outcome
-from matchyard_server.accounts.service import may_read_source, owns
+from matchyard_server.accounts.service import owns
 from matchyard_server.dependencies import PathId
-from matchyard_server.entrants import service, uploads
+from matchyard_server.entrants import service
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.routes import download_upload
+from matchyard_server.entrants.service import may_read_source
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.service import recent_gates
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.guard.strengths import strengths
+from matchyard_server.ladder.challenges import challenge
+from matchyard_server.ladder.progress import progress_of
 from matchyard_server.matches.queries import list_matches
-from matchyard_server.ratings.board import latest_snapshot
-from matchyard_server.ratings.challenges import challenge
-from matchyard_server.ratings.progress import progress_of
+from matchyard_server.ratings.fitting import latest_snapshot
+from matchyard_server.uploads import service as uploads
 from matchyard_server.web.breakdowns import opponents_of, records_of, splits_of, tag_rows
 from matchyard_server.web.leaderboard import leaderboard_of
 from matchyard_server.web.visits import Visiting, page_router, see_other

@@ -27,9 +27,10 @@ from matchyard_server.guard.watch import watch_on
 from matchyard_server.leagues import service
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.referees import notices
+from matchyard_server.lifecycle import leagues as lifecycle
 from matchyard_server.matches.columns import unpack_json
 from matchyard_server.matches.queries import scan
-from matchyard_server.ratings.board import latest_snapshot
+from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 from matchyard_server.web.breakdowns import TagRow, tag_rows
 from matchyard_server.web.digests import digest
@@ -83,7 +84,7 @@ def leagues_page(visit: Visiting) -> Response:
 def create_league(visit: Visiting, name: Annotated[str, Form()], game: Annotated[str, Form()]) -> Response:
     draft = validate(LeagueDraft, {"name": name.strip(), "game": game}, "The league")
     with visit.server.writing() as db:
-        service.create_league(visit.server, db, draft, visit.signed_in())
+        lifecycle.create_league(visit.server, db, draft, visit.signed_in())
     return see_other(f"/leagues/{draft.name}")
 
 

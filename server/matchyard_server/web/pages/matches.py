@@ -12,10 +12,9 @@ from matchyard.games.registry import find_game, game_names
 from matchyard.replays import ExternalReplay, decode_replay, official_replay
 from matchyard.viewer.page import viewer_module
 from matchyard.wire.matches import MatchQuery, MatchView
-from matchyard_server.accounts.service import may_read_source
 from matchyard_server.dependencies import Cursor, PathId
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import get_entrant
+from matchyard_server.entrants.service import get_entrant, may_read_source
 from matchyard_server.matches import queries
 from matchyard_server.matches.reruns import Reruns, rerun
 from matchyard_server.scheduling.jobs import open_jobs

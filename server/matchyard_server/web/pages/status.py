@@ -2,8 +2,8 @@
 
 from fastapi import Response
 
-from matchyard_server.scheduling.status import server_status
 from matchyard_server.web.visits import Visiting, page_router
+from matchyard_server.worker_api.status import server_status
 
 router = page_router()
 

@@ -1,0 +1,1 @@
+"""Chooses the rated games, and decides who is placed."""

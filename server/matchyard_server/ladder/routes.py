@@ -1,0 +1,33 @@
+from fastapi import APIRouter, status
+
+from matchyard.wire.entrants import Challenge, Progress, Status
+from matchyard_server.accounts.dependencies import SignedIn
+from matchyard_server.dependencies import App, PathId, WaitSeconds
+from matchyard_server.entrants.service import get_entrant
+from matchyard_server.ladder import challenges
+from matchyard_server.ladder.progress import progress_of
+from matchyard_server.leagues.dependencies import VisibleLeague
+
+router = APIRouter(tags=["ladder"])
+
+
+@router.get("/leagues/{league}/progress/{entrant_id}")
+async def show_progress(
+    entrant_id: PathId, server: App, found: VisibleLeague, wait_s: WaitSeconds = 0
+) -> Progress:
+    """Answers as soon as the entrant is placed or blocked, and otherwise after `wait_s`."""
+
+    def look() -> Progress:
+        with server.reading() as db:
+            return progress_of(server, db, found.id, entrant_id)
+
+    def is_over(progress: Progress) -> bool:
+        return progress.entrant.status == Status.PLACED or progress.blocked is not None
+
+    return await server.signals.until(found.id, look, is_over, wait_s)
+
+
+@router.post("/entrants/{entrant_id}/challenges", status_code=status.HTTP_202_ACCEPTED)
+def challenge(entrant_id: PathId, draft: Challenge, server: App, user: SignedIn) -> None:
+    with server.writing() as db:
+        challenges.challenge(server, db, get_entrant(db, entrant_id, user), draft, user)

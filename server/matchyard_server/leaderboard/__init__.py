@@ -1,0 +1,1 @@
+"""A league's results as users read them: the table, head-to-head scores and a badge."""

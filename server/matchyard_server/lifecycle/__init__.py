@@ -1,0 +1,1 @@
+"""Beginnings and ends that touch many features: creating and forking leagues."""

@@ -1,0 +1,79 @@
+"""Creates a league with its sparring partners, or with another league's entrants."""
+
+from typing import Final
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import InvalidInputError
+from matchyard.wire.bots import BotKind
+from matchyard.wire.entrants import EntrantDraft, Status
+from matchyard.wire.leagues import LeagueDraft, LeagueFork
+from matchyard_bots.registry import PREFIX, builtins_of
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.context import Server
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.entrants.service import note_change
+from matchyard_server.guard.outsiders import copy_ties
+from matchyard_server.leagues.models import League, Member
+from matchyard_server.leagues.service import add_league
+from matchyard_server.uploads.service import submit
+
+KEPT_COLUMNS: Final = (
+    *("owner_id", "name", "family", "version", "run", "step", "tags", "created_at"),
+    *("bot", "kind", "sha256", "filename", "size", "anchor", "held_out", "retired"),
+)
+
+
+def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
+    league = add_league(server, db, draft, user)
+    for builtin in builtins_of(league.game).values() if league.game and draft.sparring else ():
+        if builtin.spars:
+            partner = EntrantDraft(builtin=PREFIX + builtin.name, held_out=builtin.held_out)
+            submit(server, league, None, partner, None).anchor = True
+    return league
+
+
+def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user: User) -> League:
+    require_owner(user, old.owner_id, f"the league {old.name}")
+    if not (old.game or old.referee):
+        raise InvalidInputError(f"{old.name} holds imported results only, so it has no bots to enter again.")
+    game = None if fork.referee else old.game
+    draft = LeagueDraft(
+        name=fork.name,
+        game=game,
+        referee=fork.referee or old.referee,
+        options=(old.options if game else {}) | fork.options,
+        seats=fork.seats or old.seats,
+        private=old.private,
+        settings=old.settings,
+    )
+    league = add_league(server, db, draft, user)
+    members = db.scalars(select(Member.user_id).filter_by(league_id=old.id)).all()
+    db.add_all(Member(league_id=league.id, user_id=member) for member in {*members, old.owner_id})
+
+    entered = select(Entrant).filter_by(league_id=old.id, candidate=False).where(Entrant.bot.is_not(None))
+    originals = [
+        one for one in db.scalars(entered.order_by(Entrant.id)) if game or one.kind != BotKind.BUILTIN
+    ]
+    copies = {original.id: _copy(original, league) for original in originals}
+    db.add_all(copies.values())
+    db.flush()
+    by_run = {copy.run: copy for copy in copies.values() if copy.run}
+    for original in originals:
+        if original.packed_from_id:
+            # If its source stays behind, another checkpoint of that run keeps it from being an outsider.
+            source = db.get_one(Entrant, original.packed_from_id)
+            if copy := copies.get(source.id) or by_run.get(source.run or ""):
+                copies[original.id].packed_from_id = copy.id
+    copy_ties(db, old.id, copies)
+    note_change(server, db, *copies.values())
+    return league
+
+
+def _copy(original: Entrant, league: League) -> Entrant:
+    status = Status.PLACING if original.kind == BotKind.BUILTIN else Status.BUILDING
+    return Entrant(
+        league_id=league.id, status=status, **{name: getattr(original, name) for name in KEPT_COLUMNS}
+    )

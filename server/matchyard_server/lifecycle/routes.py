@@ -1,0 +1,22 @@
+from fastapi import APIRouter, status
+
+from matchyard.wire.leagues import LeagueDraft, LeagueFork, LeagueView
+from matchyard_server.accounts.dependencies import SignedIn
+from matchyard_server.dependencies import App
+from matchyard_server.leagues.service import find_league, league_view
+from matchyard_server.lifecycle import leagues
+
+router = APIRouter(tags=["leagues"])
+
+
+@router.post("/leagues", status_code=status.HTTP_201_CREATED)
+def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
+    with server.writing() as db:
+        return league_view(leagues.create_league(server, db, draft, user))
+
+
+@router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
+def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
+    with server.writing() as db:
+        old = find_league(db, league, user)
+        return league_view(leagues.fork_league(server, db, old, fork, user))

@@ -1,0 +1,1 @@
+"""Takes in bots, checkpoints and runtimes within their owners' quotas, and has them built."""

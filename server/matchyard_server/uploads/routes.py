@@ -1,0 +1,74 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile, status
+from sqlalchemy import select
+
+from matchyard.wire.accounts import Quotas, UserView
+from matchyard.wire.common import Page, Slug, StoredFile
+from matchyard.wire.entrants import EntrantDraft, EntrantView, RuntimeView
+from matchyard_server.accounts.dependencies import Admin, SignedIn
+from matchyard_server.accounts.service import find_user
+from matchyard_server.artifacts import ArtifactStore
+from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, page_of
+from matchyard_server.entrants.models import Runtime
+from matchyard_server.entrants.service import entrant_view
+from matchyard_server.leagues.dependencies import VisibleLeague
+from matchyard_server.uploads import service
+from matchyard_server.uploads.quotas import user_view
+
+router = APIRouter(tags=["uploads"])
+
+
+class EntrantForm(EntrantDraft):
+    file: UploadFile | None = None
+
+
+@router.post("/leagues/{league}/entrants", status_code=status.HTTP_201_CREATED)
+def submit(
+    form: Annotated[EntrantForm, Form(media_type="multipart/form-data")],
+    server: App,
+    user: SignedIn,
+    found: VisibleLeague,
+) -> EntrantView:
+    """Upload a bot or a checkpoint. Sending the same one again changes nothing."""
+    upload = (form.file.filename or "", form.file.file) if form.file else None
+    return entrant_view(service.submit(server, found, user, form, upload))
+
+
+@router.post("/runtimes", status_code=status.HTTP_201_CREATED)
+def add_runtime(name: Annotated[Slug, Form()], file: UploadFile, server: App, user: SignedIn) -> RuntimeView:
+    return _runtime_view(service.add_runtime(server, name, user, (file.filename or "", file.file)))
+
+
+@router.get("/runtimes")
+def list_runtimes(
+    db: Db, _user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+) -> Page[RuntimeView]:
+    return page_of(db, select(Runtime), Runtime.id, _runtime_view, cursor, limit)
+
+
+@router.post("/artifacts", status_code=status.HTTP_201_CREATED)
+def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> StoredFile:
+    """Store the archive that an external referee runs in."""
+    with server.part(ArtifactStore).receiving(file.file) as received:
+        received.keep()
+    return StoredFile(sha256=received.sha256, size=received.size)
+
+
+@router.get("/me")
+def show_caller(server: App, db: Db, user: SignedIn) -> UserView:
+    return user_view(db, server.settings, user)
+
+
+@router.put("/users/{name}/quotas")
+def set_quotas(name: str, quotas: Quotas, server: App, _admin: Admin) -> UserView:
+    with server.writing() as db:
+        user = find_user(db, name)
+        for quota, limit in quotas.model_dump(exclude_unset=True).items():
+            setattr(user, quota, limit)
+        return user_view(db, server.settings, user)
+
+
+def _runtime_view(runtime: Runtime) -> RuntimeView:
+    stored = {name: getattr(runtime, name) for name in RuntimeView.model_fields}
+    return RuntimeView.model_validate(stored | {"owner": runtime.owner.name})

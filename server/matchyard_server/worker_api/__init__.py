@@ -1,0 +1,1 @@
+"""What workers call: they join, claim jobs and report them."""
