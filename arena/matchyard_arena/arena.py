@@ -40,7 +40,7 @@ class Arena:
         match_key: bytes = b"",
         cache: Path | None = None,
     ) -> None:
-        """Bots never read `hidden` folders. A secret `match_key` keeps them from guessing seeds."""
+        """Bots never read `hidden` folders. A secret `match_key` keeps Python policies from finding seeds."""
         self._cache_folder = cache or cache_folder() / "bots"
         self.cache = BotCache(self._cache_folder)
         self.sandbox = Sandbox(

@@ -25,7 +25,7 @@ class Failure:
     log: str = ""
 
     def in_turn(self, turn: int) -> str:
-        """As a result gives it. Turns count from 1."""
+        """As a result gives it. Turns count from 1, and what a game asks before them is turn 0."""
         return f"{self.fault.name.lower()}: {self.detail} (turn {turn})"
 
 

@@ -8,9 +8,12 @@ from typing import Final, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.interface import Dialogue, Indices, Records, Setup
+from matchyard.games.interface import Dialogue, Fault, Indices, Records, Setup
 from matchyard.replays import RAW_BYTES
+from matchyard.wire.bots import BotKind
 from matchyard_arena.bots import Bot
+from matchyard_arena.conversation import Failure
+from matchyard_arena.courses import Courses
 from matchyard_arena.players.interface import Ledger, Player
 
 OPEN: Final = -1  # In place of a bot: a seat whose actions the caller supplies
@@ -55,6 +58,8 @@ class MatchLoop:
         # NumPy copies records field by field, but opaque bytes in one go.
         self._opaque = np.dtype((np.void, self._actions.itemsize))
         self._lane_actions = self._actions.reshape(-1).view(self._opaque)
+        self.courses = Courses(self._actions)
+        self._known_faults = self.matches.faults.tobytes()
         # Who is asked seldom changes from one step to the next.
         self._batches: dict[int, _Batch] = {}
         self._planned_for = b""
@@ -82,10 +87,12 @@ class MatchLoop:
         """Start a match in each slot. `players` is (matches, seats). `recorded` slots get a replay."""
         self._vacate(slots[self._running[slots]])
         self.ledger.clear(slots)
+        self.courses.clear(slots)
         self.matches.reset(slots, seeds)
+        self._known_faults = self.matches.faults.tobytes()
         self._running[slots], self._planned_for = True, b""
         lanes, bots = self._lanes_of(slots), players.ravel()
-        self._match_ids[lanes] = match_ids(self._match_key, seeds, self.setup.seats)
+        self._match_ids[lanes] = self._ids_for(seeds, bots)
         numbers = np.array([OPEN if bot == OPEN else self._player_of(bot) for bot in bots.tolist()], np.int64)
         for number in set(numbers.tolist()) - {OPEN}:
             own = numbers == number
@@ -119,16 +126,43 @@ class MatchLoop:
             self._lane_actions[batch.lanes] = actions.view(self._opaque)
             if batch.phrased_rows:
                 self._phrase(batch, self._views(batch) if number == OPEN else views, actions)
+        self.courses.add_step()
         self.matches.step(self._actions)
+        if (faults := self.matches.faults.tobytes()) != self._known_faults:
+            self._explain_new_faults(faults)
         if self.matches.asked.tobytes() == self._planned_for:
             return _NO_SLOTS
         finished = np.flatnonzero(self._running & ~self.matches.asked.any(axis=1))
         self._vacate(finished)
         return finished
 
+    def _ids_for(self, seeds: Indices, bots: Indices) -> NDArray[np.uint64]:
+        """Our own players draw their chance from these, so they follow from the seed and the seat alone.
+
+        A Python policy reads its id, and could search for the seed that gives it. Its id has a secret key.
+        """
+        ids = match_ids(b"", seeds, self.setup.seats)
+        readers = [bot != OPEN and self._bots[bot].kind == BotKind.PYTHON_POLICY for bot in bots.tolist()]
+        if any(readers):
+            return np.where(readers, match_ids(self._match_key, seeds, self.setup.seats), ids)
+        return ids
+
+    def _explain_new_faults(self, faults: bytes) -> None:
+        """Word each fault of this step, with its turn as the viewer counts them."""
+        for lane, (before, fault) in enumerate(zip(self._known_faults, faults, strict=True)):
+            if fault and not before:
+                slot, seat = divmod(lane, self.setup.seats)
+                failure = self.ledger.failures.get(lane) or Failure(
+                    Fault(fault), self.matches.offence(slot, seat) or "an illegal action"
+                )
+                turn = max(self.courses.steps(slot) - self.setup.game.opening_steps, 0)
+                self.ledger.reasons[lane] = failure.in_turn(turn)
+        self._known_faults = faults
+
     def _plan(self) -> dict[int, _Batch]:
         if (asked := self.matches.asked.tobytes()) != self._planned_for:
             self._planned_for, self._batches = asked, {}
+            self.courses.forget_actions()
             lanes = np.flatnonzero(self.matches.asked)
             numbers = self._lane_players[lanes]
             for number in range(OPEN, len(self._players)):
@@ -157,11 +191,11 @@ class MatchLoop:
             lane = int(batch.lanes[row])
             slot, seat = divmod(lane, self.setup.seats)
             text = b""
-            if lane not in self.ledger.reasons:
+            if not (failure := self.ledger.failures.get(lane)):
                 text = self._phrasers[lane].phrase(views[row : row + 1], actions[row : row + 1])
             transcript = self.ledger.records[slot].seats[seat]
             transcript.outputs.append(text.decode(RAW_BYTES))
-            transcript.stderr.append(self.ledger.logs.get(lane, ""))
+            transcript.stderr.append(failure.log if failure else "")
 
     def _vacate(self, slots: Indices) -> None:
         if not len(slots):
@@ -190,6 +224,6 @@ class MatchLoop:
 
 
 def match_ids(key: bytes, seeds: Indices, seats: int) -> NDArray[np.uint64]:
-    """An id for each seat of each match. The same seed gives the same ids, but cannot be read from them."""
+    """An id for each seat of each match. Without the key, the seed cannot be found from them."""
     digests = (hashlib.blake2b(b"%d" % seed, key=key).digest()[: 8 * seats] for seed in seeds.tolist())
     return np.frombuffer(b"".join(digests), "<u8")

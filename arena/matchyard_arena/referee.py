@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from matchyard.errors import InvalidInputError
-from matchyard.games.interface import Fault, Indices, Setup
+from matchyard.games.interface import Indices, Setup
 from matchyard.replays import Replay, encode_replay
 from matchyard.results import Fixture, MatchResult
 from matchyard_arena.batching import Batch, sort_into_batches
@@ -113,6 +113,8 @@ def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> I
     scores, ranks, turns = outcomes.scores.tolist(), outcomes.ranks.tolist(), outcomes.turns.tolist()
     facts = {name: values.tolist() for name, values in outcomes.facts.items()}
     behaviour, faults = outcomes.behaviour.round(4).tolist(), loop.matches.faults[slots].tolist()
+    digests = loop.courses.digests(slots, outcomes.scores, outcomes.ranks, loop.matches.faults[slots])
+    reasons, seats = loop.ledger.reasons, loop.setup.seats
     for row, (slot, fixture) in enumerate(zip(slots.tolist(), fixtures, strict=True)):
         result = MatchResult(
             seed=fixture.seed,
@@ -121,9 +123,12 @@ def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> I
             scores=scores[row],
             ranks=ranks[row],
             turns=turns[row],
-            faults=[_reason(loop, slot, seat, fault) for seat, fault in enumerate(faults[row])],
+            faults=[
+                reasons[slot * seats + seat] if fault else None for seat, fault in enumerate(faults[row])
+            ],
             facts={name: values[row] for name, values in facts.items()},
             behaviour=behaviour[row],
+            digest=digests[row],
         )
         record = loop.ledger.records.get(slot)
         if record:
@@ -131,13 +136,6 @@ def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> I
         # A fault is scored only if it happened alone, and always with its replay.
         settled = slot not in loop.ledger.doubtful and (record is not None or not any(faults[row]))
         yield _Attempt(result, settled, record.starvation if record else 0.0)
-
-
-def _reason(loop: MatchLoop, slot: int, seat: int, fault: int) -> str | None:
-    if not fault:
-        return None
-    noted = loop.ledger.reasons.get(slot * loop.setup.seats + seat)
-    return noted or f"{Fault(fault).name.lower()}: {loop.matches.offence(slot, seat) or 'an illegal action'}"
 
 
 def _add_record(result: MatchResult, setup: Setup, record: MatchRecord) -> None:

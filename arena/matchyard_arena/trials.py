@@ -19,9 +19,9 @@ def try_policy(loop: MatchLoop, turns: int) -> None:
     loop.start(np.arange(size), first_seed + np.arange(size), np.zeros((size, seats), np.int64))
     for _ in range(turns):
         loop.step()
-        for lane, reason in loop.ledger.reasons.items():
+        for lane, failure in loop.ledger.failures.items():
             raise UnplayableBotError(
-                f"The policy failed its trial match with {reason}.", loop.ledger.logs[lane]
+                f"The policy failed its trial match with {loop.ledger.reasons[lane]}.", failure.log
             )
         if not loop.matches.asked.any():
             return

@@ -1,5 +1,7 @@
 """A match to play, and its result. Referees, workers and the server all speak in these."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -31,6 +33,14 @@ class MatchResult:
     seat_facts: list[dict[str, Fact]] | None = None  # [PDATA] tags
     behaviour: list[list[float]] | None = None  # In the order of the game's `behaviour_names`
     replay: str | None = None  # From `matchyard.replays.encode_replay`
+    # Equal for matches with the same moves by seat and the same ending, whatever their seeds. A signed
+    # 64-bit number, or None where the moves were not seen: equal results alone may be different matches.
+    digest: int | None = None
+
+
+def digest_of(*course: object) -> int:
+    """A `MatchResult.digest` of JSON values."""
+    return int.from_bytes(hashlib.blake2b(json.dumps(course).encode(), digest_size=8).digest(), signed=True)
 
 
 def rotations(seed: int, players: tuple[int, ...], round_number: int) -> list[Fixture]:

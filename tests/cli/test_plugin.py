@@ -59,7 +59,10 @@ def test_an_illegal_reply_loses_with_the_games_own_reason(installed):
     played = run_matchyard("play", "goofspiel", "cmd:yes 99", "builtin:random", "--json", env=installed)
 
     match = json.loads(played.stdout)
-    assert (match["ranks"], match["faults"]) == ([2, 1], ["invalid: '99' is not one of its cards", None])
+    assert (match["ranks"], match["faults"]) == (
+        [2, 1],
+        ["invalid: '99' is not one of its cards (turn 1)", None],
+    )
 
 
 def test_it_needs_no_numba(installed):

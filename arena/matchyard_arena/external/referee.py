@@ -8,7 +8,7 @@ from typing import Final
 
 from matchyard.errors import RefereeError
 from matchyard.replays import ExternalReplay, encode_replay
-from matchyard.results import Fact, Fixture, MatchResult
+from matchyard.results import Fact, Fixture, MatchResult, digest_of
 from matchyard.wire.referees import RefereeCommand
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
@@ -29,6 +29,7 @@ class Ruling:
     facts: dict[str, Fact] = field(default_factory=dict)
     seat_facts: list[dict[str, Fact]] = field(default_factory=list)
     replay: ExternalReplay = field(default_factory=ExternalReplay)
+    outputs: list[str] | None = None  # All that each bot replied, where it can be seen
 
     def result(self, fixture: Fixture) -> MatchResult:
         return MatchResult(
@@ -42,7 +43,13 @@ class Ruling:
             facts=self.facts,
             seat_facts=self.seat_facts if any(self.seat_facts) else None,
             replay=encode_replay(self.replay),
+            digest=self._digest(),
         )
+
+    def _digest(self) -> int | None:
+        if self.outputs is None:
+            return None
+        return digest_of(self.outputs, list(self.standing), [fault is not None for fault in self.faults])
 
 
 class ExternalReferee(ABC):

@@ -38,6 +38,7 @@ class _GameLog(BaseModel):
     """The parts of CodinGame's game result that matter here."""
 
     errors: dict[str, list[str | None]] = Field(default_factory=dict)  # Each seat's stderr
+    outputs: dict[str, list[str | None]] = Field(default_factory=dict)
     fail_cause: str | None = Field(None, alias="failCause")
 
 
@@ -115,6 +116,8 @@ def _add_log(ruling: Ruling, text: str, seats: int) -> None:
         tags.read(seat, stderr)
         ruling.replay.stderr.append(last_words(stderr))
     ruling.facts, ruling.seat_facts = tags.match, tags.seats
+    if log.outputs:
+        ruling.outputs = ["".join(filter(None, log.outputs.get(str(seat), []))) for seat in range(seats)]
     ruling.replay.file_name, ruling.replay.file_text = "game.json", text
 
 

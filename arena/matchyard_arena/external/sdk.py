@@ -79,6 +79,7 @@ class SdkReferee(ExternalReferee):
         ]
         ruling.turns = max(len(seat.stderr) for seat in record.seats)
         ruling.facts, ruling.seat_facts = record.tags.match, record.tags.seats
+        ruling.outputs = ["".join(seat.outputs) for seat in record.seats]
         summaries = "".join(f"{line}\n" for frame in frames for line in frame.get("SUMMARY", []))
         ruling.replay = ExternalReplay(
             log=summaries + log,

@@ -43,6 +43,7 @@ class Seat:
             failure = Failure(Fault.INVALID, f"wrote {MAX_REPLY_BYTES:,} bytes without a whole reply")
         if failure and not self._transcript.fault:
             self._transcript.fault = failure.in_turn(len(self._transcript.stderr))
+        self._transcript.outputs.append("" if failure else "".join(f"{line}\n" for line in lines))
         return None if failure else lines
 
     def close(self) -> None:

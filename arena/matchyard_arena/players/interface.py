@@ -29,8 +29,8 @@ class Ledger:
     def __init__(self, matches: Matches) -> None:
         self.seats: int = matches.faults.shape[1]
         self.records: dict[int, MatchRecord] = {}  # By slot
-        self.reasons: dict[int, str] = {}  # By lane
-        self.logs: dict[int, str] = {}  # By lane: what a policy printed when it failed
+        self.failures: dict[int, Failure] = {}  # By lane: the first that its player noted
+        self.reasons: dict[int, str] = {}  # By lane, once the step is over: illegal actions too
         self.doubtful: set[int] = set()  # Slots that a whole batch's failure has touched
         self._matches = matches
 
@@ -40,21 +40,20 @@ class Ledger:
         return self.records[slot]
 
     def clear(self, slots: Indices) -> None:
-        if self.records or self.reasons:
+        if self.records or self.reasons or self.failures:
             for slot in slots.tolist():
                 self.records.pop(slot, None)
                 self.doubtful.discard(slot)
                 for lane in range(slot * self.seats, (slot + 1) * self.seats):
                     self.reasons.pop(lane, None)
-                    self.logs.pop(lane, None)
+                    self.failures.pop(lane, None)
 
     def fail(self, lanes: Sequence[int], views: Records, failure: Failure) -> None:
         """Note a failure of the lanes that were asked together."""
-        for lane, turn in zip(lanes, views["turn"].tolist(), strict=True):
+        for lane in lanes:
             slot, seat = divmod(lane, self.seats)
             self._matches.faults[slot, seat] = failure.fault
-            self.reasons.setdefault(lane, failure.in_turn(turn + 1))
-            self.logs.setdefault(lane, failure.log)
+            self.failures.setdefault(lane, failure)
             if len(lanes) > 1:
                 self.doubtful.add(slot)
 

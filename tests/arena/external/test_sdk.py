@@ -1,6 +1,6 @@
 import pytest
 
-from tests.arena.external.toys import build_sdk_game, furnish, play
+from tests.arena.external.toys import build_sdk_game, furnish, play, results_of
 from tests.support import run_matchyard
 
 
@@ -45,3 +45,12 @@ def test_an_exception_in_the_game_fails_the_match_with_its_trace(folder):
 
     assert "IllegalStateException: unlucky" in done.stderr
     assert not done.stdout
+
+
+def test_the_digest_follows_the_replies_and_not_the_seed(folder, arena):
+    steady, seeded = (
+        [result.digest for result in results_of(arena, folder, "game.jar", bots, seeds=(1, 2))]
+        for bots in (["low.sh", "high.sh"], ["low.sh", "echo.sh"])
+    )
+
+    assert steady[0] == steady[1] == seeded[1] != seeded[0]

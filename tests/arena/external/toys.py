@@ -2,6 +2,13 @@
 
 import json
 import subprocess
+from contextlib import chdir, closing
+from functools import partial
+
+from matchyard.formats.peer_configs import read_referee
+from matchyard.results import Fixture
+from matchyard_arena.external.game import ExternalGame
+from matchyard_arena.resolving import resolve_bot
 
 from tests.support import need_program, run_matchyard
 
@@ -119,3 +126,13 @@ def build_sdk_game(folder):
 def play(folder, *arguments):
     done = run_matchyard("play", *arguments, "--json", "--jobs=1", cwd=folder)
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def results_of(arena, folder, command, bots, seeds, **options):
+    """As `play`, in this process, and with all of each result."""
+    with chdir(folder):
+        source = read_referee(command, None, options)
+        game = ExternalGame.from_archive(arena, source.spec, source.archive)
+        ready = [resolve_bot(bot, None, partial(game.prepare, arena)) for bot in bots]
+    with closing(game.referee(arena)) as referee:
+        return referee.play(ready, [Fixture(seed, tuple(range(len(bots)))) for seed in seeds])

@@ -44,6 +44,7 @@ class Halite(Game[HaliteOptions]):
         "ships_lost",
     )
     batch_size = 16
+    opening_steps = 1  # The names
     contract = CONTRACT
     viewer = Path(__file__).with_name("viewer.js")
     replay_suffix = ".hlt"

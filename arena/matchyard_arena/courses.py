@@ -1,0 +1,48 @@
+"""Follows the course of each match in a batch, for `MatchResult.digest`."""
+
+import hashlib
+from math import gcd
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matchyard.games.interface import Indices, Records
+
+MULTIPLIER: Final = np.array(6364136223846793005, np.uint64)
+
+
+class Courses:
+    """Keeps a polynomial hash, over the steps, of each word of a slot's actions.
+
+    Words have at most 32 bits, because such a hash hardly notices the highest bits of its terms.
+    """
+
+    def __init__(self, actions: Records) -> None:
+        """`actions` is the (size, seats) array from which every step is played."""
+        self._words = actions.view(f"u{gcd(actions.itemsize, 4)}")
+        self._hashes = np.zeros(self._words.shape, np.uint64)
+        self._first_steps, self._step = np.zeros(len(actions), np.int64), 0
+
+    def clear(self, slots: Indices) -> None:
+        self._hashes[slots], self._first_steps[slots] = 0, self._step
+
+    def forget_actions(self) -> None:
+        """For when other seats are asked: an action left from an earlier step must not count."""
+        self._words.fill(0)
+
+    def add_step(self) -> None:
+        self._hashes *= MULTIPLIER
+        self._hashes += self._words
+        self._step += 1
+
+    def steps(self, slot: int) -> int:
+        return self._step - int(self._first_steps[slot])
+
+    def digests(self, slots: Indices, *endings: NDArray[np.integer]) -> list[int]:
+        """Of slots that the last step finished. Each of `endings` has a row for each."""
+        columns = [self._hashes[slots], *endings, self._step - self._first_steps[slots, None]]
+        rows = np.hstack(columns, dtype=np.int64, casting="unsafe")
+        return [
+            int.from_bytes(hashlib.blake2b(row.data, digest_size=8).digest(), signed=True) for row in rows
+        ]
