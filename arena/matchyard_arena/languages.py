@@ -46,6 +46,10 @@ class Toolchain:
     @property
     def environment(self) -> dict[str, str]:
         variables = {"PATH": os.pathsep.join((*self.path, SYSTEM_PATH))}
+        # A Python that was moved since it was built, as in CI, finds libpython only by this.
+        own = Path(sys.base_prefix, "lib")
+        if own in self.readable and str(own) in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
+            variables["LD_LIBRARY_PATH"] = str(own)
         return variables | ({"PYTHONPATH": os.pathsep.join(self.python_path)} if self.python_path else {})
 
     def __add__(self, other: "Toolchain") -> "Toolchain":
