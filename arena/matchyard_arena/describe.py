@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.formats.bundles import Bundle
+from matchyard.formats.companions import is_sb3_zip
 from matchyard_arena.archives import is_archive, unpack
 from matchyard_arena.recipes import choose_recipe, fill
 
@@ -14,10 +15,11 @@ CODINGAME_MAX_CHARACTERS: Final = 100_000
 def describe_bundle(bundle: Bundle) -> list[str]:
     """Lines to print. Raises a MatchyardError if the bot's files do not tell how to run it."""
     if bundle.filename.lower().endswith(".onnx"):
-        return [f"ONNX policy, {len(bundle.content):,} bytes"]
+        return [f"ONNX policy, {bundle.size:,} bytes"]
     with tempfile.TemporaryDirectory() as temporary:
-        upload = Path(temporary, "upload")
-        upload.write_bytes(bundle.content)
+        upload = bundle.save(Path(temporary, "upload.zip"))
+        if is_sb3_zip(upload):
+            return [f"Stable-Baselines3 model, {bundle.size:,} bytes"]
         recipe = choose_recipe(unpack(upload, bundle.filename, Path(temporary, "bot")))
         one_source_file = recipe.language not in (None, "jar") and not is_archive(upload, bundle.filename)
     if recipe.policy:

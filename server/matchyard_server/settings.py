@@ -29,7 +29,7 @@ class ServerSettings(BaseSettings):
     log_json: bool = False
     log_level: Literal["info", "warning", "error"] = "info"
 
-    max_upload_mb: int = 256
+    max_upload_mb: int = 512
     max_request_mb: int = 1  # For requests that carry no file and no results
     requests_per_minute: int = 3000  # For each user or anonymous address; admins and workers are exempt
     uploads_per_day: int = 2000  # For each user; admins are exempt

@@ -17,7 +17,7 @@ from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_tabl
 
 if TYPE_CHECKING:
     from matchyard.client import Client
-    from matchyard.client.entrants import Upload
+    from matchyard.formats.bundles import Bundle
     from matchyard.wire.entrants import EntrantView, Progress
 
 app = typer.Typer()
@@ -63,8 +63,8 @@ def submit(
     with Client() as client:
         if bot_build := client.league(league).bot_build:
             remark(f"This league builds bots with: {bot_build}")
-        describe = not (runtime or bot_build)
-        upload = bot if bot.startswith("builtin:") else _bundle(Path(bot), build, describe)
+        as_it_is = bot.startswith("builtin:") or (runtime and not build)
+        upload = bot if as_it_is else _bundle(Path(bot), build, describe=not (runtime or bot_build))
         entrant = client.submit(league, upload, draft)
         (remark if wait or as_json else say)(f"Entered {entrant.name} in {league}.")
         if wait:
@@ -187,8 +187,7 @@ def challenge(
     say(f"{name} will play {rounds:,} rounds against {opponent}.")
 
 
-def _bundle(path: Path, build: str | None, describe: bool) -> "Upload":
-    from matchyard.client.entrants import Upload
+def _bundle(path: Path, build: str | None, describe: bool) -> "Bundle":
     from matchyard.errors import MatchyardError
     from matchyard.formats.bundles import bundle
 
@@ -201,7 +200,7 @@ def _bundle(path: Path, build: str | None, describe: bool) -> "Upload":
         except MatchyardError as error:
             # The workers decide: they may know languages that this machine does not.
             remark(f"Warning: {error}")
-    return Upload(packed.filename, packed.content)
+    return packed
 
 
 def _wait(client: "Client", entrant: "EntrantView") -> "Progress":

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
-from matchyard.client.connection import Connection, league_path, segment
+from matchyard.client.connection import Answer, Connection, league_path, segment
 from matchyard.errors import MachineError, UnplayableBotError
+from matchyard.formats.bundles import Bundle, bundle, bundle_weights
 from matchyard.wire.entrants import (
     Challenge,
     EntrantChange,
@@ -27,13 +28,15 @@ class Upload(NamedTuple):
 
 
 class EntrantCalls(Connection):
-    def submit(self, league: str, bot: Path | Upload | str, draft: EntrantDraft | None = None) -> EntrantView:
+    def submit(
+        self, league: str, bot: Path | Upload | Bundle | str, draft: EntrantDraft | None = None
+    ) -> EntrantView:
         """Enter a file, a folder or `builtin:NAME`. The same upload twice gives the same entrant."""
         fields = (draft or EntrantDraft()).model_dump(exclude_defaults=True)
         path = league_path(league, "/entrants")
         if isinstance(bot, str) and bot.startswith("builtin:"):
             return self.call(EntrantView, "POST", path, data=fields | {"builtin": bot}, repeatable=True)
-        return self.call(EntrantView, "POST", path, data=fields, files={"file": _read(bot)}, repeatable=True)
+        return self._upload(EntrantView, path, fields, bot, bundle_weights if "runtime" in fields else bundle)
 
     def wait_until_placed(
         self, league: str, entrant_id: int, on_progress: Callable[[Progress], object] | None = None
@@ -76,18 +79,22 @@ class EntrantCalls(Connection):
         """Save the file that was uploaded."""
         return self.download(f"/entrants/{entrant_id}/file", target)
 
-    def add_runtime(self, name: str, bot: Path | Upload) -> RuntimeView:
-        data, files = {"name": name}, {"file": _read(bot)}
-        return self.call(RuntimeView, "POST", "/runtimes", data=data, files=files, repeatable=True)
+    def add_runtime(self, name: str, bot: Path | Upload | Bundle) -> RuntimeView:
+        return self._upload(RuntimeView, "/runtimes", {"name": name}, bot, bundle)
 
     def runtimes(self) -> list[RuntimeView]:
         return list(self.each(RuntimeView, "/runtimes"))
 
-
-def _read(bot: Path | Upload | str) -> Upload:
-    if isinstance(bot, Upload):
-        return bot
-    from matchyard.formats.bundles import bundle
-
-    packed = bundle(Path(bot))
-    return Upload(packed.filename, packed.content)
+    def _upload(
+        self,
+        answer: type[Answer],
+        path: str,
+        fields: dict[str, Any],
+        bot: Path | Upload | Bundle | str,
+        pack: Callable[[Path], Bundle],
+    ) -> Answer:
+        packed = (
+            Bundle(*bot) if isinstance(bot, Upload) else bot if isinstance(bot, Bundle) else pack(Path(bot))
+        )
+        files = {"file": (packed.filename, packed.rewound())}
+        return self.call(answer, "POST", path, data=fields, files=files, repeatable=True)

@@ -11,7 +11,7 @@ from typing import Final, Protocol
 
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError
-from matchyard.formats.bundles import bundle
+from matchyard.formats.bundles import archive_of, bundle
 from matchyard.formats.manifest import MANIFEST_NAME, read_manifest
 from matchyard.wire.bots import BotKind
 from matchyard_arena.archives import unpack
@@ -127,15 +127,15 @@ class Program:
             )
         source = bundle(Path(self.bot.name))
         with tempfile.TemporaryDirectory() as scratch:
-            (upload := Path(scratch, "upload")).write_bytes(source.content)
+            upload = source.save(Path(scratch, "upload"))
             folder = unpack(upload, source.filename, Path(scratch, "tuned"))
             for name, content in (
                 self._files(values) | {MANIFEST_NAME: self._manifest(folder, values)}
             ).items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
-            tuned = bundle(folder)
-        return Upload(tuned.filename, tuned.content)
+            files = {file.relative_to(folder): file for file in folder.rglob("*") if file.is_file()}
+            return Upload(f"{folder.name}.tar.gz", archive_of(files))
 
     def describe(self, values: Values) -> str:
         assignments = [f"{name}={shlex.quote(text)}" for name, text in self._environment(values).items()]
