@@ -1,4 +1,4 @@
-"""Findings, picks and the figures behind them. Scores run from 0 to 1; a margin is half a 95% interval."""
+"""Verdicts, picks and the figures behind them. Scores run from 0 to 1; a margin is half a 95% interval."""
 
 from enum import StrEnum
 from typing import Final
@@ -33,8 +33,50 @@ class FindingView(View):
     matches: list[MatchLink] = Field(description="Some matches that show it")
 
 
+class Advice(StrEnum):
+    SOUND = "sound"  # Only for a run that was tested
+    WATCH = "watch"  # Something is in doubt, or the run could not be tested
+    GO_BACK = "go_back"  # The only one that should stop or roll back a trainer
+
+
+class Verdict(View):
+    advice: Advice
+    step: int | None = Field(None, description="The step to go back to")
+    reason: str = Field(description="One sentence")
+
+    @property
+    def title(self) -> str:
+        if self.advice is Advice.GO_BACK:
+            return f"go back to step {self.step}"
+        return "watch it" if self.advice is Advice.WATCH else "sound"
+
+
+class AttackedCheckpoint(View):
+    id: int
+    step: int
+    score: float = Field(description="Against its own exploiter, on fresh seeds. Its worst case is no higher")
+    margin: float
+    games: int
+    entropy: float | None = Field(description="Of its policy: 0 is always certain, and 1 is uniform")
+    matches: list[MatchLink] = Field(description="Some that it lost")
+
+
+class AttackProgress(View):
+    """How far the attack on a run has got."""
+
+    summary: str = Field(
+        "", description="The same in words. Where it cannot attack: why, and what would help"
+    )
+    finished: bool = Field(True, description="Whether nothing more is planned, until the run grows")
+    budget: int = Field(0, description="The matches that each exploiter of `checkpoints` trained for")
+    checkpoints: list[AttackedCheckpoint] = Field(default_factory=list, description="In step order")
+    cpu_s: float = Field(0, description="Spent on the run so far")
+
+
 class RunView(View):
     name: str
+    verdict: Verdict = Verdict(advice=Advice.WATCH, reason="It has not been tested yet.")
+    attack: AttackProgress = AttackProgress()
     checkpoints: int
     last_step: int
     outsiders: list[str] = Field(description="Someone else's run counts once, by its name. At most 100")
@@ -47,9 +89,7 @@ class GuardReport(View):
         description="Not yet certain. They get more games where bots can play"
     )
     runs: list[RunView]
-    settled: bool = Field(
-        description="Whether all the evidence is in, so that no findings means none were seen"
-    )
+    settled: bool = Field(description="Whether the ladder's evidence is all in. Attacks may still go on")
 
 
 class Strength(View):
@@ -105,14 +145,15 @@ class Candidate(View):
     score: float = Field(description="The mean against outsiders, or against the Nash mix if there are none")
     margin: float
     worst_opponent: str
-    worst_score: float
-    fresh_games: int = Field(description="If there are any, its scores come from these alone")
+    worst_score: float = Field(description="Its record against `worst_opponent`")
+    exploiter_score: float | None = Field(None, description="Against its own exploiter, if it was attacked")
+    fresh_games: int = Field(description="Its scores come from these alone. With none, `score` is estimated")
 
 
 class PickView(View):
     run: str
     name: str = Field(description="The checkpoint to submit")
-    by_mean: Candidate
+    by_mean: Candidate = Field(description="The pick: the best mean of those that are as safe as any")
     by_worst_case: Candidate
     runners_up: list[Candidate]
     reasons: list[str]
