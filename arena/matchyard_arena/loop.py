@@ -155,7 +155,7 @@ class MatchLoop:
                 failure = self.ledger.failures.get(lane) or Failure(
                     Fault(fault), self.matches.offence(slot, seat) or "an illegal action"
                 )
-                turn = max(self.courses.steps(slot) - getattr(self.setup.game, "opening_steps", 0), 0)
+                turn = max(self.courses.steps(slot) - self.setup.game.opening_steps, 0)
                 self.ledger.reasons[lane] = failure.in_turn(turn)
         self._known_faults = faults
 

@@ -7,6 +7,7 @@ from typing import Final
 from matchyard.errors import InvalidInputError
 from matchyard.validation import Settings, parse_assignments, validate
 from matchyard_bots.interface import Builtin
+from matchyard_bots.partners import partners_of
 
 ENTRY_POINT_GROUP: Final = "matchyard.bots"
 PREFIX: Final = "builtin:"
@@ -15,7 +16,8 @@ PREFIX: Final = "builtin:"
 @cache
 def builtins_of(game: str) -> dict[str, Builtin]:
     catalogs = entry_points(group=ENTRY_POINT_GROUP, name=game)
-    return {builtin.name: builtin for catalog in catalogs for builtin in catalog.load()}
+    own = [builtin for catalog in catalogs for builtin in catalog.load()]
+    return {builtin.name: builtin for builtin in (*partners_of(game), *own)}
 
 
 def parse_builtin(game: str, text: str) -> tuple[Builtin, Settings]:

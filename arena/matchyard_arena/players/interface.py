@@ -1,11 +1,11 @@
 """What the match loop asks of a player, and where a player notes what happened."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from matchyard.games.interface import Game, Indices, Matches, Records
+from matchyard.games.interface import Game, Indices, Matches, Records, Tensors
 from matchyard.replays import Transcript
 from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Failure
@@ -32,6 +32,7 @@ class Ledger:
         self.failures: dict[int, Failure] = {}  # By lane: the first that its player noted
         self.reasons: dict[int, str] = {}  # By lane, once the step is over: illegal actions too
         self.doubtful: set[int] = set()  # Slots that a whole batch's failure has touched
+        self.on_logits: Callable[[Tensors, Tensors], None] | None = None  # Shown ONNX outputs and their masks
         self._matches = matches
 
     def open(self, slot: int) -> MatchRecord:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matchyard.errors import UnplayableBotError
+from matchyard.games.draws import perturbed
 from matchyard.games.interface import Contract, Fault, Indices, Records, Setup, Tensors
 from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Failure
@@ -34,6 +35,7 @@ class OnnxPlayer(Player):
         self._models: list[str] = []
         self._numbers: dict[int, int] = {}  # From a bot's identity to its place in `_models`
         self._lane_models = np.zeros(lanes, np.int64)
+        self._temperatures = np.zeros(lanes)
         self._states = np.zeros((lanes, 0), np.float32)
         self._runs: list[Run] = []
 
@@ -43,6 +45,8 @@ class OnnxPlayer(Player):
                 self._admit(bot)
         self._lane_models[lanes] = [self._numbers[id(bot)] for bot in bots]
         self._states[lanes] = 0
+        default = self._game.default_temperature
+        self._temperatures[lanes] = [default if bot.temperature is None else bot.temperature for bot in bots]
 
     def arrange(self, lanes: Indices) -> Indices:
         lanes = lanes[np.argsort(self._lane_models[lanes], kind="stable")]
@@ -62,6 +66,9 @@ class OnnxPlayer(Player):
                 for row in np.flatnonzero(np.isnan(tensor).reshape(len(lanes), -1).any(axis=1)).tolist():
                     failures.append((slice(row, row + 1), Failure(Fault.INVALID, "its output holds NaN")))
                 np.nan_to_num(tensor, copy=False)
+        if self._ledger.on_logits:
+            self._ledger.on_logits(logits, self._features.masks(views, lanes))
+        logits = perturbed(logits, views, self._temperatures[lanes])
         actions = self._features.best_actions(views, lanes, logits)
         for rows, failure in failures:
             actions[rows] = np.zeros(1, actions.dtype)

@@ -7,15 +7,10 @@ the same numbers for a turn whichever batch its match is in:
     heading, reach = below(stream, 0, 4), uniform(stream, 1)
 """
 
-from typing import Final
-
 import numpy as np
 
+from matchyard.games.draws import FIRST_MULTIPLIER, GOLDEN_GAMMA, SECOND_MULTIPLIER
 from matchyard.jit import kernel
-
-GOLDEN_GAMMA: Final = np.uint64(0x9E3779B97F4A7C15)
-FIRST_MULTIPLIER: Final = np.uint64(0xBF58476D1CE4E5B9)
-SECOND_MULTIPLIER: Final = np.uint64(0x94D049BB133111EB)
 
 
 @kernel

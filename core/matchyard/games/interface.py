@@ -56,7 +56,7 @@ class Reply(IntEnum):
 class Outcomes:
     """How some matches ended. The first axis follows the slots that were asked for."""
 
-    scores: NDArray[np.int64]  # (matches, seats)
+    scores: NDArray[np.int64 | np.float64]  # (matches, seats)
     ranks: NDArray[np.int64]  # (matches, seats); 1 is best, and ties share a rank
     turns: NDArray[np.int64]  # (matches,)
     facts: Mapping[str, NDArray[np.int64]]  # About the map, such as its size; each (matches,)
@@ -115,6 +115,16 @@ class Matches(ABC):
     def potentials(self) -> NDArray[np.float64]:
         """How well each seat stands, (size, seats). Training rewards changes in it."""
         return self.outcomes(np.arange(len(self.asked))).scores.astype(np.float64)
+
+    def search(self, lanes: Indices, simulations: int, streams: NDArray[np.uint64]) -> Indices:
+        """If the game is `searchable`: the action that a tree search finds from what each lane may know."""
+        raise NotImplementedError
+
+    def film(self) -> None:  # noqa: B027
+        """Called before the reset of a replay's one slot, for a game whose frames are costly to prepare."""
+
+    def close(self) -> None:  # noqa: B027
+        """The batch will not be used again."""
 
 
 class Dialogue(ABC):
@@ -183,9 +193,17 @@ class Game(ABC, Generic[Options]):
     # The first is always "action_spread": exp of the entropy of the seat's actions over the match.
     behaviour_names: tuple[str, ...]
     batch_size: int = 256  # The most matches worth holding in one batch
+    opening_steps: int = 0  # Steps before the first turn, such as an exchange of names
     contract: Contract | None = None  # None if networks cannot play
     viewer: Path | None = None  # The ES module that draws frames
     replay_suffix: str | None = None  # Of the game's official replay files, if it has any
+    hidden: bool = False  # Whether a seat must act without knowing the whole state
+    simultaneous: bool = False  # Whether seats choose at the same time
+    amounts: bool = False  # Whether it matters by how much an episode is won, as in poker
+    hands: int = 1  # The episodes of a match, whose scores are summed
+    opening_moves: int = 0  # Seeded random moves that start each episode
+    searchable: bool = False  # Whether its matches have `search`
+    default_temperature: float = 0.0  # Of a network that was entered without one
 
     @abstractmethod
     def matches(self, options: Options, seats: int, size: int) -> Matches:

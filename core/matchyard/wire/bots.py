@@ -1,9 +1,13 @@
 """What a job carries for a bot: all that a worker needs to make it ready."""
 
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Temperature = Annotated[
+    float, Field(ge=0, le=100, description="At 0 a network plays its best action, and at 1 it samples")
+]
 
 
 class BotKind(StrEnum):
@@ -39,7 +43,7 @@ class BotSpec(BaseModel):
     upload: Artifact | None = None
     runtime: Artifact | None = None
     python: str | None = None  # The runtime's own interpreter, as a path on the worker's machine
-    temperature: float | None = None  # Of a network's choices; None for the game's default
+    temperature: Temperature | None = None  # Of a network's choices; None for the game's default
     owner: int | None = None  # In a job: only one owner's checkpoints share a process.
 
     @model_validator(mode="after")
