@@ -8,7 +8,7 @@ from pathlib import Path
 from matchyard.games.registry import find_game
 from matchyard_arena.arena import Arena
 from matchyard_bots.search.spaces import start_of
-from matchyard_training.tuning.court import Budget, Court
+from matchyard_training.tuning.heats import Budget, HeatRunner
 from matchyard_training.tuning.pools import default_opponents
 from matchyard_training.tuning.progress import load_progress
 from matchyard_training.tuning.subjects import Delivery, subject_for
@@ -49,9 +49,9 @@ def _tune(arena: Arena, game: str, budget: Budget, state: Path, seed: int) -> No
         for side in (False, True)
     )
     progress = load_progress(state, {}, start_of(subject.space), seed)
-    court = Court(arena.referee(setup), setup.seats, setup.game.seeds)
+    runner = HeatRunner(arena.referee(setup), setup.seats, setup.game.seeds)
 
-    verdict = tune(court, subject, pool, held_out, budget, progress, lambda _: None)
+    verdict = tune(runner, subject, pool, held_out, budget, progress, lambda _: None)
 
     print(f"{game}: from {text}\n  to {subject.describe(verdict.values)}")
     report(

@@ -80,8 +80,8 @@ def tune(
     from matchyard_arena.pool import RefereePool, usable_cores
     from matchyard_cli.playing.venues import built_in_venue, external_venue
     from matchyard_cli.tuning.session import Session, run_ablation, run_tuning
-    from matchyard_training.tuning.court import Budget, Court
     from matchyard_training.tuning.declarations import read_space
+    from matchyard_training.tuning.heats import Budget, HeatRunner
     from matchyard_training.tuning.subjects import Delivery, subject_for
 
     if len(words) != (1 if referee else 2):
@@ -113,7 +113,9 @@ def tune(
         )
         with RefereePool(arena, venue.open_referee, jobs or usable_cores()) as pool:
             budget = Budget(games, None) if games else Budget(60 * minutes)
-            session = Session(venue, Court(pool, seats, venue.seeds), bot, subject, budget, seed, as_json)
+            session = Session(
+                venue, HeatRunner(pool, seats, venue.seeds), bot, subject, budget, seed, as_json
+            )
             if ablate:
                 run_ablation(session, against or [], off_values)
             else:

@@ -17,8 +17,8 @@ from matchyard_cli.terminal import progress_bar, remark
 from matchyard_cli.tuning.leaders import LeaderReporter
 from matchyard_cli.tuning.results import print_verdict_json, show_verdict, show_worths
 from matchyard_training.tuning.ablation import ablate
-from matchyard_training.tuning.court import Budget, Court
 from matchyard_training.tuning.declarations import read_value
+from matchyard_training.tuning.heats import Budget, HeatRunner
 from matchyard_training.tuning.pools import default_opponents
 from matchyard_training.tuning.progress import Progress, load_progress
 from matchyard_training.tuning.subjects import Subject
@@ -28,7 +28,7 @@ from matchyard_training.tuning.tuner import tune
 @dataclass(frozen=True)
 class Session:
     venue: Venue
-    court: Court
+    runner: HeatRunner
     bot: Bot
     subject: Subject
     budget: Budget
@@ -78,7 +78,7 @@ def run_tuning(
             bar.update(line, completed=int(progress.race.spent), description=progress.race.phase.title())
             reporter.note(progress)
 
-        verdict = tune(session.court, subject, pool, judges, session.budget, progress, after_heat)
+        verdict = tune(session.runner, subject, pool, judges, session.budget, progress, after_heat)
         (print_verdict_json if session.as_json else show_verdict)(subject, verdict, progress)
         reporter.upload(verdict.values, progress.matches)  # A run's last checkpoint is its winner.
 
@@ -88,7 +88,7 @@ def run_ablation(session: Session, against: Sequence[str], off: Mapping[str, str
     with progress_bar() as bar:
         line = bar.add_task("Ablating", total=round(session.budget.amount))
         worths = ablate(
-            session.court,
+            session.runner,
             session.subject,
             values,
             session.resolve(against),

@@ -10,8 +10,8 @@ from matchyard.results import Fixture
 from matchyard_arena.arena import Arena
 from matchyard_bots.search.spaces import start_of
 from matchyard_training.tuning.ablation import ablate
-from matchyard_training.tuning.court import Budget, Court
 from matchyard_training.tuning.declarations import read_space
+from matchyard_training.tuning.heats import Budget, HeatRunner
 from matchyard_training.tuning.progress import load_progress
 from matchyard_training.tuning.subjects import Delivery, subject_for
 from matchyard_training.tuning.tuner import tune
@@ -31,8 +31,8 @@ def arena():
         yield opened
 
 
-def court_of(arena):
-    return Court(arena.referee(SETUP), SETUP.seats, GAME.seeds)
+def runner_of(arena):
+    return HeatRunner(arena.referee(SETUP), SETUP.seats, GAME.seeds)
 
 
 def subject_of(arena, text, *declared, only=(), **delivery):
@@ -49,7 +49,7 @@ def tuned(arena, subject, games, state, after_heat=lambda progress: None):
         after_heat(progress)
 
     held_out = [arena.resolve("builtin:hover", SETUP)]
-    return tune(court_of(arena), subject, [], held_out, Budget(games, None), progress, save), progress
+    return tune(runner_of(arena), subject, [], held_out, Budget(games, None), progress, save), progress
 
 
 def test_a_stopped_tuning_resumes_to_the_very_same_end(arena, tmp_path):
@@ -144,7 +144,7 @@ def test_ablation_tells_a_feature_that_matters_from_one_that_does_not(arena, poo
     opponents = [arena.resolve(text, SETUP) for text in pool]
 
     points, recycle = ablate(
-        court_of(arena), subject, {}, opponents, Budget(150, None), 1, lambda spent: None
+        runner_of(arena), subject, {}, opponents, Budget(150, None), 1, lambda spent: None
     )
 
     assert (points.feature, recycle.feature) == ("points", "recycle")

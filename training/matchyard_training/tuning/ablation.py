@@ -9,7 +9,7 @@ from matchyard.errors import InvalidInputError
 from matchyard_arena.bots import Bot
 from matchyard_bots.search.spaces import Choice, Parameter, Value, Values, start_of
 from matchyard_bots.search.tallies import Elo, Tally, tally_of
-from matchyard_training.tuning.court import Budget, Court, require_playable
+from matchyard_training.tuning.heats import Budget, HeatRunner, require_playable
 from matchyard_training.tuning.subjects import Subject
 
 HEATS: Final = 20
@@ -24,7 +24,7 @@ class Worth:
 
 
 def ablate(
-    court: Court,
+    runner: HeatRunner,
     subject: Subject,
     off: Values,
     pool: Sequence[Bot],
@@ -53,14 +53,14 @@ def ablate(
     ]
     opponents = pool or [whole]
 
-    chance, began = random.Random(seed), court.meter(budget)
+    chance, began = random.Random(seed), runner.meter(budget)
     tallies, rounds, spent = [Tally()] * len(candidates), 1, 0.0
     while rounds:
-        played = court.play(candidates, opponents, rounds, chance)
+        played = runner.play(candidates, opponents, rounds, chance)
         if not spent:
             require_playable(opponents, played[0])
         tallies = [tally.plus(tally_of(played[i], len(opponents) + i)) for i, tally in enumerate(tallies)]
-        before, spent = spent, court.meter(budget) - began
+        before, spent = spent, runner.meter(budget) - began
         round_cost = max(spent - before, 1e-9) / rounds
         affordable = round((budget.amount - spent) / round_cost)
         rounds = max(0, min(affordable, 1 + int(budget.amount / HEATS / round_cost), MOST_ROUNDS_IN_A_HEAT))

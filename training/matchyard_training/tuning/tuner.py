@@ -11,7 +11,7 @@ from matchyard_arena.bots import Bot
 from matchyard_bots.search.race import Phase
 from matchyard_bots.search.spaces import Values, start_of
 from matchyard_bots.search.tallies import Elo, Tally, tally_of
-from matchyard_training.tuning.court import Budget, Court, require_playable
+from matchyard_training.tuning.heats import Budget, HeatRunner, require_playable
 from matchyard_training.tuning.progress import FAMILY, Progress
 from matchyard_training.tuning.subjects import Subject
 
@@ -38,7 +38,7 @@ class Verdict:
 
 
 def tune(
-    court: Court,
+    runner: HeatRunner,
     subject: Subject,
     pool: Sequence[Bot],
     held_out: Sequence[Bot],
@@ -47,7 +47,7 @@ def tune(
     after_heat: Callable[[Progress], None],
 ) -> Verdict:
     """Go on from `progress`, which is changed in place."""
-    race, reading = progress.race, court.meter(budget)
+    race, reading = progress.race, runner.meter(budget)
     while heat := race.ask({FAMILY: subject.space}, budget.amount):
         candidates = [subject.variant(race.trials[index].values) for index in heat.candidates]
         chance = random.Random(f"seeds {race.seed} {race.heats_told}")
@@ -55,18 +55,18 @@ def tune(
             opponents = [subject.variant(start_of(subject.space)), *held_out]
             # The race priced a round by the size of the pool.
             rounds = max(1, heat.rounds * (1 + len(pool)) // len(opponents))
-            played = court.play(candidates, opponents, rounds, chance)
+            played = runner.play(candidates, opponents, rounds, chance)
             progress.confirmation = _by_opponent([START, *(bot.name for bot in held_out)], played)
         else:
             opponents = [subject.variant(race.trials[progress.champion].values), *pool]
-            played = court.play(candidates, opponents, heat.rounds, chance)
+            played = runner.play(candidates, opponents, heat.rounds, chance)
             for place, index in enumerate(heat.candidates):
                 tally = _against(0, played[place], len(opponents) + place)
                 progress.over_champion[index] = progress.over_champion.get(index, Tally()).plus(tally)
         if not race.heats_told:
             require_playable([*opponents, *candidates], played[0])
 
-        before, reading = reading, court.meter(budget)
+        before, reading = reading, runner.meter(budget)
         race.tell([tally_of(own, len(opponents) + i) for i, own in enumerate(played)], reading - before)
         progress.matches += sum(map(len, played))
         _replace_beaten_champion(progress)

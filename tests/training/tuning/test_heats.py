@@ -7,7 +7,7 @@ from matchyard.formats.peer_configs import read_referee
 from matchyard_arena.arena import Arena
 from matchyard_arena.external.game import ExternalGame
 from matchyard_arena.resolving import resolve_bot
-from matchyard_training.tuning.court import Court
+from matchyard_training.tuning.heats import HeatRunner
 
 
 def play_under(script, folder, monkeypatch):
@@ -19,7 +19,7 @@ def play_under(script, folder, monkeypatch):
             ExternalGame.from_archive(arena, source.spec, source.archive),
             resolve_bot("cmd:true", None, None),
         )
-        return Court(game.referee(arena), 2, range(1000)).play([bot, bot], [bot], 6, random.Random(1))
+        return HeatRunner(game.referee(arena), 2, range(1000)).play([bot, bot], [bot], 6, random.Random(1))
 
 
 def test_a_seed_that_the_referee_fails_on_is_replaced_for_every_candidate(tmp_path, monkeypatch):

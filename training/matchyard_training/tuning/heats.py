@@ -22,7 +22,7 @@ class Budget:
 
 
 @dataclass
-class Court:
+class HeatRunner:
     referee: Referee
     seats: int
     seeds: range
