@@ -43,6 +43,7 @@ from matchyard_server.operations import routes as operations
 from matchyard_server.operations.backups import remove_leftovers
 from matchyard_server.operations.metrics import TimeRequests
 from matchyard_server.refusals import EXPECTED_ERRORS, refusal
+from matchyard_server.runs import routes as runs
 from matchyard_server.scheduling.orders import JobSources
 from matchyard_server.scheduling.scheduler import schedule
 from matchyard_server.settings import ServerSettings
@@ -61,6 +62,7 @@ ROUTERS: Final = (
     entrants.router,
     matches.router,
     uploads.router,
+    runs.router,
     guard.router,
     ladder.router,
     gates.router,

@@ -12,10 +12,19 @@ from matchyard.client.gates import GateCalls
 from matchyard.client.guard import GuardCalls
 from matchyard.client.histories import HistoryCalls
 from matchyard.client.leagues import LeagueCalls
+from matchyard.client.runs import RunCalls
 from matchyard.client.work import WorkCalls
 
 
 class Client(
-    AccountCalls, LeagueCalls, EntrantCalls, GuardCalls, GateCalls, HistoryCalls, ExploitCalls, WorkCalls
+    AccountCalls,
+    LeagueCalls,
+    EntrantCalls,
+    RunCalls,
+    GuardCalls,
+    GateCalls,
+    HistoryCalls,
+    ExploitCalls,
+    WorkCalls,
 ):
     """By default it uses MATCHYARD_URL and MATCHYARD_TOKEN, or else the server of `matchyard up`."""

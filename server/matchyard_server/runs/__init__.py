@@ -1,0 +1,1 @@
+"""Training runs: their hyperparameters, their parents, and what they trained against."""
