@@ -8,16 +8,15 @@ from urllib.parse import urlsplit
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
 from matchyard.wire.accounts import Role
+from matchyard_server.accounts.dependencies import bearer_token, identify
 from matchyard_server.accounts.models import User
-from matchyard_server.accounts.service import UNKNOWN_TOKEN, Keyring, digest_of
-from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
+from matchyard_server.accounts.service import UNKNOWN_TOKEN
 from matchyard_server.context import Server
 from matchyard_server.refusals import EXPECTED_ERRORS, refusal
 from matchyard_server.settings import MB, is_loopback
@@ -28,8 +27,7 @@ UNMETERED: Final = ("/healthz", "/static/")
 
 class Doorkeeper:
     def __init__(self, app: ASGIApp, server: Server) -> None:
-        self._app, self._settings = app, server.settings
-        self._keyring, self._sessions = server.part(Keyring), server.part(Sessions)
+        self._app, self._server, self._settings = app, server, server.settings
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerMinute(self._settings.requests_per_minute)
         self._public_host = _host_of(self._settings.public_url or "")
@@ -63,20 +61,14 @@ class Doorkeeper:
 
     async def _identify(self, request: Request) -> User | None:
         """Whose limits apply. A cookie makes a `visitor` for the pages, and never a `user` for the API."""
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        request.state.user = user = None
-        if scheme.lower() == "bearer" and secret.strip():
-            request.state.user = user = await self._holder(digest_of(secret.strip()))
-            if user is None:
-                self._check_rate(request, None)
-                raise UnauthorizedError(UNKNOWN_TOKEN)
-        elif digest := self._sessions.digest_in(request.cookies.get(SESSION_COOKIE, "")):
-            user = await self._holder(digest)
+        has_token = bool(bearer_token(request))
+        user = await identify(self._server, request)
+        if has_token and user is None:
+            self._check_rate(request, None)
+            raise UnauthorizedError(UNKNOWN_TOKEN)
+        request.state.user = user if has_token else None
         request.state.visitor = user if user and user.role != Role.WORKER else None
         return user
-
-    async def _holder(self, digest: str) -> User | None:
-        return self._keyring.remembered(digest) or await run_in_threadpool(self._keyring.look_up, digest)
 
     def _check_rate(self, request: Request, user: User | None) -> None:
         if (user and user.role != Role.USER) or request.scope["path"].startswith(UNMETERED):

@@ -13,7 +13,6 @@ from matchyard.client import Client
 from matchyard.client.entrants import Upload
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft
-from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
 from matchyard_server.app import create_app
 from matchyard_server.settings import ServerSettings
 
@@ -69,7 +68,8 @@ class Site:
 
     def cookies(self, token):
         """Those of a browser that has signed in with this token."""
-        return {SESSION_COOKIE: self.server.part(Sessions).cookie_for(token)}
+        form = {"data": {"token": token}, "headers": {"Origin": self.url}}
+        return dict(self.http_as().post(f"{self.url}/sign-in", **form).cookies)
 
     def user(self, name):
         """A client for an ordinary user."""

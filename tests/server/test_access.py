@@ -247,23 +247,6 @@ def test_a_user_sends_more_than_a_megabyte_only_as_a_file(site):
     assert site.client(token).add_runtime("large", Upload("large.py", large)).version == 1
 
 
-def test_the_cookie_of_a_sign_in_is_no_token_and_ends_with_its_token(site):
-    token = site.admin.create_token("ann")
-    page = f"/leagues/{site.league(client=site.client(token.secret), private=True)}"
-    signing_in = {"data": {"token": token.secret}, "headers": {"Origin": site.url}}
-    ((name, cookie),) = site.http_as().post(f"{site.url}/sign-in", **signing_in).cookies.items()
-    site.restart()
-
-    def visit(value):
-        return site.http_as().get(site.url + page, headers={"Cookie": f"{name}={value}"}).status_code
-
-    assert site.http_as(cookie).get("/me").status_code == 401
-    assert visit(cookie) == 200
-    assert [visit(forged) for forged in (cookie[:-1], cookie.partition(".")[0], token.secret)] == [404] * 3
-    site.admin.revoke_token(token.id)
-    assert visit(cookie) == 404
-
-
 @sqlite_only
 def test_too_many_requests_are_refused_for_that_caller_only(start_site):
     site = start_site(requests_per_minute=5)

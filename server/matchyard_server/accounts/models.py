@@ -27,3 +27,14 @@ class Token(Base):
     revoked_at: Mapped[datetime | None]
 
     user: Mapped[User] = relationship(lazy="joined")
+
+
+class SignIn(Base):
+    """One browser's. A restored backup must not bring back one that has ended since."""
+
+    __tablename__ = "sign_ins"
+    __table_args__ = ({"info": {"backed_up": False}},)
+
+    digest: Mapped[str] = mapped_column(primary_key=True)  # Of its cookie
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id"))
+    ends_at: Mapped[datetime]

@@ -10,6 +10,7 @@ import structlog
 from pydantic import SecretStr
 from sqlalchemy import select
 from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
 
 from matchyard.errors import ConflictError, ForbiddenError, NotFoundError, UnauthorizedError
 from matchyard.wire.accounts import NewToken, Role, TokenDraft, TokenView
@@ -30,8 +31,8 @@ class Keyring:
         self._server = server
         self._users: dict[str, User] = {}
 
-    def remembered(self, digest: str) -> User | None:
-        return self._users.get(digest)
+    async def holder(self, digest: str) -> User | None:
+        return self._users.get(digest) or await run_in_threadpool(self.look_up, digest)
 
     def look_up(self, digest: str) -> User | None:
         users = self._users  # If a token is revoked meanwhile, the answer goes into a discarded dict.
@@ -101,10 +102,10 @@ def _provide_token(server: Server, role: Role, path: Path, given: SecretStr | No
         if token is None:
             create_token(db, TokenDraft(user=role, role=role), secret)
     if secret != written:
-        write_secret(path, secret)
+        _write_secret(path, secret)
 
 
-def write_secret(path: Path, secret: str) -> None:
+def _write_secret(path: Path, secret: str) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         file.write(f"{secret}\n")
 

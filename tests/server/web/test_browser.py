@@ -13,39 +13,19 @@ from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 
-from tests.browser import chromium
 from tests.server.web.scenes import MARKUP, import_scene, map_specialists, overfitting_run
 from tests.support import run_matchyard, wait_until
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-PATIENCE_MS = 200_000
 BRIEFLY = LeagueSettings(placed_elo=1000, placing_games=2)
 STDERR = "<img src=x onerror=alert(1)>"
 TALKER = f"import sys\nprint({STDERR!r}, file=sys.stderr, flush=True)\n".encode()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as running:
-        yield running
-
-
 @pytest.fixture
-def page(browser, yard):
-    """Fails the test on a console error, a dialog, or a request to another host."""
-    problems = []
-    with browser.new_context(base_url=yard.url, viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
-        own = (f"{yard.url}/", "data:", "file:")
-        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
-        yield page
-    assert problems == []
+def page(open_page, yard):
+    return open_page(yard.url)
 
 
 @pytest.fixture(scope="module")

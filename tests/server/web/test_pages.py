@@ -14,19 +14,6 @@ from matchyard.wire.gates import GateDraft, GateRules
 from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
 
 
-@pytest.fixture
-def visitor(site):
-    """Makes a browser's stand-in, signed in with a token or not."""
-    with httpx.HTTPTransport(verify=False) as transport:
-        yield lambda token=None, **headers: httpx.Client(
-            transport=transport,
-            base_url=site.url,
-            cookies=site.cookies(token) if token else {},
-            headers=headers or {"Origin": site.url},
-            timeout=120,
-        )
-
-
 def text_of(response):
     body = response.raise_for_status().text.partition("<main")[2]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
@@ -162,7 +149,8 @@ def test_a_private_league_and_other_peoples_files_stay_hidden(site, visitor):
     admin, bob = visitor(site.token), visitor(site.admin.create_token("bob").secret)
 
     assert {admin.get(path).status_code for path in paths} == {200}
-    assert {bob.get(path).status_code for path in [*paths, "/leagues/secret/events"]} == {404}
+    assert {bob.get(path).status_code for path in paths} == {404}
+    assert bob.get("/events?follow=results&league=secret&user=bob").text.split() == ["data:", "gone"]
     assert "secret" not in text_of(bob.get("/"))
     assert bob.get(f"/entrants/{public.id}/file").status_code == 403
     assert admin.get(f"/entrants/{public.id}/file").content == b"mine"

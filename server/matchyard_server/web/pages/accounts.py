@@ -1,17 +1,15 @@
 """Signing in and out."""
 
 from http import HTTPStatus
-from typing import Annotated, Final
+from typing import Annotated
 
 from fastapi import Form, Response
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
 from matchyard.wire.accounts import Role
 from matchyard_server.accounts.service import authenticate
-from matchyard_server.accounts.sessions import SESSION_COOKIE, Sessions
+from matchyard_server.accounts.sign_ins import COOKIE, LIFETIME, begin_sign_in, end_sign_in
 from matchyard_server.web.visits import Visiting, page_router, render, see_other
-
-SIGNED_IN_S: Final = 30 * 86_400
 
 router = page_router()
 
@@ -33,13 +31,18 @@ def sign_in(
     # Browsers take a second slash, or a backslash, for the start of another host.
     response = see_other("/" + then.lstrip("/\\") if then.startswith("/") and then.isprintable() else "/")
     secure = visit.request.headers.get("origin", "").startswith("https:")
-    cookie = visit.server.part(Sessions).cookie_for(token.strip())
-    response.set_cookie(SESSION_COOKIE, cookie, SIGNED_IN_S, secure=secure, httponly=True, samesite="lax")
+    with visit.server.writing() as db:
+        end_sign_in(db, visit.request.cookies.get(COOKIE, ""))  # Sign out could no longer reach it.
+        cookie = begin_sign_in(db, token.strip())
+    lifetime_s = int(LIFETIME.total_seconds())
+    response.set_cookie(COOKIE, cookie, lifetime_s, secure=secure, httponly=True, samesite="lax")
     return response
 
 
 @router.post("/sign-out")
-def sign_out() -> Response:
+def sign_out(visit: Visiting) -> Response:
+    with visit.server.writing() as db:
+        end_sign_in(db, visit.request.cookies.get(COOKIE, ""))
     response = see_other("/")
-    response.delete_cookie(SESSION_COOKIE)
+    response.delete_cookie(COOKIE)
     return response

@@ -1,0 +1,58 @@
+"""Chromium, and a stand-in for it that speaks plain HTTP."""
+
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from tests.browser import chromium
+
+PATIENCE_MS = 200_000
+DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 800}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        pytest.importorskip("playwright.sync_api").expect.set_options(timeout=PATIENCE_MS)
+        yield running
+
+
+@pytest.fixture
+def open_page(browser):
+    """Fails the test on a console error, a dialog, or a request to another host."""
+    problems = []
+
+    def open_one(url, viewport=DESKTOP, refusals=False, **options):
+        """With `refusals`, the server may answer with a 4xx status."""
+
+        def note(message):
+            if message.type == "error" and not (refusals and "a status of 4" in message.text):
+                problems.append(message.text)
+
+        context = contexts.enter_context(browser.new_context(base_url=url, viewport=viewport, **options))
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: problems.append(dialog.message) or dialog.dismiss())
+        own = (f"{url}/", "data:", "file:")
+        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        return page
+
+    with ExitStack() as contexts:
+        yield open_one
+    assert problems == []
+
+
+@pytest.fixture
+def visitor(site):
+    """Makes a browser's stand-in, signed in with a token or not."""
+    with httpx.HTTPTransport(verify=False) as transport:
+        yield lambda token=None, **headers: httpx.Client(
+            transport=transport,
+            base_url=site.url,
+            cookies=site.cookies(token) if token else {},
+            headers=headers or {"Origin": site.url},
+            timeout=120,
+        )
