@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,21 +18,32 @@ SIZE_VARIABLE: Final = "MATCHYARD_CACHE_MB"
 DEFAULT_SIZE_MB: Final = 4096
 IN_USE_S: Final = 15 * 60  # An entry touched since is never evicted: a match may be reading it.
 SIZE_FILE: Final = ".bytes"
+MARK_LINK: Final = "mark"
 TRIMS_PER_FILLING: Final = 64
 
 
 class BotCache:
     def __init__(self, folder: Path, max_bytes: int | None = None) -> None:
         self.entries = folder.resolve() / "entries"
-        self._locks = folder / "locks"
+        self._folder, self._locks = folder, folder / "locks"
         self._max_bytes = _configured_bytes() if max_bytes is None else max_bytes
         self._added_bytes = float(self._max_bytes)  # Since the last trim, which looks at every entry
-        folder.mkdir(
-            mode=0o700, parents=True, exist_ok=True
-        )  # Uploads are not for this machine's other users.
+        self._mark = ""
+        self.restore()
+
+    def restore(self) -> bool:
+        """Make the folders again if they were deleted. Returns whether they are others than last time."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Not for the machine's other users
+        mark = self._folder / MARK_LINK
+        if not self.entries.exists():
+            mark.unlink(missing_ok=True)
         self._locks.mkdir(exist_ok=True)
         self.entries.mkdir(exist_ok=True)
         self.entries.chmod(0o711)
+        with suppress(FileExistsError):
+            mark.symlink_to(secrets.token_hex(8))  # A link is written whole or not at all.
+        before, self._mark = self._mark, str(mark.readlink())
+        return self._mark != before
 
     def entry(self, key: str, make: Callable[[Path], None]) -> Path:
         """The folder for `key`. If there is none, one process fills it with `make` while others wait."""

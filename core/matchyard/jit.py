@@ -37,6 +37,7 @@ def kernel(function: Function) -> Function:
 
 def _compile_once(compile_or_load: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
     """A process that needs a kernel which another is compiling waits, and then loads it from the cache."""
+    lock.parent.mkdir(parents=True, exist_ok=True)  # Anyone may empty a cache at any time.
     with global_compiler_lock, lock.open("a") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         return compile_or_load(signature)

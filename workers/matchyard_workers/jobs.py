@@ -37,7 +37,7 @@ through_outages = retry(
 
 class JobRunner:
     def __init__(self, arena: Arena, membership: Membership, downloads: Path) -> None:
-        self._venues = Venues(arena, self._fetch)
+        self._arena, self._venues = arena, Venues(arena, self._fetch)
         self._membership = membership
         self._client = membership.client
         self._downloads = downloads
@@ -66,11 +66,17 @@ class JobRunner:
         started = time.monotonic()
         report = Report(worker_id=self._membership.registration().id, seconds=0)
         try:
+            self._notice_a_new_cache()
             venue = self._venues.open(job.rules)
             if isinstance(job, BuildJob):
                 _build(venue, job, report)
             elif isinstance(job, PlayJob):
                 _play(venue, job, lease, report)
+            if (
+                self._notice_a_new_cache()
+            ):  # A bot that lost its files has failed through no fault of its own.
+                report = Report(worker_id=report.worker_id, seconds=0)
+                raise MachineError("The worker's cache was deleted during the job.")
         except AbandonedError:
             raise
         except Exception as error:
@@ -81,6 +87,13 @@ class JobRunner:
             shutil.rmtree(self._downloads, ignore_errors=True)  # The arena has copied what it keeps.
         report.seconds = time.monotonic() - started
         return report
+
+    def _notice_a_new_cache(self) -> bool:
+        """If the cache was deleted, stop all that was kept warm: it is confined to the old files."""
+        if is_new := self._arena.cache.restore():
+            self._arena.close()
+            self._venues = Venues(self._arena, self._fetch)
+        return is_new
 
     @through_outages
     def _fetch(self, artifact: Artifact) -> Path:
