@@ -7,6 +7,7 @@ from typing import Self
 
 from matchyard.errors import InvalidInputError, RefereeError, UnplayableBotError
 from matchyard.formats.bundles import Bundle
+from matchyard.formats.peer_configs import require_each_bot_its_own
 from matchyard.wire.bots import Artifact, BotSpec
 from matchyard.wire.referees import RefereeCommand, RefereeStyle
 from matchyard_arena.archives import extract
@@ -52,6 +53,10 @@ class ExternalGame:
         if spec.upload is None:
             raise InvalidInputError(ONLY_PROGRAMS)
         name = name or spec.upload.filename
+        try:
+            require_each_bot_its_own(self.spec)  # A league may be older than this check.
+        except InvalidInputError as error:
+            raise RefereeError(str(error)) from error
         if self.spec.bot_build and not spec.runtime:
             return build_as_the_peer_does(arena, self.spec, self.folder, name, spec.upload, fetch)
         bot = prepare_upload(name, spec.upload, spec.runtime, fetch, arena.cache, arena.sandbox)

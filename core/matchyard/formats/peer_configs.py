@@ -45,6 +45,7 @@ def read_referee(
             command = shlex.quote(command if "/" in command else f"./{command}")
         settings |= {"command": command, "style": style}
     spec = validate(RefereeCommand, _with_options(settings, options), "The referee")
+    require_each_bot_its_own(spec)
 
     gathered = RefereeFiles(folder, spec.bots_folder)
     for file in files:
@@ -62,6 +63,26 @@ def read_referee(
     if seats is not None and not 1 <= seats <= MAX_SEATS:
         raise InvalidInputError(f"The referee is set for {seats} players, and a match has 1 to {MAX_SEATS}.")
     return RefereeSource(spec.model_copy(update=commands), gathered.pack(), seats)
+
+
+def require_each_bot_its_own(spec: RefereeCommand) -> None:
+    """Refuse commands under which every upload would be the same bot."""
+    build = spec.bot_build
+    if spec.style is RefereeStyle.PSYLEAGUE and build:
+        for placeholder, effect in (
+            ("%SRC%", "no upload would be built"),
+            ("%NAME%", "all bots would be one"),
+        ):
+            if placeholder not in build:
+                raise InvalidInputError(
+                    f"cmd_bot_setup, {build!r}, has no {placeholder}, so {effect}. "
+                    "Change it there, or pass --option 'bot_build=g++ %SRC%.cpp -o %DIR%/%NAME%'."
+                )
+    if spec.style is RefereeStyle.CGARENA and build and "{DIR}" not in (spec.bot_run or ""):
+        raise InvalidInputError(f"cmd_run, {spec.bot_run!r}, has no {{DIR}}, so no upload would be played.")
+    if spec.style in (RefereeStyle.PSYLEAGUE, RefereeStyle.CGARENA) and _style_of(spec.command) != spec.style:
+        example = "%P1% %P2%" if spec.style is RefereeStyle.PSYLEAGUE else "{P1} {P2}"
+        raise InvalidInputError(f"The command {spec.command!r} names no players, such as {example}.")
 
 
 def _style_of(command: str) -> RefereeStyle:
