@@ -24,7 +24,9 @@ WORKING_SHARE: Final = 0.04
 
 
 class FairClock:
-    def __init__(self, group: int) -> None:
+    def __init__(self, group: int, *, metered: bool = False) -> None:
+        """A `metered` clock can say what each turn has cost."""
+        self._stale_share = 0.0 if metered else STALE_SHARE
         self.stretched_out = False  # Whether the machine was so busy that we gave up on a turn
         self.core_wait_s = 0.0
         self._group = group
@@ -39,7 +41,7 @@ class FairClock:
     def start(self, limit_s: float) -> None:
         """Call before sending the input. The first turn includes starting up."""
         self._limit_s, now = limit_s, time.monotonic()
-        if self._turns and now - self._read_at > limit_s * STALE_SHARE:
+        if self._turns and now - self._read_at > limit_s * self._stale_share:
             if now - self._surveyed_at >= limit_s * LIMITS_BETWEEN_SURVEYS:
                 self._survey()
             if self._turns == 1:
@@ -95,6 +97,13 @@ class FairClock:
         self._worked_s += used_s if self._turns > 1 else 0.0
         self._surveyed_at = -math.inf
         return min(elapsed, used_s) <= self._limit_s
+
+    def charged_s(self) -> float:
+        """After a turn: its time by the wall or its CPU time, whichever is less."""
+        elapsed = time.monotonic() - self._asked_at
+        if elapsed > MIN_CHECK_INTERVAL_S:
+            self._survey()
+        return max(0.0, min(elapsed, self._used_s()))
 
     def starvation(self) -> float:
         """The share of its thinking time that a bot which uses its time spent without a core."""

@@ -30,9 +30,11 @@ class Failure:
 
 
 class Conversation:
-    def __init__(self, process: Process, on_stderr: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, process: Process, on_stderr: Callable[[bytes], None], *, metered: bool = False
+    ) -> None:
         self.process = process
-        self.clock = FairClock(process.pid)
+        self.clock = FairClock(process.pid, metered=metered)
         self.pending = bytearray()  # Output that no reply has used yet
         self.received = b""  # What arrived during the last `ask`
         self._on_stderr = on_stderr

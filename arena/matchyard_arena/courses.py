@@ -1,15 +1,17 @@
 """Follows the course of each match in a batch, for `MatchResult.digest`."""
 
 import hashlib
+import zlib
 from math import gcd
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.interface import Indices, Records
+from matchyard.games.interface import VIEW_HEADER, Indices, Records
 
 MULTIPLIER: Final = np.array(6364136223846793005, np.uint64)
+HEADER_BYTES: Final = np.dtype(VIEW_HEADER).itemsize
 
 
 class Courses:
@@ -23,9 +25,25 @@ class Courses:
         self._words = actions.view(f"u{gcd(actions.itemsize, 4)}")
         self._hashes = np.zeros(self._words.shape, np.uint64)
         self._first_steps, self._step = np.zeros(len(actions), np.int64), 0
+        self._seats: int = actions.shape[1]
+        self._openings = np.zeros(actions.shape, np.int64)
+        self._unseen: set[int] = set()  # Lanes that have had no view yet
 
     def clear(self, slots: Indices) -> None:
-        self._hashes[slots], self._first_steps[slots] = 0, self._step
+        self._hashes[slots], self._openings[slots], self._first_steps[slots] = 0, 0, self._step
+        self._unseen.update(
+            slot * self._seats + seat for slot in slots.tolist() for seat in range(self._seats)
+        )
+
+    def add_views(self, views: Records, lanes: Indices) -> None:
+        """Each lane's first view counts, so that the same moves on another map make another match."""
+        if self._unseen:
+            for row in np.flatnonzero(views["turn"] == 0).tolist():
+                lane = int(lanes[row])
+                self._unseen.discard(lane)
+                self._openings.flat[lane] = zlib.crc32(
+                    views[row : row + 1].view(np.uint8)[HEADER_BYTES:].data
+                )
 
     def forget_actions(self) -> None:
         """For when other seats are asked: an action left from an earlier step must not count."""
@@ -41,7 +59,12 @@ class Courses:
 
     def digests(self, slots: Indices, *endings: NDArray[np.integer]) -> list[int]:
         """Of slots that the last step finished. Each of `endings` has a row for each."""
-        columns = [self._hashes[slots], *endings, self._step - self._first_steps[slots, None]]
+        columns = [
+            self._hashes[slots],
+            self._openings[slots],
+            *endings,
+            self._step - self._first_steps[slots, None],
+        ]
         rows = np.hstack(columns, dtype=np.int64, casting="unsafe")
         return [
             int.from_bytes(hashlib.blake2b(row.data, digest_size=8).digest(), signed=True) for row in rows

@@ -33,7 +33,7 @@ class MatchResult:
     seat_facts: list[dict[str, Fact]] | None = None  # [PDATA] tags
     behaviour: list[list[float]] | None = None  # In the order of the game's `behaviour_names`
     replay: str | None = None  # From `matchyard.replays.encode_replay`
-    # Equal for matches with the same moves by seat and the same ending, whatever their seeds. A signed
+    # Equal for matches with the same opening, moves by seat and ending, whatever their seeds. A signed
     # 64-bit number, or None where the moves were not seen: equal results alone may be different matches.
     digest: int | None = None
 

@@ -38,7 +38,7 @@ def test_a_python_policy_is_not_shown_the_id_that_follows_from_the_seed(tmp_path
     assert str(match_ids(b"", np.array([7]), 1)[0]) not in told
 
 
-def test_the_digest_follows_the_moves_and_not_the_seed_the_slot_or_the_kind_of_bot(arena, tmp_path):
+def test_the_digest_follows_the_moves_and_not_the_slot_or_the_kind_of_bot(arena, tmp_path):
     program, policy = (
         make_bot(arena, tmp_path, files) for files in ({"bot.sh": SHELL}, {"policy.py": POLICY})
     )
@@ -50,7 +50,6 @@ def test_the_digest_follows_the_moves_and_not_the_seed_the_slot_or_the_kind_of_b
         return play_one(arena, *bots, setup=DUEL, seed=seed).digest
 
     assert digest(program, falls) == digest(policy, falls) != digest(falls, program)
-    assert digest(falls, falls, seed=1) == digest(falls, falls, seed=2)
     assert arena.referee(DUEL).play([chancy], many)[-1].digest == digest(chancy, chancy, seed=many[-1].seed)
 
 
@@ -71,3 +70,12 @@ def test_a_halite_fault_names_the_last_turn_in_which_the_bot_was_asked(arena, tm
     names_and_turns = simulate(decode_replay(result.replay)).exchanges[0]
     assert names_and_turns[turn] is not None
     assert not any(names_and_turns[turn + 1 :])
+
+
+def test_the_same_moves_on_another_map_make_another_match(arena, tmp_path):
+    waits = make_bot(arena, tmp_path, {"waits.sh": "echo name; exit"}, HALITE)
+
+    first, again, other = (play_one(arena, waits, waits, setup=HALITE, seed=seed) for seed in (1, 1, 2))
+
+    assert (first.scores, first.turns) == (other.scores, other.turns)
+    assert first.digest == again.digest != other.digest

@@ -6,6 +6,9 @@ import uuid
 import pytest
 import zstandard
 
+from matchyard.results import MatchResult
+from matchyard_cli.playing.report import PlayReport
+
 from tests.arena.bots import SHELL, running_with, write_files
 from tests.support import MATCHYARD, run_matchyard, wait_until
 
@@ -76,3 +79,12 @@ def test_stopping_the_command_leaves_no_bot_behind(tmp_path, how):
 
         assert "Traceback" not in play.communicate(timeout=60)[1]
     wait_until(lambda: not running_with(marker), timeout=5)
+
+
+def test_starved_matches_are_reported(capsys):
+    report = PlayReport(["bot"], 1, as_json=True)
+
+    report.add([MatchResult(1, (0,), 0, [3], [1], 9, [None], {"starved": 1})])
+    report.finish()
+
+    assert "too busy in 1 of 1 matches" in capsys.readouterr().err

@@ -34,11 +34,12 @@ NOT_FOUND_STATUSES: Final = (126, 127)
 
 class CommandReferee(ExternalReferee):
     _table: "Table | None" = None
+    _logs_outputs = False  # Whether the referee's own log has shown what the bots write
 
     def play_match(self, bots: Sequence[Bot], seed: int, tick: Tick) -> list[Ruling]:
         if not (self._table and self._table.can_seat(bots)):
             self.rest()
-            self._table = Table(self.arena, self.spec, self.folder, bots)
+            self._table = Table(self.arena, self.spec, self.folder, bots, copy_output=not self._logs_outputs)
         stdout, stderr, status = "", "", 0
         try:
             stdout, stderr, status = self._table.play(bots, seed, tick)
@@ -52,6 +53,12 @@ class CommandReferee(ExternalReferee):
         except RefereeError as error:
             self.rest()
             raise RefereeError(f"{_exit_note(status)}{error}", stdout + stderr + error.log) from error
+        self._logs_outputs |= rulings[0].outputs is not None
+        if (copies := self._table.take_copies()) and len(rulings) == 1:
+            written = [stdout for stdout, _ in copies]
+            # A game may be played through files or arguments, and its bots then write nothing.
+            rulings[0].outputs = rulings[0].outputs or (written if any(written) else None)
+            rulings[0].replay.stderr = rulings[0].replay.stderr or [last_words(said) for _, said in copies]
         for ruling in rulings:
             ruling.replay.log = last_words(stderr if len(rulings) > 1 else stdout + stderr)
         return rulings
@@ -67,8 +74,11 @@ class CommandReferee(ExternalReferee):
 class Table:
     """A sandboxed shell in which a referee and some bots are ready to play."""
 
-    def __init__(self, arena: Arena, spec: RefereeCommand, folder: Path, bots: Sequence[Bot]) -> None:
+    def __init__(
+        self, arena: Arena, spec: RefereeCommand, folder: Path, bots: Sequence[Bot], *, copy_output: bool
+    ) -> None:
         self._spec = spec
+        self._order: list[int] = []  # For each seat of the last match, its index in the seating
         tools = toolchain(None)
         sandbox, environment = arena.sandbox, tools.environment
         if not all(bot.confined for bot in bots):
@@ -81,7 +91,9 @@ class Table:
         readable = [folder, ENCLOSURE, *tools.readable, *(path for bot in bots for path in bot.readable)]
         with ExitStack() as cleanup:
             self._scratch = cleanup.enter_context(sandbox.scratch(folder))
-            self._seating = Seating(spec, bots, self._scratch, enclose=not sandbox.trusting)
+            self._seating = Seating(
+                spec, bots, self._scratch, enclose=not sandbox.trusting, copy_output=copy_output
+            )
             # The scripts must be there before the folder is handed over to the sandbox's user.
             self._seating.command(range(len(bots)), 0)
             limits = Limits(*(limit * (len(bots) + 1) for limit in DEFAULT_LIMITS))
@@ -103,7 +115,7 @@ class Table:
     def play(self, bots: Sequence[Bot], seed: int, tick: Tick) -> tuple[str, str, int]:
         """Run the referee once, and return its stdout, stderr and exit status."""
         free: list[Bot | None] = list(self._seating.bots)
-        order = []
+        order = self._order = []
         for bot in bots:
             order.append(free.index(bot))
             free[order[-1]] = None
@@ -123,17 +135,13 @@ class Table:
         return *texts, int(status.partition(b".")[0])
 
     def take_game_log(self) -> str | None:
-        path = self._scratch / LOG_NAME
-        try:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        except OSError:
-            return None
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            os.close(descriptor)
-            return None
-        path.unlink(missing_ok=True)
-        with os.fdopen(descriptor, "rb") as file:
-            return file.read(MAX_GAME_LOG_BYTES).decode("utf-8-sig", errors="replace")
+        return _take(f"{self._scratch}/{LOG_NAME}")
+
+    def take_copies(self) -> list[tuple[str, str]]:
+        """Each seat's stdout and stderr in the last match. Empty if nothing was seen."""
+        paths = [self._seating.copy_of(index) for index in self._order]
+        copies = [(_take(f"{path}.1") or "", _take(f"{path}.2") or "") for path in paths]
+        return copies if any(map(any, copies)) else []
 
     def close(self) -> None:
         self._cleanup.close()
@@ -156,6 +164,20 @@ class Table:
                 return f"took more than {self._spec.time_limit_s:g} s, the option time_limit_s"
             tick()
         return None
+
+
+def _take(path: str) -> str | None:
+    """Read and remove a file that the sandbox has left."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        return None
+    Path(path).unlink(missing_ok=True)
+    with os.fdopen(descriptor, "rb") as file:
+        return file.read(MAX_GAME_LOG_BYTES).decode("utf-8-sig", errors="replace")
 
 
 def _exit_note(status: int) -> str:

@@ -1,6 +1,8 @@
 """Runs a bot that an external referee starts, walled off from that referee and from the other bots.
 
-    python -IS enclosure.py READABLE... -- COMMAND...
+    python -IS enclosure.py COPY READABLE... -- COMMAND...
+
+Unless COPY is empty, what the bot writes is also kept in COPY.1 and COPY.2. With no READABLE, it is trusted.
 
 The referee's own sandbox already holds. This adds a Landlock layer in which only the current folder can be
 written and no other process signalled. It calls the kernel directly because it runs for every bot of every
@@ -10,6 +12,7 @@ match, and importing landlockpy takes five times as long as all of this.
 import _signal  # type: ignore[import-not-found]
 import ctypes
 import os
+import select
 import struct
 import sys
 
@@ -18,14 +21,53 @@ ASK_VERSION, PATH_BENEATH = 1, 1
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
 RIGHTS_BY_ABI = {1: 13, 2: 14}  # How many there are; later versions have at least 15
 SIGNAL_SCOPE, SIGNAL_SCOPE_ABI = 2, 6
+STDOUT, STDERR = 1, 2
+MAX_COPY_BYTES = 4 << 20
 
 
 def main() -> None:
     split = sys.argv.index("--")
-    enclose(sys.argv[1:split])
+    copy, *readable = sys.argv[1:split]
+    if copy:
+        copy_output(copy)
+    if readable:
+        enclose(readable)
     _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
     # os.execvp imports a module, which can no longer be read.
     os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *sys.argv[split + 1 :]])
+
+
+def copy_output(copy: str) -> None:
+    """Send stdout and stderr through a relay, which is no child of the bot and ends when the bot does."""
+    pipes = {stream: os.pipe() for stream in (STDERR, STDOUT)}
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+    files = {stream: os.open(f"{copy}.{stream}", flags, 0o600) for stream in pipes}
+    if not os.fork():
+        try:
+            if not os.fork():
+                for descriptor in (0, *(write_end for _, write_end in pipes.values())):
+                    os.close(descriptor)
+                _relay({read_end: (files[stream], stream) for stream, (read_end, _) in pipes.items()})
+        finally:
+            os._exit(0)
+    os.wait()
+    for stream, (_, write_end) in pipes.items():
+        os.dup2(write_end, stream)
+
+
+def _relay(routes: dict[int, tuple[int, int]]) -> None:
+    while routes:
+        for source in select.select(list(routes), [], [])[0]:
+            file, stream = routes[source]
+            if not (chunk := os.read(source, 1 << 16)):
+                os.close(stream)
+                del routes[source]
+                continue
+            if os.lseek(file, 0, os.SEEK_END) > MAX_COPY_BYTES:
+                os.ftruncate(file, 0)
+            os.write(file, chunk)  # First, so that the copy has all that the referee has read.
+            while chunk:
+                chunk = chunk[os.write(stream, chunk) :]
 
 
 def enclose(readable: list[str]) -> None:

@@ -30,6 +30,7 @@ class Ruling:
     seat_facts: list[dict[str, Fact]] = field(default_factory=list)
     replay: ExternalReplay = field(default_factory=ExternalReplay)
     outputs: list[str] | None = None  # All that each bot replied, where it can be seen
+    opening: list[str] = field(default_factory=list)  # What chance showed first, where that can be seen
 
     def result(self, fixture: Fixture) -> MatchResult:
         return MatchResult(
@@ -49,7 +50,9 @@ class Ruling:
     def _digest(self) -> int | None:
         if self.outputs is None:
             return None
-        return digest_of(self.outputs, list(self.standing), [fault is not None for fault in self.faults])
+        return digest_of(
+            self.opening, self.outputs, list(self.standing), [fault is not None for fault in self.faults]
+        )
 
 
 class ExternalReferee(ABC):

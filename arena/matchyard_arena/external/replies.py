@@ -39,6 +39,7 @@ class _GameLog(BaseModel):
 
     errors: dict[str, list[str | None]] = Field(default_factory=dict)  # Each seat's stderr
     outputs: dict[str, list[str | None]] = Field(default_factory=dict)
+    views: list[str | None] = Field(default_factory=list)
     fail_cause: str | None = Field(None, alias="failCause")
 
 
@@ -116,6 +117,7 @@ def _add_log(ruling: Ruling, text: str, seats: int) -> None:
         tags.read(seat, stderr)
         ruling.replay.stderr.append(last_words(stderr))
     ruling.facts, ruling.seat_facts = tags.match, tags.seats
+    ruling.opening = list(filter(None, log.views[:1]))
     if log.outputs:
         ruling.outputs = ["".join(filter(None, log.outputs.get(str(seat), []))) for seat in range(seats)]
     ruling.replay.file_name, ruling.replay.file_text = "game.json", text

@@ -14,15 +14,28 @@ from matchyard_arena.external.referee import ExternalReferee, Ruling, ruling_by_
 from matchyard_arena.external.sdk_seat import Seat
 from matchyard_arena.players.interface import MatchRecord
 from matchyard_arena.progress import Tick
+from matchyard_arena.referee import MAX_STARVATION
 from matchyard_arena.tags import Tags
 
 NEXT_REQUEST: Final = block("GET_GAME_INFO", [])
+DISQUALIFIED: Final = -1
+MAX_REASON_CHARACTERS: Final = 200
 
 
 class SdkReferee(ExternalReferee):
     _jvm: Jvm | None = None
 
     def play_match(self, bots: Sequence[Bot], seed: int, tick: Tick) -> list[Ruling]:
+        attempts = [self._attempt(bots, seed, tick)]
+        if attempts[0][0] > MAX_STARVATION:
+            attempts.append(self._attempt(bots, seed, tick))
+        starvation, ruling = min(attempts, key=lambda attempt: attempt[0])
+        if starvation > MAX_STARVATION:
+            ruling.facts["starved"] = 1
+        return [ruling]
+
+    def _attempt(self, bots: Sequence[Bot], seed: int, tick: Tick) -> tuple[float, Ruling]:
+        """Play the match once, and say how starved it was."""
         self._jvm = self._jvm or Jvm(self.arena.sandbox, self.spec, self.folder)
         parameters = self.spec.parameters | {"seed": str(seed)}
         opening = block("INIT", [str(len(bots)), *(f"{name}={value}" for name, value in parameters.items())])
@@ -37,7 +50,7 @@ class SdkReferee(ExternalReferee):
                     )
                     running.callback(seats[-1].close)
                 frames = self._converse(self._jvm, opening, seats, tick)
-            return [self._ruling(frames, record, self._jvm.take_log())]
+            return record.starvation, self._ruling(frames, record, self._jvm.take_log())
         except BaseException:
             self.close()  # It is in the middle of a match.
             raise
@@ -73,13 +86,16 @@ class SdkReferee(ExternalReferee):
 
     def _ruling(self, frames: list[Blocks], record: MatchRecord, log: str) -> Ruling:
         scores = [int(line.split()[1]) for line in frames[-1]["SCORES"]]
-        ruling = ruling_by_scores(scores, negative_is_fault=self.spec.negative_is_fault)
-        ruling.faults = [
-            seat.fault or scored for seat, scored in zip(record.seats, ruling.faults, strict=True)
-        ]
+        ruling = ruling_by_scores(scores, negative_is_fault=False)
+        for index, seat in enumerate(record.seats):
+            if not seat.fault and scores[index] == DISQUALIFIED and self.spec.negative_is_fault:
+                seat.fault = _disqualification(frames, index, len(seat.stderr))
+        ruling.faults = [seat.fault for seat in record.seats]
         ruling.turns = max(len(seat.stderr) for seat in record.seats)
         ruling.facts, ruling.seat_facts = record.tags.match, record.tags.seats
         ruling.outputs = ["".join(seat.outputs) for seat in record.seats]
+        firsts = {frame["NEXT_PLAYER_INFO"][0]: frame["NEXT_PLAYER_INPUT"] for frame in reversed(frames[:-1])}
+        ruling.opening = ["\n".join(firsts[seat]) for seat in sorted(firsts)]
         summaries = "".join(f"{line}\n" for frame in frames for line in frame.get("SUMMARY", []))
         ruling.replay = ExternalReplay(
             log=summaries + log,
@@ -88,6 +104,18 @@ class SdkReferee(ExternalReferee):
             file_text=json.dumps(_game_result(frames, scores)),
         )
         return ruling
+
+
+def _disqualification(frames: list[Blocks], seat: int, turn: int) -> str | None:
+    """A game that throws a bot out says why in a tooltip. Without one, its score is only a score."""
+    for frame in reversed(frames):
+        if frame.get("NEXT_PLAYER_INFO", [""])[0] == str(seat) and frame["reply"]:
+            break
+        tooltips = frame.get("TOOLTIP", [])
+        for text, whose in zip(tooltips[::2], tooltips[1::2], strict=False):
+            if whose == str(seat):
+                return f"error: the referee disqualified it: {text[:MAX_REASON_CHARACTERS]} (turn {turn})"
+    return None
 
 
 def _game_result(frames: list[Blocks], scores: list[int]) -> dict[str, object]:

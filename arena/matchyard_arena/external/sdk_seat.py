@@ -1,7 +1,6 @@
 """Asks a bot of a CodinGame SDK game for its lines."""
 
 import re
-import time
 from typing import Final
 
 from matchyard.games.interface import Fault
@@ -20,10 +19,10 @@ class Seat:
     """One bot, read as CodinGame reads it: a line ends at LF, CR or both."""
 
     def __init__(self, process: Process, record: MatchRecord, index: int) -> None:
-        self.last_reply_ms = 0
-        self._transcript = record.seats[index]
+        self.last_reply_ms = 0  # On the fair clock: from SDK 4.7.7, the referee times bots out by it.
+        self._record, self._transcript = record, record.seats[index]
         self._stderr = StderrLog(record, index)
-        self._conversation = Conversation(process, self._stderr.add)
+        self._conversation = Conversation(process, self._stderr.add, metered=True)
         self._unsent = b""
         self._after_cr = False
 
@@ -34,10 +33,9 @@ class Seat:
         if line_count == 0:
             return []
         lines: list[str] = []
-        started = time.monotonic()
         text, self._unsent = self._unsent, b""
         failure = self._conversation.ask(text, limit_ms / 1000, lambda: self._take(line_count, lines))
-        self.last_reply_ms = min(int((time.monotonic() - started) * 1000), limit_ms)
+        self.last_reply_ms = min(int(self._conversation.clock.charged_s() * 1000), limit_ms)
         self._stderr.end_turn()
         if failure is None and not lines:
             failure = Failure(Fault.INVALID, f"wrote {MAX_REPLY_BYTES:,} bytes without a whole reply")
@@ -47,6 +45,7 @@ class Seat:
         return None if failure else lines
 
     def close(self) -> None:
+        self._record.starvation = max(self._record.starvation, self._conversation.clock.starvation())
         self._conversation.close()
         self._stderr.end_match()
 

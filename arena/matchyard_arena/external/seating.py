@@ -2,8 +2,9 @@
 
 import re
 import shlex
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
@@ -26,21 +27,49 @@ PYTHON_STAND_IN: Final = """\
 import os, sys
 if __name__ == "__main__":
     os.execv({script!r}, ["sh", sys.executable, "-u", {path!r}, *sys.argv[1:]])
-exec(open({file!r}, "rb").read())  # The referee has imported it.
+{when_imported}
 """
+IMPORT: Final = 'exec(open({file!r}, "rb").read())'
+NO_IMPORT: Final = (
+    'raise ImportError("An imported bot could read its rivals. Start it as a process, or use --trust-bots.")'
+)
+# It takes an interpreter's place on the PATH. A call is a bot's if its folder or first operand names the bot.
+INTERPRETER_STAND_IN: Final = """\
+#!/bin/sh
+for word; do case $word in -* | run) ;; *) break ;; esac; done
+case ${{PWD#{scratch}}}/$word in
+*" "*) exec {interpreter} "$@" ;;
+{bots}*) exec {interpreter} "$@" ;;
+esac
+for word; do
+    shift
+    case $word in {scratch}/*) word=$seat/home${{word#{scratch}}} ;; esac
+    set -- "$@" "$word"
+done
+exec "$seat.sh" sh -c 'cd "./$0" && exec "$@"' "${{PWD#{scratch}}}" {interpreter} "$@"
+"""
+INTERPRETERS: Final = (
+    "sh bash python python3 pypy pypy3 java kotlin scala groovy node nodejs deno bun ruby perl php lua "
+    "luajit lua5.1 lua5.3 lua5.4 mono dotnet go dart julia Rscript ocaml ocamlrun runghc racket guile tclsh awk"
+)
+# Of all that a build makes, the referee itself is shown only these.
+DATA_SUFFIXES: Final = {".cfg", ".csv", ".ini", ".json", ".toml", ".txt", ".yaml", ".yml"}
 
 
 class _Form(Enum):
     EXECUTABLE = auto()
     PYTHON = auto()
     SHELL = auto()
+    OTHER = auto()
 
 
 class Seating:
     """Some bots, installed for a referee that runs in `scratch`. They can then be seated in any order."""
 
-    def __init__(self, spec: RefereeCommand, bots: Sequence[Bot], scratch: Path, *, enclose: bool) -> None:
-        self._spec, self._scratch, self._enclose = spec, scratch, enclose
+    def __init__(
+        self, spec: RefereeCommand, bots: Sequence[Bot], scratch: Path, *, enclose: bool, copy_output: bool
+    ) -> None:
+        self._spec, self._scratch, self._enclose, self._copy_output = spec, scratch, enclose, copy_output
         self.bots = list(bots)
         self._installed: set[str] = set()
         (scratch / SEATS_FOLDER).mkdir(exist_ok=True)
@@ -52,6 +81,15 @@ class Seating:
             show_files(folder, scratch, MAX_SCRATCH_FILES if needs_stand_ins else MAX_COPIED_NAMES)
         for folder, index in peers.items() if needs_stand_ins else ():
             self._stand_in_for_programs(index, folder)
+        self._opening = ""
+        if needs_stand_ins and peers and enclose:
+            self._opening = (
+                f"PATH={shlex.quote(str(self._stand_in_for_interpreters(peers.values())))}:$PATH; "
+            )
+
+    def copy_of(self, index: int) -> Path:
+        """With the suffix .1 it holds what a bot has written to stdout, and with .2 to stderr."""
+        return self._scratch / SEATS_FOLDER / str(index)
 
     def command(self, order: Sequence[int], seed: int) -> str:
         """The shell command for one match; `order` gives each seat's index in `bots`."""
@@ -59,7 +97,8 @@ class Seating:
         if self._spec.style is RefereeStyle.PSYLEAGUE:
             template = template.replace("%DIR%", self._spec.bots_folder)
             line = PSYLEAGUE_WORD.sub(lambda word: self._psyleague_words(word, order), template)
-            return f"(eval {shlex.quote(line)})"  # A syntax error must not end the shell that runs it.
+            # A syntax error must not end the shell that runs it.
+            return f"({self._opening}eval {shlex.quote(line)})"
         players, words = [self._player(index) for index in order], shlex.split(template)
         if self._spec.style is RefereeStyle.CGARENA:
             values = {"{PLAYERS}": players} | {f"{{P{seat}}}": [one] for seat, one in enumerate(players, 1)}
@@ -103,15 +142,30 @@ class Seating:
             if form is _Form.PYTHON:
                 script = f"{SEATS_FOLDER}/{index}.sh"
                 self._install(index, script, ())
-                stand_in.unlink()
-                stand_in.write_text(
-                    PYTHON_STAND_IN.format(script=str(self._scratch / script), path=path, file=str(file))
+                imported = NO_IMPORT if self._enclose else IMPORT.format(file=str(file))
+                _write_script(
+                    stand_in,
+                    PYTHON_STAND_IN.format(
+                        script=str(self._scratch / script), path=path, when_imported=imported
+                    ),
                 )
-                stand_in.chmod(0o755)
-            elif form is _Form.EXECUTABLE:
-                self._install(index, path, [f"./{path}"])
             elif form is _Form.SHELL:
                 self._install(index, path, ["bash", path])
+            elif form is _Form.EXECUTABLE or (form is _Form.OTHER and self._enclose):
+                self._install(index, path, [f"./{path}"])
+
+    def _stand_in_for_interpreters(self, indices: Iterable[int]) -> Path:
+        """A jar or a Ruby script cannot enclose itself, so the interpreter that is called on it does."""
+        folder, cases = self._scratch / SEATS_FOLDER / "bin", ""
+        for index in indices:
+            self._install(index, f"{SEATS_FOLDER}/{index}.sh", ())
+            if isinstance(bot := self.bots[index], PeerBot):
+                cases += f"*{bot.peer_name}*) seat={shlex.quote(str(self.copy_of(index)))} ;;\n"
+        scratch = shlex.quote(str(self._scratch))
+        for name, path in _interpreters(toolchain(None).environment["PATH"]).items():
+            text = INTERPRETER_STAND_IN.format(scratch=scratch, interpreter=shlex.quote(path), bots=cases)
+            _write_script(folder / name, text)
+        return folder
 
     def _install(self, index: int, path: str, command: Sequence[str]) -> None:
         """Write the script that starts a bot in a folder of its own."""
@@ -124,18 +178,18 @@ class Seating:
             home, variables = Path.cwd(), bot.environment
         elif bot.folder and not home.exists():
             show_files(bot.folder, home)
-        if self._enclose:
-            readable = bot.readable + (toolchain(None).readable if isinstance(bot, PeerBot) else ())
-            paths = (*_system_paths(), *map(str, readable))
-            command = [sys.executable, "-IS", str(ENCLOSURE), *paths, "--", *command]
+        readable = bot.readable
+        if isinstance(bot, PeerBot):
+            readable, variables = readable + toolchain(None).readable, toolchain(None).environment | variables
+        paths = (*_system_paths(), *map(str, readable)) if self._enclose else ()
+        copy = str(self.copy_of(index)) if self._copy_output else ""
+        if paths or copy:
+            command = [sys.executable, "-IS", str(ENCLOSURE), copy, *paths, "--", *command]
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-        script = self._scratch / path
-        script.parent.mkdir(parents=True, exist_ok=True)
-        script.unlink(missing_ok=True)
-        script.write_text(
-            f'#!/bin/sh\ncd {shlex.quote(str(home))} || exit\n{exports}exec {shlex.join(command)} "$@"\n'
+        _write_script(
+            self._scratch / path,
+            f'#!/bin/sh\ncd {shlex.quote(str(home))} || exit\n{exports}exec {shlex.join(command)} "$@"\n',
         )
-        script.chmod(0o755)
 
     def _inside(self, path: str) -> Path | None:
         """The file at `path`, if no link or `..` on the way leads out of the referee's folder."""
@@ -143,17 +197,31 @@ class Seating:
         return file if file.parent.resolve().is_relative_to(self._scratch) else None
 
 
+def _write_script(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
 def _form_of(path: Path) -> _Form | None:
-    """Other files are data, or may be handed to an interpreter that could read none of our stand-ins."""
+    """None for data."""
     with path.open("rb") as file:
         head = file.readline(MAX_SHEBANG_BYTES)
     if head.startswith(b"\x7fELF"):
-        return None if path.suffix in (".so", ".o") else _Form.EXECUTABLE
+        return _Form.OTHER if path.suffix in (".so", ".o") else _Form.EXECUTABLE
+    if path.suffix in DATA_SUFFIXES and not head.startswith(b"#!"):
+        return None
     if not (head.startswith(b"#!") and path.suffix in ("", ".exe", ".sh")):
-        return {".py": _Form.PYTHON, ".sh": _Form.SHELL}.get(path.suffix)
+        return {".py": _Form.PYTHON, ".sh": _Form.SHELL}.get(path.suffix, _Form.OTHER)
     if b"python" in head:
         return _Form.PYTHON
-    return _Form.SHELL if re.search(rb"\b(ba|da)?sh\b", head) else None
+    return _Form.SHELL if re.search(rb"\b(ba|da)?sh\b", head) else _Form.OTHER
+
+
+@cache
+def _interpreters(search_path: str) -> dict[str, str]:
+    return {name: path for name in INTERPRETERS.split() if (path := shutil.which(name, path=search_path))}
 
 
 @cache

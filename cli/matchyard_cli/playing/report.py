@@ -17,7 +17,7 @@ class PlayReport:
     def __init__(self, names: Sequence[str], games: int, *, as_json: bool) -> None:
         self._names, self._games, self._as_json = names, games, as_json
         self._tallies = [Tally() for _ in names]
-        self._scored = True
+        self._scored, self._starved = True, 0
 
     def add(self, results: Sequence[MatchResult]) -> None:
         if self._as_json:
@@ -26,12 +26,19 @@ class PlayReport:
             if not self._as_json and self._games <= MAX_LISTED_MATCHES:
                 say(self._line(result))
             self._scored &= result.scores is not None
+            self._starved += result.facts.get("starved") == 1
             for seat, player in enumerate(result.players):
                 if result.faults[seat] and not self._tallies[player].faults:
                     _explain_fault(self._names[player], result, seat)
                 self._tallies[player].add(result, seat)
 
     def finish(self) -> None:
+        if self._starved:
+            remark(
+                f"This machine was too busy in {self._starved} of {self._games} matches: a bot that uses its "
+                "time waited for a core for over a quarter of it, and so played weaker. "
+                "Stop other work, or lower --jobs."
+            )
         if self._as_json or self._games == 1:
             return
         rows = [

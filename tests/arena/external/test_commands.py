@@ -5,7 +5,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from matchyard.errors import InvalidInputError
 from matchyard.formats.peer_configs import read_referee
+from matchyard.replays import decode_replay
 from matchyard.results import Fixture
 from matchyard_arena.external.game import ExternalGame
 from matchyard_arena.resolving import resolve_bot
@@ -216,3 +218,97 @@ def test_own_commands_play_but_do_not_take_an_upload_out_of_the_sandbox(folder):
 
     assert match["scores"] == [2, 1]
     assert "--trust-bots" in refused.stderr
+
+
+def test_a_setup_that_would_not_build_the_upload_is_refused_with_the_way_out(folder):
+    (folder / "main.sh").write_text("echo 0")
+    (folder / "psyleague.cfg").write_text(
+        'cmd_bot_setup = "cp main.sh %DIR%/%NAME%.sh"\n'
+        'cmd_play_game = "python psy.py %DIR%/%ALL_PLAYERS%.sh"\n'
+    )
+    arguments = ["--from", "psyleague.cfg", "low.sh", "high.sh"]
+
+    refused = run_matchyard("play", *arguments, cwd=folder, expect=2)
+    [match] = play(folder, *arguments, "--option=bot_build=cp %SRC%.sh %DIR%/%NAME%.sh")
+
+    assert "no %SRC%" in refused.stderr
+    assert match["ranks"] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "cause"),
+    [
+        ("psyleague.cfg", 'cmd_bot_setup = "cp %SRC% bot"\ncmd_play_game = "true %P1%"', "no %NAME%"),
+        ("psyleague.cfg", 'cmd_play_game = "python psy.py"', "names no players"),
+        (
+            "cgarena_config.toml",
+            '[[workers]]\ncmd_build = ""\ncmd_run = "sh low.sh"\ncmd_play_match = "true {PLAYERS}"',
+            "no {DIR}",
+        ),
+    ],
+)
+def test_other_commands_that_make_all_bots_one_are_refused(folder, name, config, cause):
+    (folder / name).write_text(config)
+
+    with pytest.raises(InvalidInputError, match=cause):
+        read_referee(None, folder / name, {})
+
+
+PERL_COUNTER = 'print scalar(() = glob("bots/* ../../*/home/bots/*"));'
+JAVA_COUNTER = """class Player { public static void main(String[] words) {
+    System.out.println(new java.io.File("bots").list().length); } }"""
+
+
+@pytest.mark.parametrize(
+    ("source", "setup", "start", "said"),
+    [
+        (PERL_COUNTER, "cp %SRC% bots/%NAME%", "perl -w bots/$1", 1),
+        (PERL_COUNTER, "cp %SRC% bots/%NAME%.txt", "perl $PWD/bots/$1.txt", 1),
+        (PERL_COUNTER, "cp %SRC% bots/%NAME%.pl", "/usr/bin/perl bots/$1.pl", -1),
+        ("#!/usr/bin/perl\n" + PERL_COUNTER, "cp %SRC% bots/%NAME%.pl", "bots/$1.pl", 1),
+        (
+            JAVA_COUNTER,
+            "javac -J-Xmx256m -d out %SRC%.java && "
+            "jar -J-Xmx256m cfe bots/%NAME%.jar Player -C out . && rm -r out",
+            "java -XX:-UsePerfData -Xmx64m -jar bots/$1.jar",
+            1,
+        ),
+    ],
+    ids=["no suffix", "whole path", "past the PATH", "by itself", "jar"],
+)
+def test_a_jar_or_script_built_by_psyleague_sees_only_itself_or_does_not_run(
+    folder, arena, source, setup, start, said
+):
+    need_program("javac" if "javac" in setup else "perl")
+    (folder / "by_name.sh").write_text(f'python3 psy.py "{start}" "{start.replace("$1", "$2")}"')
+    for name in ("one", "other"):
+        (folder / name).write_text(source)
+
+    [result], _ = attempt(arena, "sh by_name.sh %P1% %P2%", ["one", "other"], [1], bot_build=setup)
+
+    assert result.seat_facts == [{"said": said}] * 2
+
+
+def test_a_script_may_not_import_a_bot(folder, arena):
+    (folder / "imports.py").write_text("import sys\nsys.path.append('bots')\n__import__(sys.argv[1])")
+    (folder / "bot.py").write_text("print('0 1')")
+
+    results, [failure] = attempt(
+        arena, "python3 imports.py %P1% %P2%", ["bot.py"] * 2, [1], bot_build="cp %SRC% bots/%NAME%.py"
+    )
+
+    assert not results
+    assert "could read its rivals" in failure.log
+
+
+@pytest.mark.parametrize("command", ["python3 brutal.py", "python3 arena.py {SEED} {PLAYERS}"])
+def test_the_digest_and_stderr_are_taken_from_the_bots_where_the_referee_tells_neither(
+    folder, arena, command
+):
+    (folder / "padded.sh").write_text("echo 01")
+
+    first, second = attempt(arena, command, ["low.sh", "high.sh"], [1, 2])[0]
+    [other], _ = attempt(arena, command, ["padded.sh", "high.sh"], [1])
+
+    assert first.digest == second.digest != other.digest
+    assert "depth = 4" in decode_replay(first.replay).stderr[1]

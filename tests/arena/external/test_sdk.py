@@ -1,6 +1,9 @@
 import pytest
 
+from matchyard_arena.arena import Arena
+
 from tests.arena.external.toys import build_sdk_game, furnish, play, results_of
+from tests.arena.test_clock import THINKER, three_busy_loops
 from tests.support import run_matchyard
 
 
@@ -47,10 +50,33 @@ def test_an_exception_in_the_game_fails_the_match_with_its_trace(folder):
     assert not done.stdout
 
 
-def test_the_digest_follows_the_replies_and_not_the_seed(folder, arena):
-    steady, seeded = (
-        [result.digest for result in results_of(arena, folder, "game.jar", bots, seeds=(1, 2))]
-        for bots in (["low.sh", "high.sh"], ["low.sh", "echo.sh"])
-    )
+def test_the_digest_follows_the_opening_and_the_replies_and_not_the_seed(folder, arena):
+    (folder / "padded.sh").write_text("echo 01")
 
-    assert steady[0] == steady[1] == seeded[1] != seeded[0]
+    def digests(first, **options):
+        return [
+            one.digest for one in results_of(arena, folder, "game.jar", [first, "high.sh"], (1, 2), **options)
+        ]
+
+    assert len(set(digests("low.sh"))) == 2
+    assert len(set(steady := digests("low.sh", says="0"))) == 1
+    assert digests("padded.sh", says="0") != steady
+
+
+def test_a_negative_score_is_a_fault_only_where_the_game_threw_the_bot_out(folder, arena):
+    for name, reply in (("minus.sh", "-1"), ("lower.sh", "-7"), ("babbles.sh", "boo")):
+        (folder / name).write_text(f"echo {reply}")
+
+    [result] = results_of(arena, folder, "game.jar", ["minus.sh", "lower.sh", "babbles.sh"], [1])
+
+    assert result.scores == [-1, -7, -1]
+    assert result.faults == [None, None, "error: the referee disqualified it: not a number (turn 1)"]
+
+
+def test_the_referee_is_told_the_time_on_the_fair_clock(folder):
+    (folder / "thinker.c").write_text(THINKER.replace("done", "0").replace("*arguments[1] == 's'", "0"))
+    bots, options = ["thinker.c", "low.sh"], {"says": "30", "scores_time": "1"}
+    with three_busy_loops(), Arena(cache=folder / "cache") as busy:
+        [result] = results_of(busy, folder, "game.jar", bots, [1], **options)
+
+    assert 25 <= result.scores[0] < 50

@@ -72,14 +72,20 @@ public class RefereeMain {
         if (parameters.get("seed").equals("13")) throw new IllegalStateException("unlucky");
         System.out.println("a game may print");
         StringBuilder scores = new StringBuilder();
+        Object says = parameters.getOrDefault("says", parameters.get("seed"));
         int seats = Integer.parseInt(opening.get(0)), bonus = Referee.matchesBefore++;
         bonus += Integer.parseInt(parameters.getProperty("bonus", "0")) * Integer.getInteger("league.level");
         for (int seat = 0; seat < seats; seat++) {
             block(scanner);
-            out.printf("[[VIEW] 0]%n[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", parameters.get("seed"));
+            out.printf("[[VIEW] 0]%n[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", says);
             out.printf("[[NEXT_PLAYER_INFO] 3]%n%d%n1%n1000%n", seat);
             List<String> reply = block(scanner);
-            int score = reply.isEmpty() ? -1 : Integer.parseInt(reply.get(1)) + bonus;
+            int score = -1, line = parameters.containsKey("scores_time") ? 0 : 1;
+            try {
+                if (!reply.isEmpty()) score = Integer.parseInt(reply.get(line)) + bonus;
+            } catch (NumberFormatException error) {
+                out.printf("[[TOOLTIP] 2]%nnot a number%n%d%n", seat);
+            }
             scores.append(seat + " " + score + "\\n");
         }
         out.printf("[[VIEW] 0]%n[[SCORES] %d]%n%s", seats, scores);
