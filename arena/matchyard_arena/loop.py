@@ -184,6 +184,7 @@ class MatchLoop:
     def _views(self, batch: _Batch) -> Records:
         views = self.matches.views(batch.slots, batch.seats)
         views["match_id"] = batch.match_ids
+        self.courses.add_views(views, batch.lanes)
         return views
 
     def _phrase(self, batch: _Batch, views: Records, actions: Records) -> None:
