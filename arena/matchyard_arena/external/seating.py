@@ -50,7 +50,8 @@ exec "$seat.sh" sh -c 'cd "./$0" && exec "$@"' "${{PWD#{scratch}}}" {interpreter
 """
 INTERPRETERS: Final = (
     "sh bash python python3 pypy pypy3 java kotlin scala groovy node nodejs deno bun ruby perl php lua "
-    "luajit lua5.1 lua5.3 lua5.4 mono dotnet go dart julia Rscript ocaml ocamlrun runghc racket guile tclsh awk"
+    "luajit lua5.1 lua5.3 lua5.4 mono dotnet go dart julia Rscript ocaml ocamlrun runghc racket guile "
+    "tclsh awk"
 )
 # Of all that a build makes, the referee itself is shown only these.
 DATA_SUFFIXES: Final = {".cfg", ".csv", ".ini", ".json", ".toml", ".txt", ".yaml", ".yml"}
