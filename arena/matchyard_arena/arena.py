@@ -16,7 +16,7 @@ from matchyard_arena.loop import MatchLoop
 from matchyard_arena.players.builtins import BuiltinPlayer
 from matchyard_arena.players.interface import Ledger, Player
 from matchyard_arena.players.launching import Sandboxes
-from matchyard_arena.players.onnx_contract import check_contract, contract_of
+from matchyard_arena.players.onnx_contract import contract_of, wire
 from matchyard_arena.players.onnx_policies import OnnxPlayer
 from matchyard_arena.players.onnx_sessions import OnnxSessions
 from matchyard_arena.players.programs import ProgramPlayer
@@ -49,7 +49,7 @@ class Arena:
         self._hidden, self._match_key = hidden, match_key
         self.sandboxes = Sandboxes(self.sandbox, Sandbox(trusting=True))
         self._onnx_sessions = OnnxSessions(self.sandboxes)
-        self._checked: set[tuple[str, Path | None]] = set()  # Loading a large model again would evict others.
+        self._checked: set[object] = set()  # Loading a large model again would evict others.
         self._policy_processes = PolicyProcesses(self.sandboxes)
 
     def __enter__(self) -> Self:
@@ -92,12 +92,12 @@ class Arena:
         bot = prepare_upload(
             name or spec.upload.filename, spec.upload, spec.runtime, fetch, self.cache, self.sandbox
         )
-        if bot.kind == BotKind.ONNX_POLICY and (setup.game.name, bot.weights) not in self._checked:
+        if bot.kind == BotKind.ONNX_POLICY and (setup.game, bot.weights) not in self._checked:
             try:
-                check_contract(setup.game, self._onnx_sessions.describe(str(bot.weights)))
+                wire(setup.game, self._onnx_sessions.describe(str(bot.weights)))
             finally:
                 self._onnx_sessions.pause()
-            self._checked.add((setup.game.name, bot.weights))
+            self._checked.add((setup.game, bot.weights))
         return bot
 
     def verify(self, bot: Bot, setup: Setup) -> None:

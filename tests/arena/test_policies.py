@@ -161,8 +161,10 @@ def test_two_matches_of_programs_are_worth_two_cores(monkeypatch):
             {"outputs": {"jump": ["batch", 3]}, "constants": {"weights": np.ones((4, 3), "f")}},
             r"output 'jump' has the shape",
         ),
-        ({"inputs": {"bird": [1, 4]}}, "batch size fixed at 1"),
-        ({"inputs": {"bird": ["batch", 4], "secret": ["batch", 1]}}, "unknown input 'secret'"),
+        (
+            {"inputs": {"bird": ["batch", 4], "secret": ["batch", 1]}},
+            "'secret', taken as the corridor, has the shape",
+        ),
         ({"inputs": {"bird": ["batch", 4], "state": ["batch", 1]}}, "lacks the output 'next_state'"),
         ({"metadata": {"matchyard_game": "seabed"}}, "made for 'seabed', not for flappy"),
         ({"metadata": {"matchyard_features": "0"}}, "version '0' of the features"),

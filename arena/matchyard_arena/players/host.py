@@ -53,7 +53,7 @@ class Host:
         if self._paused:
             self._paused = False
             self._conversation.process.resume()
-        return self._exchange(orjson.dumps(request) + b"\n", limit_s)
+        return self._exchange(orjson.dumps(request, default=tuple) + b"\n", limit_s)
 
     def log(self) -> str:
         """The end of what it has printed."""

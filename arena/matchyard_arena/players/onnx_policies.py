@@ -14,7 +14,7 @@ from matchyard_arena.conversation import Failure
 from matchyard_arena.hosts.channel import STATE, tensors_in
 from matchyard_arena.players.host import HostError
 from matchyard_arena.players.interface import Ledger, Player, batch_limit_s
-from matchyard_arena.players.onnx_contract import check_contract
+from matchyard_arena.players.onnx_contract import MASK_OF, Wiring, wire
 from matchyard_arena.players.onnx_sessions import OnnxSessions
 
 
@@ -22,6 +22,7 @@ class Run(NamedTuple):
     """The rows of a batch that one model plays."""
 
     model: str
+    wiring: int
     start: int
     stop: int
 
@@ -32,31 +33,39 @@ class OnnxPlayer(Player):
     ) -> None:
         self._game, self._contract, self._ledger, self._sessions = setup.game, contract, ledger, sessions
         self._features = setup.features(lanes)
-        self._models: list[str] = []
-        self._numbers: dict[int, int] = {}  # From a bot's identity to its place in `_models`
+        self._models: list[tuple[str, int]] = []  # Each file, and its place in `_wirings`
+        self._wirings: list[Wiring] = []
+        self._wants_masks = False
+        self._counts_hands = "hand_turn" in (setup.game.view_dtype.names or ())
+        # From a bot's identity to its place in `_models`, its temperature, and whether it gives probabilities
+        self._admitted: dict[int, tuple[int, float, bool]] = {}
         self._lane_models = np.zeros(lanes, np.int64)
-        self._temperatures = np.zeros(lanes)
+        self._temperatures, self._probable = np.zeros(lanes), np.zeros(lanes, np.bool_)
         self._states = np.zeros((lanes, 0), np.float32)
         self._runs: list[Run] = []
 
     def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
-        for bot in bots:
-            if id(bot) not in self._numbers:
-                self._admit(bot)
-        self._lane_models[lanes] = [self._numbers[id(bot)] for bot in bots]
+        admitted = [self._admitted.get(id(bot)) or self._admit(bot) for bot in bots]
+        self._lane_models[lanes], self._temperatures[lanes], self._probable[lanes] = zip(
+            *admitted, strict=True
+        )
         self._states[lanes] = 0
-        default = self._game.default_temperature
-        self._temperatures[lanes] = [default if bot.temperature is None else bot.temperature for bot in bots]
 
     def arrange(self, lanes: Indices) -> Indices:
         lanes = lanes[np.argsort(self._lane_models[lanes], kind="stable")]
         models = self._lane_models[lanes]
         edges = [0, *(np.flatnonzero(models[1:] != models[:-1]) + 1).tolist(), len(lanes)]
-        self._runs = [Run(self._models[models[start]], start, stop) for start, stop in pairwise(edges)]
+        self._runs = [Run(*self._models[models[start]], start, stop) for start, stop in pairwise(edges)]
         return lanes
 
     def act(self, views: Records, lanes: Indices) -> Records:
         inputs = self._features.encode(views, lanes)
+        if self._wants_masks:
+            inputs = inputs | {
+                MASK_OF + name: mask for name, mask in self._features.masks(views, lanes).items()
+            }
+        if self._counts_hands and self._states.size:  # A network was trained on one episode at a time.
+            self._states[lanes[views["hand_turn"] == 0]] = 0
         try:
             logits, failures = self._infer(self._runs, inputs, views, lanes)
         except (HostError, UnplayableBotError):
@@ -66,6 +75,9 @@ class OnnxPlayer(Player):
                 for row in np.flatnonzero(np.isnan(tensor).reshape(len(lanes), -1).any(axis=1)).tolist():
                     failures.append((slice(row, row + 1), Failure(Fault.INVALID, "its output holds NaN")))
                 np.nan_to_num(tensor, copy=False)
+            if (probable := self._probable[lanes]).any():
+                with np.errstate(divide="ignore"):
+                    tensor[probable] = np.log(tensor[probable])
         if self._ledger.on_logits:
             self._ledger.on_logits(logits, self._features.masks(views, lanes))
         logits = perturbed(logits, views, self._temperatures[lanes])
@@ -78,34 +90,44 @@ class OnnxPlayer(Player):
     def close(self) -> None:
         self._sessions.pause()
 
-    def _admit(self, bot: Bot) -> None:
-        model = str(bot.weights)
-        width = check_contract(self._game, self._sessions.describe(model))
-        self._states = np.pad(self._states, ((0, 0), (0, max(0, width - self._states.shape[1]))))
-        if model not in self._models:
+    def _admit(self, bot: Bot) -> tuple[int, float, bool]:
+        description = self._sessions.describe(str(bot.weights))
+        wiring = wire(self._game, description)
+        if wiring not in self._wirings:
+            self._wirings.append(wiring)
+            self._wants_masks |= any(port.role.startswith(MASK_OF) for port in wiring.inputs)
+            self._states = np.pad(
+                self._states, ((0, 0), (0, max(0, wiring.state_width - self._states.shape[1])))
+            )
+        if (model := (str(bot.weights), self._wirings.index(wiring))) not in self._models:
             self._models.append(model)
-        self._numbers[id(bot)] = self._models.index(model)
+        temperature = self._game.default_temperature if bot.temperature is None else bot.temperature
+        probable = temperature > 0 and all(
+            port.name in description["probabilities"] for port in wiring.outputs
+        )
+        self._admitted[id(bot)] = self._models.index(model), temperature, probable
+        return self._admitted[id(bot)]
 
     def _infer(
         self, runs: list[Run], inputs: Tensors, views: Records, lanes: Indices
     ) -> tuple[Tensors, list[tuple[slice, Failure]]]:
         """The outputs lie in shared memory, until the next call."""
         host = self._sessions.load([run.model for run in runs])
-        shapes = {**self._contract.inputs, **self._contract.outputs, STATE: self._states.shape[1:]}
+        shapes = {name: tensor.shape[1:] for name, tensor in inputs.items()}
+        shapes |= {**self._contract.outputs, STATE: self._states.shape[1:]}
         tensors = tensors_in(host.shared, shapes, len(lanes))
-        for name in self._contract.inputs:
-            tensors[name][...] = inputs[name]
+        for name, tensor in inputs.items():
+            tensors[name][...] = tensor
         np.take(self._states, lanes, axis=0, out=tensors[STATE], mode="clip")
-        outputs = list(self._contract.outputs)
-        request = {"shapes": shapes, "rows": len(lanes), "outputs": outputs, "runs": list(map(tuple, runs))}
+        request = {"shapes": shapes, "rows": len(lanes), "wirings": self._wirings, "runs": runs}
         errors = host.call(request, batch_limit_s(self._game, views))
         self._states[lanes] = tensors[STATE]
         failures = [
             (slice(start, stop), Failure(Fault.CRASH, "onnxruntime could not run it", str(errors[model])))
-            for model, start, stop in runs
+            for model, _, start, stop in runs
             if model in errors
         ]
-        return {name: tensors[name] for name in outputs}, failures
+        return {name: tensors[name] for name in self._contract.outputs}, failures
 
     def _infer_apart(
         self, inputs: Tensors, views: Records, lanes: Indices
@@ -115,12 +137,12 @@ class OnnxPlayer(Player):
             name: np.zeros((len(lanes), *shape), np.float32) for name, shape in self._contract.outputs.items()
         }
         failures = []
-        for model, start, stop in self._runs:
+        for model, wiring, start, stop in self._runs:
             rows = slice(start, stop)
             own_inputs = {name: tensor[rows] for name, tensor in inputs.items()}
             try:
                 own_logits, failed = self._infer(
-                    [Run(model, 0, stop - start)], own_inputs, views[rows], lanes[rows]
+                    [Run(model, wiring, 0, stop - start)], own_inputs, views[rows], lanes[rows]
                 )
             except HostError as error:
                 failures.append((rows, error.failure))

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchyard.errors import InvalidInputError
+from matchyard.games.training import Training
 from matchyard.validation import Settings, validate
 
 Records: TypeAlias = NDArray[np.void]
@@ -195,6 +196,7 @@ class Game(ABC, Generic[Options]):
     batch_size: int = 256  # The most matches worth holding in one batch
     opening_steps: int = 0  # Steps before the first turn, such as an exchange of names
     contract: Contract | None = None  # None if networks cannot play
+    training: Training = Training()  # What the trainer does differently here
     viewer: Path | None = None  # The ES module that draws frames
     replay_suffix: str | None = None  # Of the game's official replay files, if it has any
     hidden: bool = False  # Whether a seat must act without knowing the whole state
