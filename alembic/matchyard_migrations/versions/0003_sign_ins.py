@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0002"
-down_revision = "0001"
+revision = "0003"
+down_revision = "0002"
 
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
