@@ -31,6 +31,11 @@ MISSING_LIBRARY: Final = re.compile(
 LIBRARY_HINT: Final = (
     " A build has no network: if it needs a library, build it yourself with `submit --build CMD`."
 )
+# What a build's log says, a trial that then fails too, and why.
+KERNEL_LIMITS: Final = (
+    ("cross-device link", "mkdir b && ln a b", "before Linux 5.19 the sandbox lets no file change folders"),
+    ("ermission denied", "chmod +x a && test -x a", "chmod has no effect in its sandbox"),
+)
 ONE_FILE_HINT: Final = " Only {} was taken: if it needs files beside it, give its folder."
 
 
@@ -79,7 +84,7 @@ def build_folder(
         )
         log = _shorten(f"$ {fill(command, python='python')}\n{finished.stdout.decode(errors='replace')}")
         if finished.code or finished.reason:
-            _check_machine(scratch, log)
+            _check_machine(sandbox, scratch, log)
             hint = missing_hint + LIBRARY_HINT if MISSING_LIBRARY.search(log) else ""
             raise UnplayableBotError(f"The build {finished.ending}.{hint}", log)
         _check_output(scratch, source, log)
@@ -97,7 +102,7 @@ def _mend_scripts(folder: Path) -> None:
                 path.write_bytes(mended)
 
 
-def _check_machine(scratch: Path, log: str) -> None:
+def _check_machine(sandbox: Sandbox, scratch: Path, log: str) -> None:
     """Raise MachineError if a build has failed for want of something that this machine should have."""
     if shutil.disk_usage(scratch).free < MIN_FREE_BYTES:
         raise MachineError(f"A build failed, and the disk of {tempfile.gettempdir()} is full.")
@@ -105,6 +110,14 @@ def _check_machine(scratch: Path, log: str) -> None:
         for tool in language.tools:
             if re.search(rf" {re.escape(tool)}: (command )?not found", log) and not shutil.which(tool):
                 raise MachineError(f"This bot's build needs {tool}, which must be installed and on the PATH.")
+    for symptom, trial, cause in KERNEL_LIMITS:
+        if symptom in log:
+            with sandbox.scratch() as empty:
+                if sandbox.run(["/bin/sh", "-c", f"touch a && {trial}"], empty, timeout_s=60).code:
+                    raise MachineError(
+                        f"This machine cannot build this bot, because {cause}. "
+                        "Build it yourself with `submit --build CMD`, or use --trust-bots."
+                    )
 
 
 def _check_output(folder: Path, source: Path, log: str) -> None:

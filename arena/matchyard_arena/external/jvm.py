@@ -33,11 +33,19 @@ def block(name: str, lines: Sequence[str]) -> bytes:
     return "".join(f"{line}\n" for line in (f"[[{name}] {len(lines)}]", *lines)).encode()
 
 
+def _with_trace(log: str, trace: list[str]) -> str:
+    """The cause is often in what the game printed before. The JVM may have printed the trace too."""
+    text = "\n".join(trace)
+    return log.partition(text[: text.find("\n")])[0] + text
+
+
 class Jvm:
     def __init__(self, sandbox: Sandbox, spec: RefereeCommand, folder: Path) -> None:
         tools = toolchain("java")
         class_path = [str(folder / part) for part in spec.command.split(":")]
-        command = ["java", *JVM_FLAGS, f"-Dleague.level={spec.league_level}", str(LAUNCHER), *class_path]
+        # Games read their files through the system's class loader, so it has the class path too.
+        flags = [*JVM_FLAGS, f"-Dleague.level={spec.league_level}", "-cp", ":".join(class_path)]
+        command = ["java", *flags, str(LAUNCHER), *class_path]
         with ExitStack() as cleanup:
             scratch = cleanup.enter_context(sandbox.scratch(folder))
             readable = [folder, LAUNCHER, *tools.readable]
@@ -68,7 +76,9 @@ class Jvm:
                 hung = failure.fault is Fault.TIMEOUT
                 cause = f"took over {self._step_limit_s:g} s for a turn" if hung else failure.detail
                 raise RefereeError(f"The referee {cause}.", self.take_log())
-            raise RefereeError("The referee threw an exception.", "\n".join(blocks["FAIL"]))
+            raise RefereeError(
+                "The referee threw an exception.", _with_trace(self.take_log(), blocks["FAIL"])
+            )
         return blocks
 
     def take_log(self) -> str:

@@ -26,6 +26,7 @@ class SdkReferee(ExternalReferee):
     _jvm: Jvm | None = None
 
     def play_match(self, bots: Sequence[Bot], seed: int, tick: Tick) -> list[Ruling]:
+        self.spec.check_seats(len(bots))
         attempts = [self._attempt(bots, seed, tick)]
         if attempts[0][0] > MAX_STARVATION:
             attempts.append(self._attempt(bots, seed, tick))

@@ -45,6 +45,15 @@ def usage(pid: int) -> Usage:
     return Usage(int(fields[17]), int(fields[21]) * PAGE_BYTES, (int(fields[13]) + int(fields[14])) * TICK_S)
 
 
+def process_of(thread: int) -> int:
+    return int(_read(f"/proc/{thread}/status").partition(b"\nTgid:")[2].partition(b"\n")[0] or thread)
+
+
+def ancestors(pid: int) -> Iterator[int]:
+    while (fields := _stat_fields(f"/proc/{pid}/stat")) and (pid := int(fields[1])):
+        yield pid
+
+
 def cpu_s(pid: int) -> float:
     """The CPU time of all of a process's threads, or 0 once it is gone."""
     try:

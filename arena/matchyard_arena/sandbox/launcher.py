@@ -209,10 +209,10 @@ class Launcher:
             self._end(group)
 
     def _supervise(self, group: Group, event: int) -> None:
-        from matchyard_arena.sandbox import attributes
+        from matchyard_arena.sandbox import supervision
 
         if event & select.POLLIN and group.listener is not None:
-            attributes.answer(group.listener, group.request.folder)
+            supervision.answer(group.listener, group.request.folder)
         else:
             self._drop_listener(group)
 

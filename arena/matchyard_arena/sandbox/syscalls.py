@@ -12,7 +12,7 @@ import pyseccomp
 from pyseccomp import EQ, ERRNO, MASKED_EQ, NE, Arg
 
 from matchyard_arena.sandbox import libc
-from matchyard_arena.sandbox.attributes import SUPERVISED
+from matchyard_arena.sandbox.supervision import FILE_CALLS, SIGNAL_CALLS
 
 NETWORK: Final = "socket connect bind listen io_uring_setup io_uring_enter io_uring_register"
 LEAVING_THE_GROUP: Final = "setsid setpgid unshare setns"
@@ -37,7 +37,7 @@ DENIED: Final = " ".join(
     (NETWORK, LEAVING_THE_GROUP, OTHER_PROCESSES, PRIORITIES, SHARED_OBJECTS, FILE_ATTRIBUTES, KERNEL)
 )
 ONLY_ON_ITSELF: Final = "prlimit64 sched_setaffinity"
-SIGNALS: Final = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+OTHER_SIGNALS: Final = "rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
 # clone3 hides its flags from a filter. The numbers are fchmodat2, setxattrat, removexattrat and
 # file_setattr, which an older libseccomp cannot name. Libraries fall back when they are told "no such call".
 ABSENT: Final = ("clone3", 452, 463, 466, 469)
@@ -61,18 +61,12 @@ class SyscallFilter:
 
     def __init__(self, *, shares_uid: bool, signals_are_scoped: bool) -> None:
         self._shares_uid = shares_uid
-        rules = _rules()
-        if shares_uid:
-            for name in SUPERVISED:
-                rules.add_rule(pyseccomp.NOTIFY, name)
-            if not signals_are_scoped:
-                _deny_signals(rules)
-        with os.fdopen(libc.memory_file(), "w+b") as file:
-            rules.export_bpf(file)
-            file.seek(0)
-            code = file.read()
-        self._code = ctypes.create_string_buffer(code)
-        self._program = struct.pack("HP", len(code) // INSTRUCTION_BYTES, ctypes.addressof(self._code))
+        self._signals_are_scoped = signals_are_scoped
+        self._codes: list[object] = []  # The programs point into these.
+        # Where another supervisor is above us, as on WSL2 with mirrored networking, we cannot be one. Most
+        # builds only need to be told that chmod has worked: what they make gets its modes later.
+        self._unsupervised_program = self._compile(ERRNO(0), ERRNO(errno.EPERM))
+        self._program = self._compile(pyseccomp.NOTIFY, pyseccomp.NOTIFY) if shares_uid else b""
         self._seccomp = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "seccomp")
 
     def load(self) -> int | None:
@@ -81,10 +75,23 @@ class SyscallFilter:
             try:
                 return libc.call("syscall", self._seccomp, SET_MODE_FILTER, NEW_LISTENER, self._program)
             except OSError as error:
-                if error.errno != errno.EBUSY:  # Another supervisor is above us: those calls then just fail.
+                if error.errno != errno.EBUSY:
                     raise
-        libc.call("syscall", self._seccomp, SET_MODE_FILTER, 0, self._program)
+        libc.call("syscall", self._seccomp, SET_MODE_FILTER, 0, self._unsupervised_program)
         return None
+
+    def _compile(self, on_file_call: int, on_signal: int) -> bytes:
+        rules = _rules()
+        for name in FILE_CALLS if self._shares_uid else ():
+            rules.add_rule(on_file_call, name)
+        if self._shares_uid and not self._signals_are_scoped:
+            _limit_signals(rules, on_signal)
+        with os.fdopen(libc.memory_file(), "w+b") as file:
+            rules.export_bpf(file)
+            file.seek(0)
+            code = file.read()
+        self._codes.append(buffer := ctypes.create_string_buffer(code))
+        return struct.pack("HP", len(code) // INSTRUCTION_BYTES, ctypes.addressof(buffer))
 
 
 def _rules() -> pyseccomp.SyscallFilter:
@@ -109,9 +116,11 @@ def _rules() -> pyseccomp.SyscallFilter:
     return rules
 
 
-def _deny_signals(rules: pyseccomp.SyscallFilter) -> None:
+def _limit_signals(rules: pyseccomp.SyscallFilter, on_signal: int) -> None:
     refuse = ERRNO(errno.EPERM)
-    for name in SIGNALS.split():
+    for name in SIGNAL_CALLS:
+        rules.add_rule(on_signal, name)
+    for name in OTHER_SIGNALS.split():
         rules.add_rule(refuse, name)
     # A descriptor's owner is sent SIGIO.
     for command in (fcntl.F_SETOWN, F_SETOWN_EX):

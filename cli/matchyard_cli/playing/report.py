@@ -77,7 +77,7 @@ class PlayReport:
 
 
 def _explain_fault(name: str, result: MatchResult, seat: int) -> None:
-    remark(f"{name} failed on seed {result.seed}, in seat {seat}: {result.faults[seat]}")
+    remark(f"{name} failed on seed {result.seed}, in seat {seat + 1}: {result.faults[seat]}")
     if result.replay:
         replay = decode_replay(result.replay)
         stderr = replay.seats[seat].stderr if isinstance(replay, Replay) else replay.stderr[seat : seat + 1]

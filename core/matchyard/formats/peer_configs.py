@@ -1,5 +1,6 @@
 """Reads a referee from a command line, a psyleague.cfg or a cgarena_config.toml."""
 
+import logging
 import re
 import shlex
 import zipfile
@@ -9,17 +10,20 @@ from pathlib import Path
 from typing import Any, Final
 
 from matchyard.errors import InvalidInputError
+from matchyard.formats import sdk_games
 from matchyard.formats.manifest import read_toml
 from matchyard.formats.referee_files import JAVA_SUFFIXES, MAX_PATH_LENGTH, RefereeFiles
 from matchyard.validation import validate
 from matchyard.wire.referees import MAX_SEATS, RefereeCommand, RefereeStyle
 
 CONFIG_NAMES: Final = ("psyleague.cfg", "cgarena_config.toml")
-SDK_GAME_CLASS: Final = "com/codingame/game/Referee.class"
-SDK_ENGINE_CLASS: Final = "com/codingame/gameengine/core/RefereeMain.class"
 JAVA: Final = re.compile(r"(?<![^\s/])java(?=\s)")
 # The first flag lets Java 8 pass over the second.
 OPEN_JAVA: Final = "-XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED"
+NO_SDK_CONFIG: Final = (
+    "No config/config.ini lies beside the game or above it, so its seats and leagues are unknown. It plays "
+    "at level 19, which most games take for their full rules. For another, pass --option league_level=N."
+)
 PSYLEAGUE_PLAYER: Final = re.compile(r"%(?:P(\d)|ALL_PLAYERS)%")
 CGARENA_PLAYER: Final = re.compile(r"\{(?:P(\d)|PLAYERS)\}")
 
@@ -44,6 +48,11 @@ def read_referee(
         if style is RefereeStyle.BRUTALTESTER and _is_file(folder, command):
             command = shlex.quote(command if "/" in command else f"./{command}")
         settings |= {"command": command, "style": style}
+        if style is RefereeStyle.SDK:
+            own = sdk_games.game_settings(sdk_games.class_path(command), options.get("league_level"))
+            settings |= own or {}
+            if own is None and "league_level" not in options:
+                logging.getLogger(__name__).warning(NO_SDK_CONFIG)
     spec = validate(RefereeCommand, _with_options(settings, options), "The referee")
     require_each_bot_its_own(spec)
 
@@ -53,12 +62,14 @@ def read_referee(
     commands = {"command": spec.command, "bot_build": spec.bot_build, "bot_run": spec.bot_run}
     if spec.style is RefereeStyle.SDK:
         commands["command"] = ":".join(
-            str(gathered.add(part, JAVA_SUFFIXES)) for part in _sdk_class_path(spec.command)
+            str(gathered.add(part, JAVA_SUFFIXES)) for part in sdk_games.class_path(spec.command)
         )
     else:
         gathered.require_program(spec.command)
         commands = {key: text and gathered.gather(text) for key, text in commands.items()}
         commands["command"] = _with_java_opened(commands["command"] or "", gathered.jars())
+    if spec.seats:
+        seats = max(spec.seats[0], min(2, spec.seats[1]))
     seats = numbered_seats(spec) or seats
     if seats is not None and not 1 <= seats <= MAX_SEATS:
         raise InvalidInputError(f"The referee is set for {seats} players, and a match has 1 to {MAX_SEATS}.")
@@ -115,39 +126,18 @@ def _with_options(settings: dict[str, Any], options: Mapping[str, str]) -> dict[
 def _with_java_opened(command: str, jars: Sequence[Path]) -> str:
     """From Java 16 on, the SDK's injector fails without this, and the referee then hangs."""
     if "--add-opens" in command or not any(
-        zipfile.is_zipfile(jar) and _holds(jar, SDK_ENGINE_CLASS) for jar in jars
+        zipfile.is_zipfile(jar) and sdk_games.holds(jar, sdk_games.ENGINE_CLASS) for jar in jars
     ):
         return command
     return JAVA.sub(rf"\g<0> {OPEN_JAVA}", command, count=1)
 
 
 def numbered_seats(spec: RefereeCommand) -> int | None:
+    """The one number of seats that a referee allows, if it says."""
+    if spec.seats and spec.seats[0] == spec.seats[1]:
+        return spec.seats[0]
     pattern = PSYLEAGUE_PLAYER if spec.style is RefereeStyle.PSYLEAGUE else CGARENA_PLAYER
     return max((int(number) for number in pattern.findall(spec.command) if number), default=None)
-
-
-def _sdk_class_path(text: str) -> list[Path]:
-    parts = [Path(part).expanduser() for part in text.split(":")]
-    for needed, remedy in (
-        (SDK_GAME_CLASS, "so it is no CodinGame SDK game. For another referee, give its whole command"),
-        (
-            SDK_ENGINE_CLASS,
-            "the SDK itself. Build a jar with its dependencies, or list them: game.jar:core.jar",
-        ),
-    ):
-        if not any(_holds(part, needed) for part in parts):
-            raise InvalidInputError(f"{text} lacks {needed}, {remedy}.")
-    return parts
-
-
-def _holds(class_path_part: Path, name: str) -> bool:
-    if class_path_part.is_dir():
-        return (class_path_part / name).is_file()
-    try:
-        with zipfile.ZipFile(class_path_part) as jar:
-            return name in jar.namelist()
-    except (OSError, zipfile.BadZipFile) as error:
-        raise InvalidInputError(f"{class_path_part} cannot be read as a jar: {error}.") from error
 
 
 def _find_config(path: Path) -> Path:

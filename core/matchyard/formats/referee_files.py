@@ -17,6 +17,7 @@ from typing import Final
 
 from matchyard.errors import InvalidInputError, TooLargeError
 from matchyard.formats.bundles import MAX_FILES, archive_of
+from matchyard.formats.ignored import without_private
 from matchyard.formats.scripts import mend_script
 
 MAX_BYTES: Final = 256 * 2**20
@@ -56,7 +57,12 @@ class RefereeFiles:
         path = _normalised(self._folder / path.expanduser())
         if not path.exists():
             raise InvalidInputError(f"The referee's file {path} does not exist.")
-        for file in _files_under(path, suffixes):
+        files = list(_files_under(path, suffixes))
+        if path.is_dir() and not suffixes:
+            inside = [file.relative_to(path) for file in files]
+            remedy = "To send one, name it with --referee-file."
+            files = [path / file for file in without_private(path, inside, lambda _: False, remedy)]
+        for file in files:
             place = self._place(file)
             if place not in self._files:
                 self._files[place] = file

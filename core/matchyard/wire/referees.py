@@ -5,6 +5,8 @@ from typing import Final
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from matchyard.errors import InvalidInputError
+
 # Referees are written for 32-bit seeds. Zero is left out because Java's SecureRandom ignores it.
 EXTERNAL_SEEDS: Final = range(1, 2**31 - 1)
 MAX_SEATS: Final = 4
@@ -33,8 +35,16 @@ class RefereeCommand(BaseModel):
     time_limit_s: float = Field(120, gt=0, le=86_400)
     negative_is_fault: bool = True
     log: bool = True  # Whether a brutaltester referee is asked for its log with -l
-    league_level: int = Field(19, ge=1, le=19)  # For an SDK game; the highest gives the full rules
+    league_level: int = Field(19, ge=1, le=19)  # Of an SDK game
+    seats: tuple[int, int] | None = None  # The fewest and most that an SDK game allows, if it says
     parameters: dict[str, str] = Field(default_factory=dict)  # An SDK game's own parameters
+
+    def check_seats(self, seats: int) -> None:
+        if self.seats and not self.seats[0] <= seats <= self.seats[1]:
+            allowed = " to ".join(map(str, dict.fromkeys(self.seats)))
+            raise InvalidInputError(
+                f"This game's config.ini says that it is for {allowed} bots, not {seats}."
+            )
 
     @property
     def takes_seed(self) -> bool:

@@ -1,7 +1,10 @@
 import pytest
 
+from matchyard.errors import InvalidInputError, RefereeError
+from matchyard.formats.peer_configs import read_referee
 from matchyard_arena.arena import Arena
 
+from tests.arena.bots import write_files
 from tests.arena.external.toys import build_sdk_game, furnish, play, results_of
 from tests.arena.test_clock import THINKER, three_busy_loops
 from tests.support import run_matchyard
@@ -80,3 +83,27 @@ def test_the_referee_is_told_the_time_on_the_fair_clock(folder):
         [result] = results_of(busy, folder, "game.jar", bots, [1], **options)
 
     assert 25 <= result.scores[0] < 50
+
+
+def test_what_the_game_printed_before_it_failed_is_kept(folder, arena):
+    with pytest.raises(RefereeError) as failure:
+        results_of(arena, folder, "game.jar", ["low.sh", "high.sh"], [14])
+
+    assert failure.value.log.split() == ["no", "cards", "java.lang.NullPointerException"]
+
+
+def test_seats_and_the_last_level_come_from_the_games_config(folder, arena, tmp_path):
+    files = {
+        "config/config.ini": b"\xef\xbb\xbf#A game\r\nmin_players=3\r\nmax_players = 3\r\ntype=multi",
+        "config/level1/config.ini": "min_players=2",
+        "config/level2/stub.txt": "",
+        "target/game.jar": (folder / "game.jar").read_bytes(),
+    }
+    jar = str(write_files(tmp_path, files) / "target/game.jar")
+
+    [result] = results_of(arena, folder, jar, ["low.sh"] * 3, [1], bonus="10")
+
+    assert result.scores == [21] * 3
+    assert [read_referee(jar, None, options).seats for options in ({}, {"league_level": "1"})] == [3, 2]
+    with pytest.raises(InvalidInputError, match="for 3 bots, not 2"):
+        results_of(arena, folder, jar, ["low.sh"] * 2, [1])

@@ -70,6 +70,11 @@ public class RefereeMain {
         Properties parameters = new Properties();
         opening.stream().skip(1).map(line -> line.split("=")).forEach(kv -> parameters.put(kv[0], kv[1]));
         if (parameters.get("seed").equals("13")) throw new IllegalStateException("unlucky");
+        if (parameters.get("seed").equals("14") || ClassLoader.getSystemResource("cards.txt") == null) {
+            System.err.println("no cards");
+            out.printf("[[FAIL] 1]%njava.lang.NullPointerException%n");
+            return;
+        }
         System.out.println("a game may print");
         StringBuilder scores = new StringBuilder();
         Object says = parameters.getOrDefault("says", parameters.get("seed"));
@@ -126,6 +131,7 @@ def build_sdk_game(folder):
     subprocess.run(
         [need_program("javac"), "-d", "out", "RefereeMain.java", "Referee.java"], cwd=folder, check=True
     )
+    (folder / "out" / "cards.txt").touch()
     subprocess.run([need_program("jar"), "cf", "game.jar", "-C", "out", "."], cwd=folder, check=True)
 
 

@@ -1,5 +1,6 @@
 import io
 import shlex
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -8,8 +9,11 @@ from pathlib import Path
 import pytest
 
 from matchyard.errors import InvalidInputError
-from matchyard.formats.peer_configs import SDK_ENGINE_CLASS, read_referee
+from matchyard.formats.peer_configs import read_referee
 from matchyard.formats.referee_files import program_not_installed
+from matchyard.formats.sdk_games import ENGINE_CLASS
+
+from tests.arena.bots import write_files
 
 PSYLEAGUE = 'n_players = 3\ncmd_play_game = "python play.py %DIR%/%ALL_PLAYERS%.exe"\n'
 
@@ -127,7 +131,7 @@ def test_a_referee_that_is_not_there_is_refused(command):
         read_referee(command, None, {})
 
 
-@pytest.mark.parametrize(("member", "opened"), [(SDK_ENGINE_CLASS, True), ("Referee.class", False)])
+@pytest.mark.parametrize(("member", "opened"), [(ENGINE_CLASS, True), ("Referee.class", False)])
 def test_only_a_jar_made_with_the_sdk_has_java_opened_to_it(member, opened):
     with zipfile.ZipFile("referee.jar", "w") as jar:
         jar.writestr(member, "")
@@ -168,3 +172,14 @@ def test_a_valid_command_is_neither_refused_nor_doubted(command):
     write({"ref.sh": "", "bin/ref": ""})
 
     assert program_not_installed(read_referee(command, None, {}).spec.command) is None
+
+
+def test_a_referees_folder_leaves_its_git_ignored_files_behind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path, {".gitignore": "keys.txt", "maps/keys.txt": "secret", "maps/one.txt": "map"})
+    subprocess.run(["git", "init", "-q"], check=True)
+
+    archive = read_referee("true", None, {}, [tmp_path / "maps"]).archive
+
+    with tarfile.open(fileobj=io.BytesIO(archive)) as packed:
+        assert packed.getnames() == ["maps/one.txt"]

@@ -1,7 +1,8 @@
-"""Carries out chmod and utime for a command that shares our uid, but only inside its scratch folder.
+"""Decides the calls of a command that shares our uid, where Landlock does not govern them.
 
-Landlock does not govern these calls, so such a command could change any file of ours. Denying them
-would break every linker. Instead the kernel hands each call to the launcher: see seccomp_unotify(2).
+With chmod and utime it could change any file of ours, and before Linux 6.12 it could signal any process.
+Denying them would break every linker, and every referee that stops its bots. Instead the kernel hands each
+call to the launcher: see seccomp_unotify(2).
 """
 
 import ctypes
@@ -15,13 +16,17 @@ from typing import Final
 
 import pyseccomp
 
+from matchyard_arena.sandbox import groups
+
 # Which of each call's arguments hold the descriptor, the path and the mode.
-SUPERVISED: Final = {
+FILE_CALLS: Final = {
     "chmod": (None, 0, 1),
     "fchmod": (0, None, 1),
     "fchmodat": (0, 1, 2),
     "utimensat": (0, 1, None),
 }
+SIGNAL_CALLS: Final = ("kill", "tkill", "tgkill")  # The first argument of each is its target.
+CONTINUE: Final = 1
 NOTIFICATION: Final = struct.Struct("QIIiIQ6Q")
 RESPONSE: Final = struct.Struct("QqiI")
 RECEIVE: Final = 0xC0502100
@@ -29,8 +34,9 @@ SEND: Final = 0xC0182101
 AT_FDCWD: Final = -100
 PATH_MAX: Final = 4096
 
+_KILL: Final = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "kill")
 _LAYOUTS: Final = {
-    pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name): layout for name, layout in SUPERVISED.items()
+    pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name): layout for name, layout in FILE_CALLS.items()
 }
 
 
@@ -40,15 +46,32 @@ def answer(listener: int, scratch: str) -> None:
         notification = bytearray(NOTIFICATION.size)
         fcntl.ioctl(listener, RECEIVE, notification)
         token, pid, _, number, _, _, *arguments = NOTIFICATION.unpack(notification)
-        descriptor, address, mode = (None if at is None else arguments[at] for at in _LAYOUTS[number])
-        failure = 0
+        failure = flags = 0
         try:
-            _change(_target(pid, descriptor, address), mode, scratch)
+            if number in _LAYOUTS:
+                descriptor, address, mode = (None if at is None else arguments[at] for at in _LAYOUTS[number])
+                _change(_target(pid, descriptor, address), mode, scratch)
+            else:
+                flags = _signal(pid, number, *(ctypes.c_int(word).value for word in arguments[:2]))
         except OSError as error:
-            failure = errno.ENOENT if error.errno == errno.ENOENT else errno.EPERM
+            failure = error.errno if error.errno in (errno.ENOENT, errno.ESRCH) else errno.EPERM
         except OverflowError:
             failure = errno.EFAULT
-        fcntl.ioctl(listener, SEND, RESPONSE.pack(token, 0, -failure, 0))
+        fcntl.ioctl(listener, SEND, RESPONSE.pack(token, 0, -failure, flags))
+
+
+def _signal(thread: int, call: int, target: int, number: int) -> int:
+    """A process may signal itself and its descendants. Returns the response's flags."""
+    caller = groups.process_of(thread)
+    if target in (thread, caller):
+        return CONTINUE
+    if call != _KILL or target <= 0:
+        raise PermissionError
+    os.kill(target, 0)  # One that is gone is reported as gone.
+    if caller not in groups.ancestors(target):
+        raise PermissionError
+    os.kill(target, number)
+    return 0
 
 
 def _target(pid: int, descriptor: int | None, address: int | None) -> Path:
