@@ -1,6 +1,6 @@
 """The way into the arena: prepare bots, then play them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -8,9 +8,11 @@ from typing import Self
 
 from matchyard.folders import cache_folder
 from matchyard.games.interface import Setup
+from matchyard.games.registry import find_game, library_of
 from matchyard.wire.bots import BotKind, BotSpec
 from matchyard_arena.bots import Bot
 from matchyard_arena.cache import BotCache
+from matchyard_arena.environments import Environments
 from matchyard_arena.languages import installed_languages
 from matchyard_arena.loop import MatchLoop
 from matchyard_arena.players.builtins import BuiltinPlayer
@@ -49,6 +51,7 @@ class Arena:
         self._hidden, self._match_key = hidden, match_key
         self.sandboxes = Sandboxes(self.sandbox, Sandbox(trusting=True))
         self._onnx_sessions = OnnxSessions(self.sandboxes)
+        self._environments = Environments(self.sandboxes)
         self._checked: set[object] = set()  # Loading a large model again would evict others.
         self._policy_processes = PolicyProcesses(self.sandboxes)
 
@@ -63,6 +66,7 @@ class Arena:
             for part in (
                 self.sandboxes.unconfined,
                 self.sandbox,
+                self._environments,
                 self._onnx_sessions,
                 self._policy_processes,
             ):
@@ -80,6 +84,14 @@ class Arena:
 
     def languages(self) -> list[str]:
         return installed_languages()
+
+    def setup(
+        self, game: str, options: Mapping[str, object], seats: int | None = None, folder: Path | None = None
+    ) -> Setup:
+        """A library's game then runs in the sandbox, among the files of `folder`."""
+        if library_of(game) is None:
+            return find_game(game).setup(options, seats)
+        return self._environments.setup(game, options, seats, folder)
 
     def prepare(self, spec: BotSpec, setup: Setup, fetch: Fetch, name: str = "") -> Bot:
         """Build a bot, or find its build. `fetch` gives a local copy of an artifact that the cache lacks.
@@ -120,6 +132,7 @@ class Arena:
         return LoopReferee(setup, self.loop, self.keep)
 
     def loop(self, setup: Setup, bots: Sequence[Bot], size: int) -> MatchLoop:
+        setup = self._environments.adopt(setup)
         return MatchLoop(setup, bots, size, partial(self._make_player, setup), self._match_key)
 
     def keep(self, bots: Sequence[Bot]) -> None:

@@ -74,6 +74,7 @@ class MatchLoop:
 
     def close(self) -> None:
         with ExitStack() as stack:
+            stack.callback(self.matches.close)
             for player in self._players:
                 stack.callback(player.close)
 

@@ -84,14 +84,18 @@ def decode_replay(text: str) -> AnyReplay:
         raise InvalidInputError("The replay is damaged.") from error
 
 
-def simulate(replay: Replay) -> Playback:
-    """Play the bots' outputs through the rules again. Refuse a replay that ends with other scores."""
-    setup, matches = _begin(replay)
+def simulate(replay: Replay, setup: Setup | None = None) -> Playback:
+    """Play the bots' outputs through the rules again. Refuse a replay that ends with other scores.
+
+    Give the `setup` of a library's game, or else its code runs in this process.
+    """
+    setup, matches = _begin(replay, setup)
     playback = Playback(setup, [matches.frame(0)], [[] for _ in replay.seats])
     for _, exchanges in _steps(replay, setup, matches):
         playback.frames.append(matches.frame(0))
         for earlier, exchange in zip(playback.exchanges, exchanges, strict=True):
             earlier.append(exchange)
+    matches.close()
     return playback
 
 
@@ -102,17 +106,18 @@ def official_replay(replay: Replay, names: Sequence[str]) -> bytes:
     return setup.game.official_replay(setup.options, replay.seed, names, steps)
 
 
-def _begin(replay: Replay) -> tuple[Setup, Matches]:
+def _begin(replay: Replay, setup: Setup | None = None) -> tuple[Setup, Matches]:
     game = find_game(replay.game)
     if game.rules_version != replay.rules_version:
         raise ConflictError(
             f"This match was played under version {replay.rules_version} of the rules of {game.title}, "
             f"and version {game.rules_version} is installed."
         )
-    setup = game.setup(replay.options, len(replay.seats))
+    setup = setup or game.setup(replay.options, len(replay.seats))
     if replay.seed not in game.seeds:
         raise InvalidInputError(f"The replay's seed, {replay.seed}, is not one of {game.title}.")
     matches = setup.matches(1)
+    matches.film()
     matches.reset(np.zeros(1, np.int64), np.array([replay.seed], np.int64))
     return setup, matches
 

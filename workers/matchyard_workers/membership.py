@@ -11,7 +11,7 @@ import structlog
 
 from matchyard.client import Client
 from matchyard.errors import MachineError, MatchyardError, NotFoundError
-from matchyard.games.registry import find_game, game_names
+from matchyard.games.registry import rules_versions
 from matchyard.wire.work import Heartbeat, Registration, WorkerDraft
 from matchyard_workers.settings import WorkerSettings
 
@@ -60,7 +60,7 @@ class Membership(threading.Thread):
             machine=settings.machine,
             name=settings.worker_name,
             languages=languages,
-            rules={name: find_game(name).rules_version for name in game_names()},
+            rules=rules_versions(),
         )
         self._registered = threading.Event()
         self._registration: Registration

@@ -51,16 +51,16 @@ class GameVenue:
             raise MachineError(
                 f"This worker has version {game.rules_version} of {game.name}, not {rules.rules_version}."
             )
-        self._arena, self._fetch, self._setup = arena, fetch, game.setup(rules.options, rules.seats)
+        self._arena, self._fetch, self.setup = arena, fetch, game.setup(rules.options, rules.seats)
 
     def prepare(self, spec: BotSpec) -> Bot:
-        return self._arena.prepare(spec, self._setup, self._fetch)
+        return self._arena.prepare(spec, self.setup, self._fetch)
 
     def verify(self, bot: Bot) -> None:
-        self._arena.verify(bot, self._setup)
+        self._arena.verify(bot, self.setup)
 
     def play(self, bots: Sequence[Bot], fixtures: Sequence[Fixture], progress: Progress) -> Played:
-        return self._arena.referee(self._setup).play(bots, fixtures, progress), []
+        return self._arena.referee(self.setup).play(bots, fixtures, progress), []
 
 
 class ExternalVenue:

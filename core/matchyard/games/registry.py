@@ -1,5 +1,6 @@
 """Finds games through the `matchyard.games` entry points, or in a library as `LIBRARY:NAME`."""
 
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Final
@@ -18,12 +19,27 @@ def game_names() -> list[str]:
 
 def find_game(name: str) -> "Game[Any]":
     """It runs none of a library's code: `setup` does."""
-    library, colon, target = name.partition(":")
-    if not colon:
+    if library_of(name) is None:
         return _installed_game(name)
     from matchyard.games.libraries.game import LibraryGame
 
-    return LibraryGame(library.lower(), target)
+    return LibraryGame(name)
+
+
+def library_of(game: str) -> str | None:
+    library, colon, _ = game.partition(":")
+    return library.lower() if colon else None
+
+
+def rules_versions() -> dict[str, int]:
+    """Of each installed game and library. A library's version is that of all its games."""
+    from matchyard.games.libraries.environment import LIBRARIES
+
+    versions = {name: find_game(name).rules_version for name in game_names()}
+    for library in LIBRARIES:
+        with suppress(InvalidInputError):
+            versions[library] = find_game(f"{library}:").rules_version
+    return versions
 
 
 @cache

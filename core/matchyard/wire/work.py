@@ -9,12 +9,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Final, Literal, TypeAlias
 
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from matchyard.results import Fixture, MatchResult, rotations
 from matchyard.wire.attacks import Attack, AttackResult
-from matchyard.wire.bots import Artifact, BotKind, BotSpec
-from matchyard.wire.common import Draft, Id, Name, View
+from matchyard.wire.bots import BotKind, BotSpec
+from matchyard.wire.common import Draft, Id, Name, Sha256, View
 from matchyard.wire.leagues import RefereeSpec
 
 TAKE_JOB: Final = "matchyard.take_job"
@@ -28,7 +28,7 @@ class WorkerDraft(Draft):
     machine: Name = Field(description="Its workers share a queue, and have the same abilities")
     name: Name = Field(description="Unique on the machine, and the same after a restart")
     languages: list[Name] = Field(max_length=200)
-    rules: dict[Name, Id] = Field(max_length=200, description="The rules version of each installed game")
+    rules: dict[Name, Id] = Field(max_length=200, description="The rules version of each game and library")
 
 
 class Registration(View):
@@ -58,10 +58,11 @@ class Rules(View):
     """Either a game or an external referee."""
 
     game: str | None
-    rules_version: int | None
-    referee: RefereeSpec | None
+    rules_version: int | None = None
+    game_files: Sha256 | None = Field(None, description="The archive of a library's game that has files")
+    referee: RefereeSpec | None = None
     options: dict[str, JsonValue]
-    seats: int
+    seats: int | None = Field(description="Null for the game's usual number")
 
 
 class Rounds(View):
@@ -104,12 +105,14 @@ class PlayJob(View):
 class AttackJob(View):
     """One slice of an attack. The last one reports some matches that the target, player 0, lost."""
 
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
     type: Literal["attack"] = "attack"
     id: int
     rules: Rules
     target: BotSpec
     attack: Attack
-    state: Artifact | None = Field(description="What the slice before reported")
+    state: bytes | None = Field(description="What the slice before reported")
     seconds: Seconds = Field(description="It stops at the first chance after this long")
 
 

@@ -1,6 +1,7 @@
 """What the adapter of a library provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Final, NamedTuple
@@ -80,8 +81,10 @@ class Environment(ABC):
     competitive: bool | None = None
     amounts: bool = False  # Random play may still find that it has them.
     searchable: bool = False  # Whether it has `search`
+    slow: bool = False  # Whether even a short episode takes a good part of a second
     reseeds: bool = False  # Set for one that draws from Python's or NumPy's global generator
     filming: bool = False  # Set before a reset, if that episode will be rendered
+    note_progress: Callable[[], object] = staticmethod(lambda: None)  # Tells a watchdog that it does not hang
 
     @abstractmethod
     def reset(self, slots: list[int], seeds: list[int]) -> None:

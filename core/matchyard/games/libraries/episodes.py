@@ -130,6 +130,7 @@ class LocalEpisodes(Episodes):
         self._look(slots, observe=observe)
 
     def _look(self, slots: NDArray[np.int64], *, observe: bool) -> None:
+        self._environment.note_progress()
         turn = self._environment.look(slots.tolist(), observe=observe)
         lanes = slots[turn.rows] * self.layout.seats + turn.seats
         self.asked[slots], self.returns[slots] = False, turn.returns

@@ -2,12 +2,12 @@
 
 import copy
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import Final
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -16,17 +16,16 @@ from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.choices import ACTION, ChoiceFeatures, choice_contract
 from matchyard.games.interface import Dialogue, Features, Game, Matches, Setup
 from matchyard.games.libraries.environment import LIBRARIES, Source
-from matchyard.games.libraries.episodes import Episodes, LocalEpisodes
+from matchyard.games.libraries.episodes import Episodes, LocalEpisodes, guarded
 from matchyard.games.libraries.matches import LibraryDialogue, LibraryMatches
-from matchyard.games.libraries.survey import Survey, examine
+from matchyard.games.libraries.survey import Survey, survey
 from matchyard.validation import Settings, validate
 
 OWN_PREFIX: Final = "match."  # No parameter of a library has a dot in its name.
 BATCH_BYTES: Final = 2 << 20  # Of its views, so that they stay in the CPU's cache
 BATCH_SIZES: Final = (16, 1024)
+SLOW_BATCH_SIZE: Final = 4
 VERSION_BASE: Final = 1000
-
-Examine: TypeAlias = Callable[[Source], tuple[Source, Survey]]
 
 
 class MatchOptions(Settings):
@@ -57,56 +56,57 @@ class LibraryGame(Game[LibraryOptions]):
     viewer = Path(__file__).with_name("viewer.js")
     survey: Survey
 
-    def __init__(self, library: str, target: str) -> None:
+    def __init__(self, name: str) -> None:
+        library, _, target = name.partition(":")
+        library = library.lower()
         self.name, self.rules_version = f"{library}:{target}", rules_version_of(library)
-        self.title = (
-            f"{Path(target).name.removesuffix('.py').rpartition('.')[2]} ({LIBRARIES[library].title})"
-        )
-        self.source = Source(
-            library, str(Path(target).expanduser().absolute()) if target.endswith(".py") else target
-        )
+        self.is_file = target.endswith(".py")
+        short_name = Path(target).stem if self.is_file else target.rpartition(".")[2]
+        self.title = f"{short_name} ({LIBRARIES[library].title})"
+        self.source = Source(library, str(Path(target).expanduser().absolute()) if self.is_file else target)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, LibraryGame) and vars(self) == vars(other)
+        return isinstance(other, LibraryGame) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
         return hash(self.name)
 
-    def setup(
-        self,
-        options: Mapping[str, object] | None = None,
-        seats: int | None = None,
-        examiner: Examine | None = None,
-    ) -> Setup:
-        """This opens the environment: in this process, unless `examiner` does so elsewhere."""
+    def setup(self, options: Mapping[str, object] | None = None, seats: int | None = None) -> Setup:
+        """This runs the library's code, in this process. `Arena.setup` runs it in a sandbox."""
         given = dict(options or {})
         own = {
             key.removeprefix(OWN_PREFIX): given.pop(key) for key in list(given) if key.startswith(OWN_PREFIX)
         }
         match = validate(MatchOptions, own, f"Options of {self.name} that start with {OWN_PREFIX!r}")
         try:
-            source, survey = (examiner or examine)(replace(self.source, parameters=given, seats=seats))
+            source, found = self.examine(replace(self.source, parameters=given, seats=seats))
         except InvalidInputError as error:
             raise InvalidInputError(f"{self.name}: {error}") from error
         except RefereeError as error:
             raise RefereeError(f"{self.name}: {error}", error.log) from error
-        if seats not in (None, survey.layout.seats):
+        if seats not in (None, found.layout.seats):
             raise InvalidInputError(
-                f"{self.name} is for {survey.layout.seats} bots with these options, not {seats}."
+                f"{self.name} is for {found.layout.seats} bots with these options, not {seats}."
             )
-        if not (survey.competitive if match.competitive is None else match.competitive):
+        if not (found.competitive if match.competitive is None else match.competitive):
             raise InvalidInputError(
                 f"{self.name} is cooperative: all seats get the same return, so there is no winner to rate. "
                 f"If good play can set them apart, say --option {OWN_PREFIX}competitive=true."
             )
         game = copy.copy(self)
-        game._settle(source, survey, match)
+        game._settle(source, found, match)
         settled = match.model_dump(exclude_none=True) | {
             "hands": game.hands,
             "opening_moves": game.opening_moves,
         }
         values = source.parameters | {OWN_PREFIX + key: value for key, value in settled.items()}
-        return Setup(game, LibraryOptions.model_validate(values), survey.layout.seats)
+        return Setup(game, LibraryOptions.model_validate(values), found.layout.seats)
+
+    def examine(self, source: Source) -> tuple[Source, Survey]:
+        """The source with its parameters in the library's own types, and what its game is like."""
+        with guarded():
+            environment = source.open()
+        return replace(source, parameters=environment.parameters, seats=None), survey(environment)
 
     def matches(self, options: LibraryOptions, seats: int, size: int) -> Matches:
         environment = self.source.open()
@@ -122,15 +122,16 @@ class LibraryGame(Game[LibraryOptions]):
     def features(self, options: LibraryOptions, lanes: int) -> Features:
         return ChoiceFeatures(self.action_dtype) if self.contract else super().features(options, lanes)
 
+    def _identity(self) -> tuple[object, ...]:
+        return self.source, vars(self).get("survey"), self.hands, self.opening_moves, self.hidden
+
     def _settle(self, source: Source, survey: Survey, match: MatchOptions) -> None:
         layout, self.source, self.survey = survey.layout, source, survey
-        self.seat_counts, self.default_seats, self.view_dtype = (
-            (layout.seats,),
-            layout.seats,
-            layout.view_dtype,
-        )
+        self.seat_counts, self.default_seats = (layout.seats,), layout.seats
+        self.view_dtype = layout.view_dtype
         self.contract = None if layout.shape is None else choice_contract(layout.shape, layout.actions)
         self.batch_size = int(np.clip(BATCH_BYTES // self.view_dtype.itemsize, *BATCH_SIZES))
+        self.batch_size = SLOW_BATCH_SIZE if survey.slow else self.batch_size
         self.hidden = survey.hidden if match.hidden is None else match.hidden
         self.simultaneous, self.amounts = survey.simultaneous, survey.amounts
         self.searchable = survey.searchable

@@ -56,6 +56,7 @@ class OpenSpiel(Environment):
         self.amounts = (self.game.min_utility(), self.game.max_utility()) not in WIN_OR_LOSS
         if kind.utility != GameType.Utility.GENERAL_SUM or name in COOPERATIVE:
             self.competitive = kind.utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
+        self.slow = bool(self.game.get_parameters().get("use_double_dummy_result"))  # It solves each deal.
         self._draws_itself = kind.chance_mode == GameType.ChanceMode.SAMPLED_STOCHASTIC
         self._rewards_early = kind.reward_model == GameType.RewardModel.REWARDS
         self._recalls = kind.provides_information_state_tensor and (

@@ -64,6 +64,7 @@ class PettingZoo(Environment):
     def reset(self, slots: list[int], seeds: list[int]) -> None:
         for slot, seed in zip(slots, seeds, strict=True):
             if slot not in self._episodes or self._episodes[slot].filmed != self.filming:
+                self.note_progress()
                 self._episodes[slot] = self._new_episode()
             self._episodes[slot].seed, self._episodes[slot].calls = seed, 0
         for episode in self._each(slots):
@@ -136,19 +137,19 @@ class PettingZoo(Environment):
 
     def _each(self, slots: list[int]) -> Iterator["_Episode"]:
         """With `reseeds`, each episode finds the global generators as if it were the only one."""
-        if not self.reseeds:
-            yield from map(self._episodes.__getitem__, slots)
-            return
-        before = random.getstate(), np.random.get_state()
+        before = self.reseeds and (random.getstate(), np.random.get_state())
         try:
             for episode in map(self._episodes.__getitem__, slots):
-                episode.calls += 1
-                random.seed(episode.calls << 32 | episode.seed)
-                np.random.seed(random.getrandbits(32))
+                self.note_progress()
+                if before:
+                    episode.calls += 1
+                    random.seed(episode.calls << 32 | episode.seed)
+                    np.random.seed(random.getrandbits(32))
                 yield episode
         finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])
+            if before:
+                random.setstate(before[0])
+                np.random.set_state(before[1])
 
 
 class _Seat:

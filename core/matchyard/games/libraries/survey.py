@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Final
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.draws import split
-from matchyard.games.libraries.environment import MOST_SEATS, Environment, Layout, Source
+from matchyard.games.libraries.environment import MOST_SEATS, Environment, Layout
 from matchyard.games.libraries.episodes import LocalEpisodes, guarded
 
 MOST_TURNS: Final = 100_000  # Of one episode
@@ -19,6 +19,7 @@ MOST_EPISODES: Final = 64
 OPENINGS: Final = 2000  # Enough that a pair of bots seldom meets one twice
 OPENING_SHARE: Final = 1 / 3  # Of a random episode, at most
 MATCH_TURNS: Final = 1000
+SLOW_TURNS: Final = 150
 HANDS: Final = (100, 50, 20, 10, 5, 2, 1)
 
 
@@ -31,6 +32,7 @@ class Survey:
     amounts: bool
     competitive: bool
     searchable: bool
+    slow: bool
     reseeds: bool
     largest_return: float
     hands: int
@@ -46,13 +48,6 @@ class _Playout:
     )  # Who moves, and what each seat sees
     returns: tuple[float, ...] = ()
     gained: bool = False  # Whether any seat was ever paid
-
-
-def examine(source: Source) -> tuple[Source, Survey]:
-    """The source with its parameters in the library's own types, and what its game is like."""
-    with guarded():
-        environment = source.open()
-    return replace(source, parameters=environment.parameters, seats=None), survey(environment)
 
 
 def survey(environment: Environment) -> Survey:
@@ -72,7 +67,7 @@ def survey(environment: Environment) -> Survey:
     spreads = {round(max(one.returns) - min(one.returns), 9) for one in playouts}
     pairs = zip(playouts[::2], playouts[1::2], strict=True)
     amounts = environment.amounts or len(spreads - {0}) > 1 or seats == 1
-    turns = fmean(len(one.course) for one in playouts)
+    turns, cost = fmean(len(one.course) for one in playouts), _cost(environment, playouts)
     shares_rewards = spreads == {0} and any(one.gained for one in playouts)
     return Survey(
         layout=environment.layout,
@@ -84,9 +79,10 @@ def survey(environment: Environment) -> Survey:
         amounts=amounts,
         competitive=seats == 1 or _known(environment.competitive, not shares_rewards),
         searchable=environment.searchable,
+        slow=environment.slow,
         reseeds=environment.reseeds,
         largest_return=max(abs(value) for one in playouts for value in one.returns) or 1.0,
-        hands=next(hands for hands in HANDS if hands == 1 or (amounts and hands * turns <= MATCH_TURNS)),
+        hands=next(hands for hands in HANDS if hands == 1 or (amounts and hands * cost <= MATCH_TURNS)),
         varying_moves=_varying_moves(playouts, int(turns * OPENING_SHARE)),
     )
 
@@ -97,9 +93,13 @@ def _known(declared: bool | None, found: bool) -> bool:
 
 def _sample(environment: Environment) -> list[_Playout]:
     playouts = _play(environment, [0, 1])
-    turns = fmean(len(one.course) for one in playouts)
-    count = min(MOST_EPISODES, int(SURVEY_TURNS / turns)) // 2 * 2
+    count = min(MOST_EPISODES, int(SURVEY_TURNS / _cost(environment, playouts))) // 2 * 2
     return playouts + _play(environment, list(range(2, count)))
+
+
+def _cost(environment: Environment, playouts: list[_Playout]) -> float:
+    """Of an episode, in turns. Measuring its time would make the rules depend on the machine."""
+    return fmean(len(one.course) for one in playouts) + SLOW_TURNS * environment.slow
 
 
 def _play(environment: Environment, numbers: list[int]) -> list[_Playout]:

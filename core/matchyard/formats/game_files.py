@@ -1,0 +1,28 @@
+"""Packs the files of a library's game, such as a user's own environment, as a league keeps them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matchyard.errors import InvalidInputError
+from matchyard.formats.referee_files import RefereeFiles
+
+NO_FOLDER = "\0"
+
+
+def pack_game(game: str, files: Sequence[Path] = ()) -> tuple[str, bytes | None]:
+    """The game's name among the copies, and their archive if it has files.
+
+    An environment's file brings the modules and files that it names beside itself.
+    """
+    library, colon, target = game.partition(":")
+    if files and not colon:
+        raise InvalidInputError("--referee-file needs --referee, --from or a library's game.")
+    environment = Path(target).expanduser().absolute() if target.endswith(".py") else None
+    if not (environment or files):
+        return game, None
+    if environment and not environment.is_file():
+        raise InvalidInputError(f"There is no environment's file at {target}.")
+    gathered = RefereeFiles(environment.parent.resolve() if environment else Path.cwd(), NO_FOLDER)
+    for path in files:
+        gathered.add(path.absolute())
+    return f"{library}:{gathered.add(Path(environment.name))}" if environment else game, gathered.pack()
