@@ -1,6 +1,6 @@
 """Trains with and without the league on equal CPU budgets, and scores what each run ends with.
 
-python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-steps N] [--jobs N] [--out DIR]
+python -m benchmarks.league_training [--cpu-minutes M] [--seeds N] [--exploit-matches N] [--out DIR]
 python -m benchmarks.league_training --score CHECKPOINT.onnx
 
 `benchmarks.real_runs` then puts the runs of --out before the guard.
@@ -18,12 +18,14 @@ from itertools import product
 from pathlib import Path
 
 from matchyard.games.seabed.game import GAME
+from matchyard.wire.attacks import Attack
 from matchyard_arena.arena import Arena
 from matchyard_bots.registry import builtins_of
-from matchyard_training.exploiter import learn_exploiter, measure
+from matchyard_training.attack import attack
 from matchyard_training.ppo.plan import Plan
 from matchyard_training.ppo.training import train
 
+from benchmarks.head_to_head import measure
 from benchmarks.report import report
 
 GAMES = 2000
@@ -35,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu-minutes", type=float, default=0.25, help="for each run")
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--exploit-steps", type=int, default=100_000, help="for each run's exploiter")
+    parser.add_argument("--exploit-matches", type=int, default=2000, help="for each run's exploiter")
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
     parser.add_argument("--score", type=Path, help="only score this checkpoint against the scripted bots")
@@ -45,17 +47,18 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(arguments.jobs) as pool:
         play = partial(
-            train_and_score, arguments.out or Path(scratch), arguments.cpu_minutes, arguments.exploit_steps
+            train_and_score, arguments.out or Path(scratch), arguments.cpu_minutes, arguments.exploit_matches
         )
         for text in pool.map(play, product(range(1, arguments.seeds + 1), KINDS)):
             print(text, end="", flush=True)
 
 
-def train_and_score(out: Path, cpu_minutes: float, exploit_steps: int, run: tuple[int, str]) -> str:
+def train_and_score(out: Path, cpu_minutes: float, exploit_matches: int, run: tuple[int, str]) -> str:
     """Gives back what it would print, so that runs side by side do not mix their lines."""
     seed, kind = run
     name = f"{kind}-{seed}"
     plan = Plan(
+        GAME.setup(),
         out / name,
         name,
         {"seed": seed, **KINDS[kind]},
@@ -67,8 +70,12 @@ def train_and_score(out: Path, cpu_minutes: float, exploit_steps: int, run: tupl
     with redirect_stdout(io.StringIO()) as text:
         print(f"{name}: {progress.steps:,} steps in {progress.cpu_s:.0f} s of CPU")
         score_against_builtins(checkpoint)
-        exploiter = learn_exploiter(str(checkpoint), out / name / "exploiter", None, steps=exploit_steps)
-        report("Its exploiter's score against it", 100 * exploiter.score, f"% ± {100 * exploiter.margin:.1f}")
+        with Arena() as arena:
+            target = arena.resolve(str(checkpoint), plan.setup)
+            test = attack(arena, plan.setup, target, Attack(seed=0, budget=exploit_matches, warm=True))[
+                0
+            ].test
+        report("Its score against its exploiter", 100 * test.score, f"% ± {100 * test.margin:.1f}")
     return text.getvalue()
 
 

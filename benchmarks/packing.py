@@ -16,9 +16,9 @@ from matchyard.replays import decode_replay
 from matchyard.results import MatchResult
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import series
-from matchyard_training.exploiter import measure
 from matchyard_training.packing.files import pack_file
 
+from benchmarks.head_to_head import measure
 from benchmarks.report import peer_command, report
 from benchmarks.seabed_checkpoints import TRAINED
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from matchyard.games.seabed.game import GAME
-from matchyard.networks.seabed import STATE_SIZE
+from matchyard.games.seabed.training import NETWORK
 from matchyard_arena.hosts.onnx_host import onnxruntime
 
 from benchmarks.report import report
@@ -52,7 +52,7 @@ def play(turns: int) -> Counter[str]:
     options.intra_op_num_threads = 1
     network = onnxruntime.InferenceSession(TRAINED, options)
     matches, features = GAME.setup().matches(MATCHES), GAME.setup().features(2 * MATCHES)
-    lanes, state = np.arange(2 * MATCHES), np.zeros((2 * MATCHES, STATE_SIZE), np.float32)
+    lanes, state = np.arange(2 * MATCHES), np.zeros((2 * MATCHES, NETWORK.state_size), np.float32)
     for turn in range(turns):
         finished = np.flatnonzero(~matches.asked[:, 0])
         timed_call(matches.reset, finished, finished + turn * MATCHES)

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from matchyard.games.interface import Tensors
+from matchyard.games.seabed.game import GAME
 from matchyard.validation import parse_assignments
 from matchyard_training.envs.batched import BatchedEnv, Step
 from matchyard_training.ppo.learner import Learner
@@ -30,13 +31,16 @@ class Recording:
     """Stands in for an environment at no cost, by repeating steps that a real one gave."""
 
     def __init__(self, env: BatchedEnv, turns: int) -> None:
-        self.lanes, steps = env.lanes, [env.reset()]
+        self.setup, self.lanes, steps = env.setup, env.lanes, [env.reset()]
         for _ in range(turns):
             steps.append(env.step({name: mask.argmax(-1) for name, mask in steps[-1].masks.items()}))
         self._steps = cycle(steps)
 
     def reset(self) -> Step:
         return next(self._steps)
+
+    def is_running(self) -> bool:
+        return True
 
     def step(self, choices: Tensors) -> Step:
         return next(self._steps)
@@ -53,6 +57,7 @@ def main() -> None:
 
         def start(name: str, **settings: object) -> Run:
             plan = Plan(
+                GAME.setup(),
                 Path(folder, name),
                 name,
                 changes | settings,
@@ -65,7 +70,7 @@ def main() -> None:
         # Past selves join quickly, so that the league's dearest opponents are in the mix.
         alone, league = start("alone", league_share=0), start("league", snapshot_every=10, redraw_every=10)
         settings = alone.learner.settings
-        with BatchedEnv(alone.learner.env.setup, settings.match_count) as env:
+        with BatchedEnv(alone.learner.env.setup, settings.matches) as env:
             bare = Learner(Recording(env, settings.turns), settings, arguments.device)
         trainers = [(bare, bare.update), (alone.learner, alone.update), (league.learner, league.update)]
         rates = np.zeros((1 + ROUNDS, len(trainers), 2))

@@ -5,8 +5,7 @@ import pytest
 from matchyard.errors import InvalidInputError
 from matchyard.games.registry import find_game
 from matchyard.networks.graph import count_parameters, random_layers, read_model
-from matchyard.networks.initial import initial_policy
-from matchyard.networks.seabed import LAYER_SIZES, seabed_layers, seabed_policy
+from matchyard.networks.initial import initial_policy, network_of
 from matchyard_arena.hosts.onnx_host import onnxruntime
 
 from tests.support import run_matchyard
@@ -34,11 +33,15 @@ def test_policy_init_writes_the_156k_network_that_its_seed_chooses(tmp_path):
     assert model == initial_policy(find_game("seabed"), 7) != initial_policy(find_game("seabed"), 8)
 
 
-def test_layers_are_read_back_from_our_network_and_from_no_other():
-    model = seabed_policy(random_layers(LAYER_SIZES, 3))
+@pytest.mark.parametrize(
+    ("name", "other"), [("seabed", "flappy"), ("flappy", "halite"), ("halite", "seabed")]
+)
+def test_layers_are_read_back_from_our_network_and_from_no_other(name, other):
+    network = network_of(find_game(name))
+    model = network.model(random_layers(network.sizes, 3))
 
-    assert seabed_policy(seabed_layers(model)) == model
-    assert seabed_layers(initial_policy(find_game("flappy"))) is None
+    assert network.model(network.layers_in(model)) == model
+    assert network.layers_in(initial_policy(find_game(other))) is None
 
 
 @pytest.mark.parametrize("length", [0, 5000])

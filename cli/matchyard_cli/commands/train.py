@@ -1,4 +1,4 @@
-"""`matchyard train`: recurrent PPO with a league."""
+"""`matchyard train`: PPO with a league."""
 
 import time
 from pathlib import Path
@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from matchyard_cli.options import (
+    GameOptions,
     Unconfined,
 )
 from matchyard_cli.terminal import progress_bar, remark, say
 
 if TYPE_CHECKING:
+    from matchyard.games.interface import Setup
     from matchyard_training.ppo.plan import Progress
 
 app = typer.Typer()
@@ -19,7 +21,13 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Improve")
 def train(
-    game: Annotated[str, typer.Argument(help="seabed.")],
+    game: Annotated[
+        str, typer.Argument(help="Any game that has tensors, such as seabed or openspiel:liars_dice.")
+    ],
+    option: GameOptions = None,
+    seats: Annotated[
+        int | None, typer.Option(help="By default, the league's or the game's usual number.")
+    ] = None,
     run: Annotated[
         str | None, typer.Option(help="The run's name. By default, its folder's or the time.")
     ] = None,
@@ -63,23 +71,19 @@ def train(
     ] = None,
     trust_bots: Unconfined = False,
 ) -> None:
-    """Train a Seabed policy by self-play, with a league of past selves and other bots."""
+    """Train a policy by self-play, with a league of past selves and other bots."""
     from matchyard.errors import InvalidInputError
-    from matchyard.games.registry import find_game
     from matchyard.validation import parse_assignments
-    from matchyard_training.ppo.plan import OnFinding, Plan, require_torch
+    from matchyard_training.ppo.plan import OnFinding, Plan, require_packages
 
-    if find_game(game).name != "seabed":
-        raise InvalidInputError(
-            f"The trainer is for seabed. For {game}, bring your own: see docs/own-trainer.md."
-        )
     if self_play_only + own_past_only + bool(opponent) > 1:
         raise InvalidInputError("Choose one of --self-play-only, --own-past-only and --opponent.")
     if resume and (initial or not (run or out)):
         raise InvalidInputError("--resume needs the run's --run or --out, and takes no --from.")
     if on_finding != "warn" and not league:
         raise InvalidInputError("--on-finding needs --league, since findings come from a league.")
-    require_torch()
+    require_packages("torch", "tensorboard")
+    setup = _setup(game, parse_assignments(option or []), seats, league)
     from matchyard_training.ppo.training import train as run_training
 
     settings: dict[str, object] = {**parse_assignments(setting or [])}
@@ -88,6 +92,7 @@ def train(
     with progress_bar() as bar:
         task = bar.add_task("Starting", total=steps)
         plan = Plan(
+            setup=setup,
             folder=out or Path("runs", run),
             run=run,
             settings=settings,
@@ -112,6 +117,22 @@ def train(
         )
         checkpoint, _ = run_training(plan)
     say(str(checkpoint))
+
+
+def _setup(game: str, options: dict[str, str], seats: int | None, league: str | None) -> "Setup":
+    """A league gives the options and seats that the command leaves out."""
+    from contextlib import suppress
+
+    from matchyard.client import Client
+    from matchyard.errors import MachineError
+    from matchyard.games.registry import find_game
+
+    found = find_game(game)
+    if league:
+        with suppress(MachineError), Client(patience_s=0) as client:  # Training never waits for the server.
+            if (view := client.league(league)).game == found.name:
+                return found.setup({**view.options, **options}, seats or view.seats)
+    return found.setup(options, seats)
 
 
 def _describe(progress: "Progress") -> str:

@@ -20,6 +20,7 @@ OPSET: Final = 17
 IR_VERSION: Final = 8  # The one that goes with the opset; onnx's default is too new for older runtimes
 GAME_KEY: Final = "matchyard_game"
 FEATURES_KEY: Final = "matchyard_features"
+KERNEL: Final = 3  # The side of every convolution
 
 
 class Layer(NamedTuple):
@@ -46,6 +47,14 @@ class Graph:
 
     def dense(self, rows: str, layer: Layer, name: str | None = None) -> str:
         return self.apply("Gemm", rows, *map(self.constant, layer), transB=1, name=name)
+
+    def convolve(self, planes: str, layer: Layer, dilation: int) -> str:
+        """Keeps the map's size. Each row of the layer's weight is one flattened filter."""
+        filters = self.constant(layer.weight.reshape(len(layer.weight), -1, KERNEL, KERNEL))
+        padding = [dilation * (KERNEL // 2)] * 4
+        return self.apply(
+            "Conv", planes, filters, self.constant(layer.bias), dilations=[dilation] * 2, pads=padding
+        )
 
     def swish(self, value: str) -> str:
         return self.apply("Mul", value, self.apply("Sigmoid", value))
@@ -90,12 +99,11 @@ def count_parameters(model: onnx.ModelProto) -> int:
 
 
 def dense_layers(model: onnx.ModelProto) -> list[Layer]:
-    """What `Graph.dense` was given, in order."""
+    """What `Graph.dense` and `Graph.convolve` were given, in order."""
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    operands = (node.input[1:] for node in model.graph.node if node.op_type == "Gemm")
-    return [
-        Layer(*map(constants.__getitem__, names)) for names in operands if len(constants.keys() & names) == 2
-    ]
+    operands = (node.input[1:] for node in model.graph.node if node.op_type in ("Gemm", "Conv"))
+    pairs = (map(constants.__getitem__, names) for names in operands if len(constants.keys() & names) == 2)
+    return [Layer(weight.reshape(len(weight), -1), bias) for weight, bias in pairs]
 
 
 def read_model(path: Path) -> onnx.ModelProto:

@@ -3,68 +3,112 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from matchyard.games.seabed.game import GAME  # noqa: E402
-from matchyard.networks.seabed import STATE_SIZE, seabed_layers, seabed_policy  # noqa: E402
+from matchyard.games.registry import find_game  # noqa: E402
+from matchyard.networks.initial import network_of  # noqa: E402
 from matchyard_arena.hosts.onnx_host import onnxruntime  # noqa: E402
 from matchyard_training.envs.batched import BatchedEnv  # noqa: E402
-from matchyard_training.ppo.learner import Learner, advantages  # noqa: E402
-from matchyard_training.ppo.network import Policy  # noqa: E402
-from matchyard_training.ppo.settings import Hyperparameters  # noqa: E402
+from matchyard_training.ppo.learner import METRICS, Learner  # noqa: E402
+from matchyard_training.ppo.network import Memory, make_policy  # noqa: E402
+from matchyard_training.ppo.rollouts import advantages  # noqa: E402
+from matchyard_training.ppo.settings import Hyperparameters, settings_for  # noqa: E402
+
+SEABED = find_game("seabed").setup()
+SETUPS = {
+    "seabed": SEABED,
+    "flappy": find_game("flappy").setup(),
+    "halite": find_game("halite").setup({"size": 8}),
+}
 
 
 @pytest.fixture
 def env():
-    with BatchedEnv(GAME.setup(), 16, seed=0) as env:
+    with BatchedEnv(SEABED, 16, seed=0) as env:
         yield env
 
 
-def random_policy(seed):
+def random_policy(setup, seed):
     generator = torch.Generator().manual_seed(seed)
-    policy = Policy(generator).requires_grad_(False)
+    policy = make_policy(network_of(setup.game), seed).requires_grad_(False)
     for parameter in policy.parameters():
         parameter += 0.05 * torch.randn(parameter.shape, generator=generator)
     return policy
 
 
-def test_the_exported_network_computes_what_torch_does_and_loads_back(env):
-    policy, loaded, inputs = random_policy(0), random_policy(1), env.reset().inputs
-    state = np.random.default_rng(0).uniform(-1, 1, (32, STATE_SIZE)).astype(np.float32)
-    model = seabed_policy(policy.layers())
-    loaded.load_layers(seabed_layers(model))
+@pytest.mark.parametrize("game", SETUPS)
+def test_the_exported_network_computes_what_torch_does_and_loads_back(game):
+    policy, loaded = random_policy(SETUPS[game], 0), random_policy(SETUPS[game], 1)
+    with BatchedEnv(SETUPS[game], 2, seed=0) as env:
+        inputs = env.reset().inputs
+    state = np.random.default_rng(0).uniform(-1, 1, (4, policy.network.state_size)).astype(np.float32)
+    memory = Memory(torch.tensor(state), torch.zeros(1, 4, dtype=bool)) if state.size else None
+    loaded.load_layers(policy.network.layers_in(policy.model()))
 
-    exported = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs | {"state": state})
+    session = onnxruntime.InferenceSession(policy.model().SerializeToString())
+    exported = session.run(None, inputs | ({"state": state} if memory else {}))
 
     for network in (policy, loaded):
-        one_turn = {name: torch.tensor(tensor)[None] for name, tensor in inputs.items()}
-        logits, values, next_state = network(one_turn, torch.tensor(state), torch.zeros(1, 32, dtype=bool))
-        for theirs, ours in zip(
-            exported, (logits["move"][0], logits["light"][0], values.T, next_state), strict=True
-        ):
+        logits, values, after = network({name: torch.tensor(one) for name, one in inputs.items()}, memory)
+        computed = [*logits.values(), values[:, None], *([after] if memory else [])]
+        for theirs, ours in zip(exported, computed, strict=True):
             np.testing.assert_allclose(theirs, ours, atol=1e-3)
 
 
-def test_advantages_are_discounted_and_stop_at_the_end_of_a_match():
-    rewards, values, ended = (
-        torch.tensor([0.0, 1, 5]),
-        torch.tensor([0.5, 0.25, 2, 4]),
-        torch.tensor([0, 1, 0]) > 0,
+def gains_of(rewards, values, next_value, acting, ended):
+    rewards, values, acting, ended = (
+        np.array(one, float)[:, None] for one in (rewards, values, acting, ended)
     )
+    settings = Hyperparameters(discount=0.5, gae_lambda=0.5)
+    return advantages(rewards, values, np.array([next_value]), acting > 0, ended > 0, settings)[0][:, 0]
 
-    gains = advantages(rewards, values, ended, Hyperparameters(discount=0.5, gae_lambda=0.5))
+
+def test_advantages_are_discounted_and_stop_at_the_end_of_a_match():
+    gains = gains_of([0, 1, 5], [0.5, 0.25, 2], 4.0, acting=[1, 1, 1], ended=[0, 1, 0])
 
     assert gains.tolist() == [(0.125 - 0.5) + 0.25 * 0.75, 1 - 0.25, 5 + 2 - 2]
 
 
-def test_a_rollout_obeys_the_masks_and_is_replayed_with_the_chances_it_was_played_with(env):
-    learner = Learner(env, Hyperparameters(turns=110, float32=True))
-    learner.policy.load_layers(random_policy(0).layers())
+def test_a_decision_earns_what_comes_while_its_seat_waits():
+    gains = gains_of([0, 1, 2, 0, 0], [0.5, 0, 0, 0.25, 0], np.nan, [1, 0, 0, 1, 0], ended=[0, 0, 1, 0, 0])
+
+    np.testing.assert_equal(gains, [3 - 0.5, 0, 0, np.nan, 0])
+
+
+def test_a_bird_learns_of_its_crash_however_long_its_rival_flies_on():
+    with BatchedEnv(SETUPS["flappy"], 4, seed=0, opponents={"builtin:glider": 1}, restarts=False) as env:
+        learner, settled = Learner(env, settings_for(env.setup, {"turns": 1, "shaping": 0})), 0
+        learner.begin(env.reset(), 0)
+        while env.is_running():
+            settled += learner.collect()[0].settled.sum()
+
+    assert settled == learner.steps
+
+
+@pytest.mark.parametrize(("game", "turns"), [("seabed", 110), ("flappy", 30), ("halite", 3)])
+def test_a_rollout_obeys_the_masks_and_is_replayed_with_the_chances_it_was_played_with(game, turns):
+    with BatchedEnv(SETUPS[game], 4, seed=0, restarts=game != "seabed") as env:
+        learner = Learner(env, settings_for(env.setup, {"turns": turns, "minibatches": 2, "float32": True}))
+        learner.policy.load_layers(random_policy(env.setup, 0).layers())
+        if game == "seabed":  # Its matches end at different turns, and so leave padding.
+            learner.settings, settings = learner.settings.model_copy(update={"turns": 5}), learner.settings
+            learner.collect()
+            learner.settings = settings
+
+        rollout, _ = learner.collect()
+
+    _, masks, choices, *_ = rollout.decisions
+    assert all(masks[name].gather(-1, one[..., None]).all() for name, one in choices.items())
+    assert learner.learn(next(learner.batches(rollout)))[METRICS.index("kl")] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_recurrent_network_forgets_the_match_before(env):
+    learner = Learner(env, settings_for(SEABED, {"turns": 110, "float32": True}))
+    learner.policy.load_layers(random_policy(SEABED, 0).layers())
     learner.collect()
 
     rollout, _ = learner.collect()
 
     assert rollout.fresh[1:].any()
-    assert all(rollout.masks[name].gather(-1, one[..., None]).all() for name, one in rollout.choices.items())
-    assert learner.learn(rollout.of(torch.arange(0, 32, 4)))["kl"] == pytest.approx(0, abs=1e-6)
+    assert learner.learn(next(learner.batches(rollout)))[METRICS.index("kl")] == pytest.approx(0, abs=1e-6)
 
 
 def test_it_learns_what_is_rewarded(env, monkeypatch):
@@ -76,29 +120,29 @@ def test_it_learns_what_is_rewarded(env, monkeypatch):
         return step
 
     monkeypatch.setattr(env, "step", reward_darkness)
-    learner = Learner(env, Hyperparameters(turns=4, discount=0.01))
-    before = learner.collect()[0].choices["light"].float().mean()
+    learner = Learner(env, settings_for(SEABED, {"turns": 4, "discount": 0.01}))
+    before = learner.collect()[0].decisions.choices["light"].float().mean()
 
     for _ in range(12):
         learner.update()
 
-    rollout = learner.collect()[0]
+    rollout = learner.collect()[0].decisions
     assert before > 0.4
     assert rollout.choices["light"][rollout.masks["light"][..., 1]].float().mean() < 0.1
 
 
 @pytest.mark.parametrize(
-    ("inwards", "updates", "is_charged"), [(1, 0, True), (-1, 0, False), (1, 10**6, False)]
+    ("inwards", "steps", "is_charged"), [(1, 0, True), (-1, 0, False), (1, 2 * 10**6, False)]
 )
-def test_only_a_novice_pays_for_drones_that_swap_sides(env, inwards, updates, is_charged):
+def test_only_a_novice_pays_for_drones_that_swap_sides(env, inwards, steps, is_charged):
     returns = []
     for penalty in (0, 1):
         env.reset(seed=0)
-        learner = Learner(env, Hyperparameters(crossing_penalty=penalty, float32=True))
-        learner.updates = updates
+        learner = Learner(env, settings_for(SEABED, {"crossing_penalty": penalty, "float32": True}))
+        learner.steps = steps
         # The first Fourier coefficient after the constant is the pull towards +x.
         learner.policy.biases["move"].data.view(2, -1)[:, 1] = 50 * inwards * torch.tensor([1, -1])
-        returns.append(learner.collect()[0].returns)
+        returns.append(learner.collect()[0].gains)
 
     assert (returns[1] < returns[0]).any() == is_charged
     assert (returns[1] <= returns[0]).all()

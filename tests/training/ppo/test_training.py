@@ -1,7 +1,9 @@
+import gzip
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,20 +14,22 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.games.registry import find_game
+from matchyard.networks.initial import initial_policy, network_of
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.guard import FindingView
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_arena.arena import Arena
-from matchyard_training.exploiter import learn_exploiter
 from matchyard_training.ppo import link
 from matchyard_training.ppo.folder import RunFolder, read_layers
 from matchyard_training.ppo.plan import OnFinding, Plan
 from matchyard_training.ppo.pool import MAX_PAST_SELVES, Pool, sparring_builtins
+from matchyard_training.ppo.settings import settings_for
 from matchyard_training.ppo.training import train
 
 from tests.support import MATCHYARD, ROOT, free_port, run_matchyard, wait_until
 from tests.yard import Supervised, Yard
 
+SEABED = find_game("seabed").setup()
 TINY = {
     "matches": 8,
     "turns": 8,
@@ -38,7 +42,7 @@ STEPS_PER_UPDATE = 12 * 8
 
 
 def tiny(folder, updates, **changes):
-    return replace(Plan(folder, "ppo", TINY, steps=updates * STEPS_PER_UPDATE), **changes)
+    return replace(Plan(SEABED, folder, "ppo", TINY, steps=updates * STEPS_PER_UPDATE), **changes)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +73,41 @@ def test_a_run_that_is_stopped_moved_and_resumed_ends_as_one_that_was_not(tmp_pa
     assert [one.step for one in log.Scalars("ppo/entropy")] == [n * STEPS_PER_UPDATE for n in range(1, 13)]
 
 
+@pytest.mark.parametrize("game", ["flappy", "openspiel:liars_dice", "openspiel:kuhn_poker"])
+def test_other_games_resume_exactly_too(tmp_path, game):
+    if game.startswith("openspiel"):
+        pytest.importorskip("pyspiel")
+    setup = find_game(game).setup()
+    unbroken, _ = train(tiny(tmp_path / "unbroken", 6, setup=setup))
+    train(tiny(tmp_path / "broken", 3, setup=setup))
+
+    resumed, _ = train(tiny(tmp_path / "broken", 6, setup=setup, resume=True, settings={}))
+
+    assert resumed.read_bytes() == unbroken.read_bytes()
+    with pytest.raises(InvalidInputError, match=f"train {game}"):
+        train(tiny(tmp_path / "broken", 7, resume=True))
+
+
+def test_a_state_that_version_0_1_saved_resumes(tmp_path):
+    """It was saved after 8 updates. Its weight matrices were then zeroed, to keep the file small."""
+    folder = RunFolder(tmp_path)
+    folder.state.write_bytes(gzip.decompress(Path(__file__).with_name("released_state.pt.gz").read_bytes()))
+    before = folder.load_state()
+    folder.pool.mkdir()
+    for name in before["pool"]["past_selves"]:
+        (tmp_path / name).write_bytes(initial_policy(SEABED.game).SerializeToString())
+
+    _, progress = train(tiny(tmp_path, 9, resume=True, settings={"learning_rate": 1e-12}))
+
+    after = folder.load_state()
+    assert (progress.steps, after["learner"]["updates"]) == (9 * STEPS_PER_UPDATE, 9)
+    assert after["settings"].items() >= (before["settings"] | {"learning_rate": 1e-12}).items()
+    np.testing.assert_allclose(
+        *(one["learner"]["policy"]["biases.move"] for one in (before, after)), atol=1e-9
+    )
+    assert settings_for(SEABED, before["settings"] | {"matches": None, "league_share": 0.65}).matches == 569
+
+
 def test_a_run_is_never_overwritten_reshaped_or_trained_twice_at_once(tmp_path):
     train(tiny(tmp_path, 1))
 
@@ -94,7 +133,10 @@ def test_the_command_trains_until_it_is_stopped_and_then_saves(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["flappy"], "bring your own"), (["seabed", "--on-finding", "stop"], "needs --league")],
+    [
+        (["flappy", "--set", "crossing_penalty=0"], "is unknown"),
+        (["seabed", "--on-finding", "stop"], "needs --league"),
+    ],
 )
 def test_the_command_says_what_it_cannot_do(arguments, message):
     assert message in run_matchyard("train", *arguments, expect=2).stderr
@@ -174,18 +216,11 @@ def test_a_finding_stops_the_run_or_rolls_it_back(league, tmp_path, monkeypatch,
 
     assert notes.count("overfit: It fell.") == 1
     assert progress.steps == (3 if reaction == OnFinding.STOP else 4) * STEPS_PER_UPDATE
-    values = [read_layers(path)["value"].weight for path in (last, RunFolder(tmp_path).checkpoint(96))]
+    values = [
+        read_layers(network_of(SEABED.game), path)["value"].weight
+        for path in (last, RunFolder(tmp_path).checkpoint(96))
+    ]
     assert np.allclose(*values) == (reaction == OnFinding.ROLLBACK)
-
-
-def test_an_exploiter_of_our_own_network_starts_level_with_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("matchyard_training.exploiter.BATCHED_GAMES", 40)
-    target, _ = train(tiny(tmp_path / "target", 1))
-
-    exploiter = learn_exploiter(str(target), tmp_path / "exploiter", None, steps=0)
-
-    assert (exploiter.score, exploiter.games) == (pytest.approx(0.5, abs=0.1), 40)
-    np.testing.assert_array_equal(*(read_layers(path)["value"].weight for path in (target, exploiter.path)))
 
 
 def test_the_page_on_plugging_in_a_trainer_runs_as_written(yard, league, tmp_path):

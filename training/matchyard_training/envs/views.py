@@ -37,11 +37,13 @@ class SingleAgentEnv(gymnasium.Env[Any, NDArray[np.int64]]):
     ) -> tuple[Tensors, dict[str, Any]]:
         super().reset(seed=seed)
         self._match.reset(int(self.np_random.integers(2**63)))
+        self._match.wait_for_turn(across_matches=True)
         return self._match.observations[0], {}
 
     def step(self, action: NDArray[np.int64]) -> tuple[Tensors, float, bool, bool, dict[str, Any]]:
         step = self._match.step([action])
-        return self._match.observations[0], float(step.rewards[0]), bool(step.ended[0]), False, {}
+        reward = float(step.rewards[0]) + self._match.wait_for_turn()
+        return self._match.observations[0], reward, not self._match.running, False, {}
 
     def close(self) -> None:
         self._match.env.close()
@@ -97,22 +99,22 @@ class _Match:
     def __init__(self, env: BatchedEnv) -> None:
         self.env = env
         self.observations: list[Tensors] = []
-        self._running = False
+        self.running = False
 
     def reset(self, seed: int | None) -> None:
         self._observe(self.env.reset(seed))
-        self._running = True
+        self.running = True
 
     def step(self, actions: Sequence[NDArray[np.int64]]) -> Step:
-        if not self._running:
+        if not self.running:
             raise InvalidInputError("The match is over, or has not begun: call reset().")
         rows, choices = np.asarray(actions, np.int64), {}
         for name, shape in self.env.contract.outputs.items():
             own, rows = np.split(rows, [prod(shape[:-1])], axis=1)
             choices[name] = own.reshape(len(own), *shape[:-1])
         step = self.env.step(choices)
-        self._running = not step.ended.any()
-        if self._running:
+        self.running = not step.ended.any()
+        if self.running:
             self._observe(step)
         else:  # A game shows no view after its last turn, and the step's inputs are of the next match.
             self.observations = [
@@ -120,7 +122,20 @@ class _Match:
             ]
         return step
 
+    def wait_for_turn(self, across_matches: bool = False) -> float:
+        """Let the opponents move until the one open seat must act. Returns its rewards meanwhile."""
+        reward, ignored = (
+            0.0,
+            np.zeros(sum(prod(one[:-1]) for one in self.env.contract.outputs.values()), np.int64),
+        )
+        while self.running and not self._acting:
+            reward += float(self.step([ignored]).rewards[0])
+            if across_matches and not self.running:
+                self.reset(None)
+        return reward
+
     def _observe(self, step: Step) -> None:
+        self._acting = bool(step.acting[0])
         seats = len(step.acting)
         masks = np.hstack([step.masks[name].reshape(seats, -1) for name in self.env.contract.outputs]).astype(
             np.int8

@@ -12,7 +12,7 @@ import torch
 
 from matchyard.errors import ConflictError, InvalidInputError
 from matchyard.networks.graph import Layer, read_model
-from matchyard.networks.seabed import seabed_layers, seabed_policy
+from matchyard.networks.interface import Network
 from matchyard_training.ppo.network import Policy
 
 
@@ -65,15 +65,15 @@ class RunFolder:
 
 
 def export(policy: Policy, path: Path) -> Path:
-    _write_whole(path, seabed_policy(policy.layers()).SerializeToString())
+    _write_whole(path, policy.model().SerializeToString())
     return path
 
 
-def read_layers(checkpoint: Path) -> dict[str, Layer]:
-    layers = seabed_layers(read_model(checkpoint))
+def read_layers(network: Network, checkpoint: Path) -> dict[str, Layer]:
+    layers = network.layers_in(read_model(checkpoint))
     if layers is None:
         raise InvalidInputError(
-            f"{checkpoint} is not the network of `matchyard train` or `policy init seabed`."
+            f"{checkpoint} is not the network of `matchyard train` or `policy init` for {network.game}."
         )
     return layers
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from matchyard.errors import MachineError
+from matchyard.games.interface import Setup
 
 
 class OnFinding(StrEnum):
@@ -26,6 +27,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Plan:
+    setup: Setup
     folder: Path
     run: str
     settings: Mapping[str, object] = field(default_factory=dict)  # Hyperparameters other than the defaults
@@ -39,7 +41,6 @@ class Plan:
     league: str | None = None
     own_past_only: bool = False  # Use up none of the league's outsiders, and no built-in
     opponents: Sequence[str] = ()  # If any, these alone are played
-    runtime: str | None = None  # Plays the files of `opponents`
     on_finding: OnFinding = OnFinding.WARN
     device: str = "auto"
     threads: int | None = None
@@ -49,8 +50,8 @@ class Plan:
     on_note: Callable[[str], object] = lambda note: None
 
 
-def require_torch() -> None:
-    if missing := [name for name in ("torch", "tensorboard") if find_spec(name) is None]:
+def require_packages(*names: str) -> None:
+    if missing := [name for name in names if find_spec(name) is None]:
         raise MachineError(
             f"Training needs {' and '.join(missing)}. In Matchyard's clone, run: pip install '.[train]'"
         )

@@ -38,7 +38,8 @@ class Pool:
             if name is not None and name in self.scores:
                 self.matches[name] = self.matches.get(name, 0) + len(scores)
                 weight = min(len(scores) / min(self.matches[name], MATCHES_REMEMBERED), 1)
-                self.scores[name] += weight * (sum(scores) / len(scores) - self.scores[name])
+                mean = min(max(sum(scores) / len(scores), 0), 1)  # Amounts have no bounds.
+                self.scores[name] += weight * (mean - self.scores[name])
 
     def outsider_scores(self) -> dict[str, float]:
         """Against the members that have been played, past selves aside."""

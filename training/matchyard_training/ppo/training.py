@@ -16,20 +16,23 @@ import torch
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from matchyard.errors import ConflictError, InvalidInputError, UnplayableBotError
-from matchyard.games.seabed.game import GAME
+from matchyard.games.interface import Setup
+from matchyard.networks.initial import network_of
 from matchyard.validation import validate
 from matchyard.wire.entrants import EntrantDraft
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
 from matchyard_training.envs.batched import BatchedEnv
+from matchyard_training.envs.survey import single_hands
 from matchyard_training.ppo.folder import RunFolder, export, read_layers
 from matchyard_training.ppo.learner import Learner, Report
 from matchyard_training.ppo.link import LeagueLink, opponent_query
 from matchyard_training.ppo.plan import OnFinding, Plan, Progress
 from matchyard_training.ppo.pool import Pool, sparring_builtins
-from matchyard_training.ppo.settings import Hyperparameters
+from matchyard_training.ppo.settings import Hyperparameters, settings_for
 
 SHAPE_OF_A_RUN: Final = ("matches", "turns", "league_share", "seed")  # A resumed run keeps these
+UNRECORDED_RULES: Final = {"game": "seabed", "options": {}, "seats": 2}  # Of a state that names none
 CPU_CHECK_S: Final = 1.0
 
 
@@ -53,14 +56,15 @@ class Run:
         saved = self._folder.load_state() if plan.resume else None
         if not saved and (self._folder.state.exists() or self._folder.steps()):
             raise ConflictError(f"{plan.folder} holds a run. Go on with --resume, or choose another --run.")
-        self._settings = settings = _settings(plan, saved)
-        device, initial = _device(plan), read_layers(plan.initial) if plan.initial else None
+        self._setup, self._network = single_hands(plan.setup), network_of(plan.setup.game)
+        self._settings = settings = _settings(plan, self._setup, saved)
+        device, initial = _device(plan), read_layers(self._network, plan.initial) if plan.initial else None
         resources.enter_context(self._folder.locked())
         self._arena = resources.enter_context(Arena(trust_bots=plan.trust_bots))
-        contested = math.ceil(settings.match_count * settings.league_share)
+        contested = math.ceil(settings.matches * settings.league_share)
         env = BatchedEnv(
-            GAME.setup(),
-            settings.match_count,
+            self._setup,
+            settings.matches,
             seed=settings.seed,
             contested=contested,
             shaping=settings.shaping,
@@ -69,7 +73,9 @@ class Run:
             resolve=self._resolve,
         )
         self.learner = Learner(resources.enter_context(env), settings, device)
-        self._pool = Pool.of(plan.opponents or (() if plan.own_past_only else sparring_builtins(GAME.name)))
+        self._pool = Pool.of(
+            plan.opponents or (() if plan.own_past_only else sparring_builtins(plan.setup.game.name))
+        )
         self._heeded: list[str] = []
         self._bots: dict[str, Bot] = {}
         if saved:
@@ -137,6 +143,7 @@ class Run:
         steps, env = self.learner.steps, self.learner.env
         if self.learner.updates:
             run_state = {
+                "rules": _rules_of(self._plan.setup),
                 "settings": self._settings.model_dump(),
                 "pool": asdict(self._pool),
                 "heeded": self._heeded,
@@ -182,15 +189,16 @@ class Run:
 
     def _resolve(self, name: str) -> Bot:
         path = self._folder.path / name
-        text, runtime = (str(path), None) if path.parent == self._folder.pool else (name, self._plan.runtime)
-        self._bots[name] = self._arena.resolve(text, GAME.setup(), runtime)
+        self._bots[name] = self._arena.resolve(
+            str(path) if path.parent == self._folder.pool else name, self._setup
+        )
         return self._bots[name]
 
     def _roll_back(self, step: int) -> None:
         if not self._folder.checkpoint(step).exists():
             self._plan.on_note(f"Cannot roll back: {self._folder.checkpoint(step)} is gone.")
             return
-        self.learner.policy.load_layers(read_layers(self._folder.checkpoint(step)))
+        self.learner.policy.load_layers(read_layers(self._network, self._folder.checkpoint(step)))
         self.learner.optimizer.state.clear()
         self._plan.on_note(f"Rolled back to the weights of {self._plan.run}@{step}.")
 
@@ -206,16 +214,27 @@ class Run:
             self._log.add_scalar(tag, value, self.learner.steps)
 
 
-def _settings(plan: Plan, saved: Mapping[str, Any] | None) -> Hyperparameters:
-    no_novice = {"crossing_penalty": 0} if plan.initial else {}
-    before = saved["settings"] if saved else no_novice
-    settings = validate(Hyperparameters, {**before, **plan.settings}, "Hyperparameters")
+def _settings(plan: Plan, setup: Setup, saved: Mapping[str, Any] | None) -> Hyperparameters:
+    if not saved:
+        no_novice = dict.fromkeys(setup.game.training.penalties if plan.initial else (), 0)
+        return settings_for(setup, {**no_novice, **plan.settings})
+    if (rules := saved.get("rules", UNRECORDED_RULES)) != _rules_of(plan.setup):
+        options = "".join(f" --option {name}={value}" for name, value in rules["options"].items())
+        raise InvalidInputError(
+            f"This run is one of: train {rules['game']} --seats {rules['seats']}{options}"
+        )
+    before = settings_for(setup, saved["settings"])
+    settings = settings_for(setup, {**before.model_dump(), **plan.settings})
     for name in SHAPE_OF_A_RUN:
-        if saved and getattr(settings, name) != before[name]:
+        if getattr(settings, name) != (kept := getattr(before, name)):
             raise InvalidInputError(
-                f"This run has {name}={before[name]}. To change it, start anew --from a checkpoint."
+                f"This run has {name}={kept}. To change it, start anew --from a checkpoint."
             )
     return settings
+
+
+def _rules_of(setup: Setup) -> dict[str, Any]:
+    return {"game": setup.game.name, "options": setup.options.model_dump(mode="json"), "seats": setup.seats}
 
 
 def _device(plan: Plan) -> str:

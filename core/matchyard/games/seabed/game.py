@@ -6,6 +6,7 @@ from typing import Final
 from matchyard.games.interface import Dialogue, Features, Game, Matches
 from matchyard.games.seabed.layout import ACTION, SEATS, VIEW
 from matchyard.games.seabed.tensors import CONTRACT
+from matchyard.games.seabed.training import TRAINING
 from matchyard.validation import Settings
 
 
@@ -36,6 +37,7 @@ class Seabed(Game[SeabedOptions]):
     )
     batch_size = 512
     contract = CONTRACT
+    training = TRAINING
     viewer = Path(__file__).with_name("viewer.js")
 
     def matches(self, options: SeabedOptions, seats: int, size: int) -> Matches:
