@@ -16,11 +16,12 @@ from matchyard.errors import (
     RefereeError,
     UnplayableBotError,
 )
+from matchyard.wire.attacks import AttackResult
 from matchyard.wire.bots import Artifact
-from matchyard.wire.work import BuildJob, Cause, Failure, Job, PlayJob, Report
+from matchyard.wire.work import AttackJob, BuildJob, Cause, Failure, Job, PlayJob, Report
 from matchyard_arena.arena import Arena
 from matchyard_workers.membership import AbandonedError, Lease, Membership
-from matchyard_workers.venues import Venue, Venues
+from matchyard_workers.venues import GameVenue, Venue, Venues
 
 LONGEST_OUTAGE_S: Final = 600
 
@@ -72,6 +73,8 @@ class JobRunner:
                 _build(venue, job, report)
             elif isinstance(job, PlayJob):
                 _play(venue, job, lease, report)
+            else:
+                _attack(self._arena, venue, job, lease, report)
             if (
                 self._notice_a_new_cache()
             ):  # A bot that lost its files has failed through no fault of its own.
@@ -125,6 +128,22 @@ def _play(venue: Venue, job: PlayJob, lease: Lease, report: Report) -> None:
             return
     report.results, errors = venue.play(bots, job.fixtures(), lease.advance)
     report.failures += map(_failure, errors)
+
+
+def _attack(arena: Arena, venue: Venue, job: AttackJob, lease: Lease, report: Report) -> None:
+    if not isinstance(venue, GameVenue):
+        report.attack = AttackResult(problem="An external referee gives networks no tensors to learn from.")
+        return
+    from matchyard_training.attack import attack  # With torch, which no other job waits for
+
+    try:
+        target = venue.prepare(job.target)
+    except UnplayableBotError as error:
+        report.failures.append(_failure(error, bot=0))
+        return
+    report.attack, report.results = attack(
+        arena, venue.setup, target, job.attack, job.state, job.seconds, lease.advance
+    )
 
 
 def _failure(error: Exception, bot: int | None = None) -> Failure:
