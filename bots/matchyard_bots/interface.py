@@ -41,3 +41,4 @@ class Builtin:
     create: Callable[[Setup, Any, int], Brain]  # From the setup, the parameters and the number of lanes
     spars: bool = True  # Whether a new league starts with it
     held_out: bool = False  # Whether it starts held out there
+    suits: Callable[[Setup], bool] = lambda _: True  # False for options under which it should not spar

@@ -5,6 +5,8 @@ from importlib.metadata import entry_points
 from typing import Final
 
 from matchyard.errors import InvalidInputError
+from matchyard.games.interface import Setup
+from matchyard.games.registry import find_game
 from matchyard.validation import Settings, parse_assignments, validate
 from matchyard_bots.interface import Builtin
 from matchyard_bots.partners import partners_of
@@ -17,7 +19,14 @@ PREFIX: Final = "builtin:"
 def builtins_of(game: str) -> dict[str, Builtin]:
     catalogs = entry_points(group=ENTRY_POINT_GROUP, name=game)
     own = [builtin for catalog in catalogs for builtin in catalog.load()]
-    return {builtin.name: builtin for builtin in (*partners_of(game), *own)}
+    return {builtin.name: builtin for builtin in (*partners_of(find_game(game)), *own)}
+
+
+def sparring_partners(setup: Setup) -> list[Builtin]:
+    """Those that a new league starts with."""
+    return [
+        builtin for builtin in builtins_of(setup.game.name).values() if builtin.spars and builtin.suits(setup)
+    ]
 
 
 def parse_builtin(game: str, text: str) -> tuple[Builtin, Settings]:

@@ -12,6 +12,8 @@ Build = Annotated[
 ]
 Run = Annotated[str | None, typer.Option(help="The training run that this is a checkpoint of.")]
 Step = Annotated[int | None, typer.Option(help="The checkpoint's step.")]
+TEMPERATURE_HELP = "At 0 a network plays its best action, and at 1 it samples. By default, as suits the game."
+Temperature = Annotated[float | None, typer.Option(help=TEMPERATURE_HELP)]
 
 GameOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="K=V", help="An option of the game or the referee.")
@@ -25,7 +27,9 @@ RefereeConfig = Annotated[
 ]
 RefereeFiles = Annotated[
     list[Path] | None,
-    typer.Option("--referee-file", help="A file or folder that the referee needs but does not name."),
+    typer.Option(
+        "--referee-file", help="A file or folder that the referee or the environment needs but does not name."
+    ),
 ]
 Jobs = Annotated[
     int | None, typer.Option(min=1, max=1024, help="How many cores to use. By default, all that help.")

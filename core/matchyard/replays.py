@@ -46,6 +46,7 @@ class ExternalReplay(BaseModel):
     kind: Literal["external"] = "external"
     log: str = ""  # What the referee printed
     stderr: list[str] = Field(default_factory=list)  # By seat, where the referee tells
+    inputs: list[str] = Field(default_factory=list)  # By seat, for bots that ask for theirs to be kept
     file_name: str | None = None  # The referee's own replay
     file_text: str | None = None
 

@@ -5,7 +5,7 @@ from random import Random
 
 from pydantic import Field
 
-from matchyard.games.plain import PlainGame, PlainMatch
+from matchyard.games.plain import ObservedMatch, PlainGame, PlainMatch
 from matchyard.validation import Settings
 from matchyard_bots.plain import plain_builtin
 
@@ -44,6 +44,20 @@ class Goofspiel(PlainMatch[int]):
         return self.points
 
 
+class ObservedGoofspiel(Goofspiel, ObservedMatch[int]):
+    def __init__(self, options: Options, seats: int, seed: int) -> None:
+        super().__init__(options, seats, seed)
+        self.actions = range(options.cards + 1)  # Action 5 is the reply "5".
+
+    def observe(self, seat: int) -> list[list[bool]]:
+        """The prize, then each hand from the seat's own on."""
+        rows = [self.prizes[-1:], *self.hands[seat:], *self.hands[:seat]]
+        return [[card in row for card in self.actions] for row in rows]
+
+    def legal(self, seat: int) -> list[bool]:
+        return [card in self.hands[seat] for card in self.actions]
+
+
 class Bidding(Settings):
     above: int = Field(0, ge=-5, le=5)
 
@@ -58,7 +72,7 @@ def bid_by_prize(prompt: str, parameters: Bidding, chance: Random) -> str:
     return str(min(fitting or hand))
 
 
-GAME = PlainGame("goofspiel", "Goofspiel", Goofspiel, options=Options, seats=(2, 3, 4))
+GAME = PlainGame("goofspiel", "Goofspiel", ObservedGoofspiel, options=Options, seats=(2, 3, 4))
 BUILTINS = (
     plain_builtin("random", "Bids any card.", bid_at_random),
     plain_builtin("matcher", "Bids the prize's worth, plus `above`.", bid_by_prize, Bidding),

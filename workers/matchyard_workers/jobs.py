@@ -20,8 +20,8 @@ from matchyard.wire.attacks import AttackResult
 from matchyard.wire.bots import Artifact
 from matchyard.wire.work import AttackJob, BuildJob, Cause, Failure, Job, PlayJob, Report
 from matchyard_arena.arena import Arena
+from matchyard_arena.rulebooks import Rulebook, Rulebooks
 from matchyard_workers.membership import AbandonedError, Lease, Membership
-from matchyard_workers.venues import GameVenue, Venue, Venues
 
 LONGEST_OUTAGE_S: Final = 600
 
@@ -38,7 +38,7 @@ through_outages = retry(
 
 class JobRunner:
     def __init__(self, arena: Arena, membership: Membership, downloads: Path) -> None:
-        self._arena, self._venues = arena, Venues(arena, self._fetch)
+        self._arena, self._rulebooks = arena, Rulebooks(arena, self._fetch)
         self._membership = membership
         self._client = membership.client
         self._downloads = downloads
@@ -68,13 +68,13 @@ class JobRunner:
         report = Report(worker_id=self._membership.registration().id, seconds=0)
         try:
             self._notice_a_new_cache()
-            venue = self._venues.open(job.rules)
+            rulebook = self._rulebooks.open(job.rules)
             if isinstance(job, BuildJob):
-                _build(venue, job, report)
+                _build(rulebook, job, report)
             elif isinstance(job, PlayJob):
-                _play(venue, job, lease, report)
+                _play(rulebook, job, lease, report)
             else:
-                _attack(self._arena, venue, job, lease, report)
+                _attack(self._arena, rulebook, job, lease, report)
             if (
                 self._notice_a_new_cache()
             ):  # A bot that lost its files has failed through no fault of its own.
@@ -95,7 +95,7 @@ class JobRunner:
         """If the cache was deleted, stop all that was kept warm: it is confined to the old files."""
         if is_new := self._arena.cache.restore():
             self._arena.close()
-            self._venues = Venues(self._arena, self._fetch)
+            self._rulebooks = Rulebooks(self._arena, self._fetch)
         return is_new
 
     @through_outages
@@ -108,41 +108,41 @@ class JobRunner:
         self._client.report_job(job_id, report)
 
 
-def _build(venue: Venue, job: BuildJob, report: Report) -> None:
+def _build(rulebook: Rulebook, job: BuildJob, report: Report) -> None:
     try:
-        bot = venue.prepare(job.bot)
-        venue.verify(bot)
+        bot = rulebook.prepare(job.bot)
+        rulebook.verify(bot)
     except UnplayableBotError as error:
         report.failures.append(_failure(error, bot=0))
     else:
         report.kind, report.language, report.log = bot.kind, bot.language, bot.log
 
 
-def _play(venue: Venue, job: PlayJob, lease: Lease, report: Report) -> None:
+def _play(rulebook: Rulebook, job: PlayJob, lease: Lease, report: Report) -> None:
     bots = []
     for index, spec in enumerate(job.bots):
         try:
-            bots.append(venue.prepare(spec))
+            bots.append(rulebook.prepare(spec))
         except UnplayableBotError as error:
             report.failures.append(_failure(error, bot=index))
             return
-    report.results, errors = venue.play(bots, job.fixtures(), lease.advance)
+    report.results, errors = rulebook.play(bots, job.fixtures(), lease.advance)
     report.failures += map(_failure, errors)
 
 
-def _attack(arena: Arena, venue: Venue, job: AttackJob, lease: Lease, report: Report) -> None:
-    if not isinstance(venue, GameVenue):
+def _attack(arena: Arena, rulebook: Rulebook, job: AttackJob, lease: Lease, report: Report) -> None:
+    if rulebook.setup is None:
         report.attack = AttackResult(problem="An external referee gives networks no tensors to learn from.")
         return
     from matchyard_training.attack import attack  # With torch, which no other job waits for
 
     try:
-        target = venue.prepare(job.target)
+        target = rulebook.prepare(job.target)
     except UnplayableBotError as error:
         report.failures.append(_failure(error, bot=0))
         return
     report.attack, report.results = attack(
-        arena, venue.setup, target, job.attack, job.state, job.seconds, lease.advance
+        arena, rulebook.setup, target, job.attack, job.state, job.seconds, lease.advance
     )
 
 

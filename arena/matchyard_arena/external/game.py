@@ -31,16 +31,7 @@ class ExternalGame:
 
     @classmethod
     def load(cls, arena: Arena, spec: RefereeCommand, files_sha256: str, fetch: Fetch) -> Self:
-        def unpack(entry: Path) -> None:
-            try:
-                extract(fetch(Artifact(sha256=files_sha256, filename="referee.tar.gz")), entry / "files")
-            except UnplayableBotError as error:
-                raise RefereeError(f"The referee's files cannot be used. {error}") from error
-            for path in entry.rglob("*"):
-                if not path.is_symlink():
-                    path.chmod(0o755)
-
-        return cls(spec, arena.cache.entry(f"referee {files_sha256}", unpack) / "files")
+        return cls(spec, referee_folder(arena, files_sha256, fetch))
 
     @classmethod
     def from_archive(cls, arena: Arena, spec: RefereeCommand, archive: bytes) -> Self:
@@ -68,3 +59,18 @@ class ExternalGame:
         """Keep it for as long as there are matches to play: an SDK game's JVM stays warm in it."""
         kind = SdkReferee if self.spec.style is RefereeStyle.SDK else CommandReferee
         return kind(arena, self.spec, self.folder)
+
+
+def referee_folder(arena: Arena, files_sha256: str, fetch: Fetch) -> Path:
+    """A referee's archive, unpacked in the arena's cache."""
+
+    def unpack(entry: Path) -> None:
+        try:
+            extract(fetch(Artifact(sha256=files_sha256, filename="referee.tar.gz")), entry / "files")
+        except UnplayableBotError as error:
+            raise RefereeError(f"The referee's files cannot be used. {error}") from error
+        for path in entry.rglob("*"):
+            if not path.is_symlink():
+                path.chmod(0o755)
+
+    return arena.cache.entry(f"referee {files_sha256}", unpack) / "files"

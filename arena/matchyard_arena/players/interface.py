@@ -33,7 +33,7 @@ class Ledger:
         self.reasons: dict[int, str] = {}  # By lane, once the step is over: illegal actions too
         self.doubtful: set[int] = set()  # Slots that a whole batch's failure has touched
         self.on_logits: Callable[[Tensors, Tensors], None] | None = None  # Shown ONNX outputs and their masks
-        self._matches = matches
+        self.matches = matches
 
     def open(self, slot: int) -> MatchRecord:
         if slot not in self.records:
@@ -53,7 +53,7 @@ class Ledger:
         """Note a failure of the lanes that were asked together."""
         for lane in lanes:
             slot, seat = divmod(lane, self.seats)
-            self._matches.faults[slot, seat] = failure.fault
+            self.matches.faults[slot, seat] = failure.fault
             self.failures.setdefault(lane, failure)
             if len(lanes) > 1:
                 self.doubtful.add(slot)

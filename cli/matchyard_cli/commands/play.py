@@ -1,11 +1,13 @@
 """`matchyard play`: matches on this machine, with no server."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from matchyard_cli.options import (
+    TEMPERATURE_HELP,
     GameOptions,
     Jobs,
     Referee,
@@ -20,7 +22,11 @@ app = typer.Typer()
 @app.command(rich_help_panel="Judge")
 def play(
     game: Annotated[
-        str, typer.Argument(metavar="GAME", help="Such as seabed, halite or flappy. Left out with a referee.")
+        str,
+        typer.Argument(
+            metavar="GAME",
+            help="Such as seabed, openspiel:NAME or pettingzoo:MODULE_OR_FILE. Left out with a referee.",
+        ),
     ],
     bots: Annotated[
         list[str] | None,
@@ -39,6 +45,10 @@ def play(
         str | None,
         typer.Option(metavar="BOT", help="The program or Python policy that plays files of weights."),
     ] = None,
+    temperature: Annotated[
+        list[float] | None,
+        typer.Option(min=0, max=100, help=f"{TEMPERATURE_HELP} Give it once for all bots, or once for each."),
+    ] = None,
     replay: Annotated[
         Path | None,
         typer.Option(help="Write the match as a .html page, or in the game's own format, such as .hlt."),
@@ -55,32 +65,55 @@ def play(
     from matchyard_arena.arena import Arena
     from matchyard_arena.pool import RefereePool, sensible_jobs
     from matchyard_arena.resolving import resolve_bots
+    from matchyard_arena.rulebooks import local_rulebook
     from matchyard_arena.series import series
     from matchyard_cli.playing.replay_files import ReplayFiles
     from matchyard_cli.playing.report import PlayReport
-    from matchyard_cli.playing.venues import built_in_venue, external_venue
     from matchyard_cli.terminal import progress_bar
 
     options, names = parse_assignments(option or []), bots or []
     with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar:
-        if referee is None and config is None:
-            venue = built_in_venue(arena, game, options, len(names))
-        else:
-            if replay:
-                raise InvalidInputError("--replay is for built-in games. A league keeps a referee's logs.")
-            names = [game, *names]
-            venue = external_venue(arena, referee, config, options, referee_file or [], len(names))
-        fixtures = series(venue.seeds, seed, len(names), games, keep_replays=replay is not None)
-        replay_files = ReplayFiles(replay, venue.game, games) if replay and venue.game else None
+        external = referee is not None or config is not None
+        if external and replay:
+            raise InvalidInputError("--replay is for built-in games. A league keeps a referee's logs.")
+        names = [game, *names] if external else names
+        rulebook = local_rulebook(
+            arena,
+            None if external else game,
+            options,
+            len(names),
+            referee=referee,
+            config=config,
+            files=referee_file or [],
+        )
+        setup = rulebook.setup
+        fixtures = series(rulebook.seeds, seed, len(names), games, keep_replays=replay is not None)
+        temperatures = _by_seat(temperature or [], len(names))
+        replay_files = None
+        if replay and setup:
+            flags = [f"--runtime={runtime}"] * bool(runtime) + [
+                f"--referee-file={file}" for file in referee_file or []
+            ]
+            replay_files = ReplayFiles(replay, setup, games, [game, *flags], temperatures)
         report = PlayReport(names, games, as_json=as_json)
         task = bar.add_task("Preparing", total=games)
-        ready = resolve_bots(venue.resolve, names, runtime)
+        ready = resolve_bots(rulebook.resolve, names, runtime)
+        if temperatures:
+            ready = [replace(bot, temperature=own) for bot, own in zip(ready, temperatures, strict=True)]
         bar.update(task, description="Playing")
-        jobs = jobs or sensible_jobs(ready, games, venue.game.batch_size if venue.game else 1)
-        with RefereePool(arena, venue.open_referee, jobs) as pool:
+        jobs = jobs or sensible_jobs(ready, games, setup.game.batch_size if setup else 1)
+        with RefereePool(arena, rulebook.open_referee, jobs) as pool:
             for results in pool.stream(ready, fixtures):
                 report.add(results)
                 if replay_files:
                     replay_files.write(results, names)
                 bar.advance(task, len(results))
     report.finish()
+
+
+def _by_seat(temperatures: list[float], seats: int) -> list[float]:
+    from matchyard.errors import InvalidInputError
+
+    if len(temperatures) not in (0, 1, seats) or not all(0 <= one <= 100 for one in temperatures):
+        raise InvalidInputError(f"Give --temperature, from 0 to 100, once for all bots or {seats} times.")
+    return temperatures * seats if len(temperatures) == 1 else temperatures

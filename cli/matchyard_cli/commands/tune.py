@@ -74,11 +74,10 @@ def tune(
 ) -> None:
     """Search a bot's parameters for wins, and confirm the best on fresh seeds and opponents."""
     from matchyard.errors import InvalidInputError
-    from matchyard.games.registry import find_game
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
     from matchyard_arena.pool import RefereePool, usable_cores
-    from matchyard_cli.playing.venues import built_in_venue, external_venue
+    from matchyard_arena.rulebooks import local_rulebook
     from matchyard_cli.tuning.session import Session, run_ablation, run_tuning
     from matchyard_training.tuning.declarations import read_space
     from matchyard_training.tuning.heats import Budget, HeatRunner
@@ -100,26 +99,27 @@ def tune(
     if state and not state.parent.is_dir():
         raise InvalidInputError(f"--state is in {state.parent}, which is not a folder. Make it first.")
     options, declared = parse_assignments(option or []), read_space(space, param or [])
-    game = None if referee else find_game(words[0])
-    seats = seats or max(game.default_seats if game else 2, 2)
     with Arena(trust_bots=trust_bots) as arena:
-        if game:
-            venue = built_in_venue(arena, game.name, options, seats)
-        else:
-            venue = external_venue(arena, referee, None, options, referee_file or [], seats)
-        bot = venue.resolve(words[-1], None)
+        name, files = None if referee else words[0], referee_file or []
+        rulebook = local_rulebook(
+            arena, name, options, seats or (2 if referee else None), referee=referee, files=files
+        )
+        if rulebook.setup and rulebook.setup.seats < 2:
+            rulebook = local_rulebook(arena, name, options, 2, files=files)
+        game, seats = (rulebook.setup.game, rulebook.setup.seats) if rulebook.setup else (None, seats or 2)
+        bot = rulebook.resolve(words[-1])
         subject = subject_for(
             bot, game.name if game else None, declared, Delivery(arguments, env, config), only or []
         )
-        with RefereePool(arena, venue.open_referee, jobs or usable_cores()) as pool:
+        with RefereePool(arena, rulebook.open_referee, jobs or usable_cores()) as pool:
             budget = Budget(games, None) if games else Budget(60 * minutes)
             session = Session(
-                venue, HeatRunner(pool, seats, venue.seeds), bot, subject, budget, seed, as_json
+                rulebook, HeatRunner(pool, seats, rulebook.seeds), bot, subject, budget, seed, as_json
             )
             if ablate:
                 run_ablation(session, against or [], off_values)
             else:
                 rules = {"game": game.name if game else referee, "options": options, "seats": seats}
-                if venue.referee_sha256:
-                    rules["referee's files"] = venue.referee_sha256
+                if rulebook.files_sha256:
+                    rules["referee's files"] = rulebook.files_sha256
                 run_tuning(session, rules, against, held_out, state, league, run)

@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 from matchyard.errors import InvalidInputError
-from matchyard.games.interface import Game
+from matchyard.games.interface import Setup
 from matchyard.replays import Replay, decode_replay, official_replay
 from matchyard.results import MatchResult
 from matchyard_cli.terminal import remark
@@ -17,7 +17,11 @@ PAGE_SUFFIX: Final = ".html"
 class ReplayFiles:
     """Writes one match to the path given, or several to numbered files beside it."""
 
-    def __init__(self, path: Path, game: Game[Any], games: int) -> None:
+    def __init__(
+        self, path: Path, setup: Setup, games: int, words: Sequence[str], temperatures: Sequence[float]
+    ) -> None:
+        """`words` are the game as it was typed, and the flags that the command needs again."""
+        game, self._setup, self._words, self._temperatures = setup.game, setup, words, temperatures
         suffixes = [PAGE_SUFFIX, *filter(None, [game.replay_suffix])]
         if path.suffix.lower() not in suffixes:
             raise InvalidInputError(
@@ -38,13 +42,14 @@ class ReplayFiles:
             if not isinstance(replay, Replay):
                 raise InvalidInputError("An external referee's matches cannot be written as replays.")
             if path.suffix.lower() == PAGE_SUFFIX:
-                write_page(record(replay, names, _command(replay, names)), path)
+                write_page(record(replay, names, self._command(replay, names, result.players)), path)
             else:
                 path.write_bytes(official_replay(replay, names))
         if self._written == self._games:
             remark(f"Wrote {path}" + (f" and {self._games - 1} more" if self._games > 1 else ""))
 
-
-def _command(replay: Replay, names: Sequence[str]) -> str:
-    options = [f"--option={name}={value}" for name, value in replay.options.items() if value is not None]
-    return shlex.join(["matchyard", "play", replay.game, *names, f"--seed={replay.seed}", *options])
+    def _command(self, replay: Replay, names: Sequence[str], players: Sequence[int]) -> str:
+        game, *flags = self._words
+        flags += [f"--option={name}={value}" for name, value in replay.options.items() if value is not None]
+        flags += [f"--temperature={self._temperatures[player]:g}" for player in players if self._temperatures]
+        return shlex.join(["matchyard", "play", game, *names, f"--seed={replay.seed}", *flags])

@@ -11,8 +11,8 @@ from typing import Any
 from matchyard.client import Client
 from matchyard.errors import InvalidInputError
 from matchyard_arena.bots import Bot
+from matchyard_arena.rulebooks import Rulebook
 from matchyard_bots.search.spaces import start_of
-from matchyard_cli.playing.venues import Venue
 from matchyard_cli.terminal import progress_bar, remark
 from matchyard_cli.tuning.leaders import LeaderReporter
 from matchyard_cli.tuning.results import print_verdict_json, show_verdict, show_worths
@@ -27,7 +27,7 @@ from matchyard_training.tuning.tuner import tune
 
 @dataclass(frozen=True)
 class Session:
-    venue: Venue
+    rulebook: Rulebook
     runner: HeatRunner
     bot: Bot
     subject: Subject
@@ -36,7 +36,7 @@ class Session:
     as_json: bool
 
     def resolve(self, texts: Sequence[str]) -> list[Bot]:
-        return [self.venue.resolve(text, None) for text in dict.fromkeys(texts)]
+        return [self.rulebook.resolve(text) for text in dict.fromkeys(texts)]
 
 
 def run_tuning(
@@ -103,7 +103,7 @@ def _opponents(
     session: Session, against: Sequence[str] | None, held_out: Sequence[str] | None
 ) -> tuple[list[Bot], list[Bot]]:
     """Those to tune on and those to confirm on. A named bot is left out of the other side's defaults."""
-    game = session.venue.game.name if session.venue.game else None
+    game = session.rulebook.setup.game.name if session.rulebook.setup else None
     named = [session.resolve(texts or []) for texts in (against, held_out)]
     taken = [{_identity(bot) for bot in bots} for bots in named]
     if taken[0] & taken[1]:

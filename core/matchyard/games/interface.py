@@ -118,7 +118,7 @@ class Matches(ABC):
         return self.outcomes(np.arange(len(self.asked))).scores.astype(np.float64)
 
     def search(self, lanes: Indices, simulations: int, streams: NDArray[np.uint64]) -> Indices:
-        """If the game is `searchable`: the action that a tree search finds from what each lane may know."""
+        """If the game has `search_moves`: the action that a search finds from what each lane may know."""
         raise NotImplementedError
 
     def film(self) -> None:  # noqa: B027
@@ -204,7 +204,6 @@ class Game(ABC, Generic[Options]):
     amounts: bool = False  # Whether it matters by how much an episode is won, as in poker
     hands: int = 1  # The episodes of a match, whose scores are summed
     opening_moves: int = 0  # Seeded random moves that start each episode
-    searchable: bool = False  # Whether its matches have `search`
     default_temperature: float = 0.0  # Of a network that was entered without one
 
     @abstractmethod
@@ -218,6 +217,14 @@ class Game(ABC, Generic[Options]):
     def features(self, options: Options, lanes: int) -> Features:
         """Features with memory for `lanes` lanes."""
         raise InvalidInputError(f"{self.title} has no features, so ONNX policies cannot play it.")
+
+    def search_moves(self) -> float | None:
+        """The moves that a seat plays out in a match for each simulation of `Matches.search`, if any."""
+        return None
+
+    def has_choices(self) -> bool:
+        """Whether its views have a `mask` of numbered actions, as `matchyard.games.choices` describes."""
+        return False
 
     def official_replay(
         self, options: Options, seed: int, names: Sequence[str], steps: Sequence[Step]

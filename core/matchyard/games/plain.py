@@ -1,13 +1,18 @@
 """Games in plain Python: write one match, in text, and `PlainGame` makes a whole game of it."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from matchyard.games.interface import VIEW_HEADER, Dialogue, Game, Matches
+from matchyard.games.choices import ChoiceFeatures, choice_contract
+from matchyard.games.interface import VIEW_HEADER, Dialogue, Features, Game, Matches, Setup
 from matchyard.validation import Settings
 
 Move = TypeVar("Move")
@@ -53,6 +58,18 @@ class PlainMatch(ABC, Generic[Move]):
         return {}
 
 
+class ObservedMatch(PlainMatch[Move]):
+    """A match that networks can play too. Action number 3 reaches `read` as the reply "3"."""
+
+    @abstractmethod
+    def observe(self, seat: int) -> ArrayLike:
+        """What the seat knows now, as numbers, asked or not. The shape follows from the options and seats."""
+
+    @abstractmethod
+    def legal(self, seat: int) -> Sequence[bool]:
+        """For each action, whether the seat may take it now."""
+
+
 class PlainGame(Game[Any]):
     """Views and actions hold the protocol's own `text`, which Python policies and built-ins also use."""
 
@@ -74,14 +91,44 @@ class PlainGame(Game[Any]):
         longest_reply: int = 256,
         most_turns: int = 100_000,
         viewer: Path | None = None,
+        hands: int = 1,
+        hidden: bool | None = None,
+        opening_moves: int | None = None,
     ) -> None:
-        """The first of `seats` is the default. Lengths are in bytes. `most_turns` only catches a bug."""
+        """The first of `seats` is the default. Lengths are in bytes. `most_turns` only catches a bug.
+
+        The last three are for an `ObservedMatch`. Random play finds out those that are None.
+        """
+        self.hands, self.amounts, self._declared = hands, hands > 1, (hidden, opening_moves)
+        self._setups: dict[tuple[str, int], Setup] = {}
         self.name, self.title, self.rules_version, self.viewer = name, title, rules_version, viewer
         self.start_match, self.options_model, self.most_turns = start_match, options, most_turns
         self.seat_counts, self.default_seats = tuple(sorted(seats)), seats[0]
         self.first_reply_ms, self.reply_ms = first_reply_ms, reply_ms
         self.view_dtype = np.dtype([*VIEW_HEADER, ("reply_lines", np.int32), ("text", f"S{longest_prompt}")])
         self.action_dtype = np.dtype([("text", f"S{longest_reply}")])
+
+    def has_choices(self) -> bool:
+        return isinstance(self.start_match, type) and issubclass(self.start_match, ObservedMatch)
+
+    def setup(self, options: Mapping[str, object] | None = None, seats: int | None = None) -> Setup:
+        setup = super().setup(options, seats)
+        if not self.has_choices():
+            return setup
+        if (key := (setup.options.model_dump_json(), setup.seats)) not in self._setups:
+            self._setups[key] = replace(setup, game=self._with_tensors(setup))
+        return self._setups[key]
+
+    def start(self, options: Settings, seats: int, seed: int) -> PlainMatch[Any]:
+        if not self.contract:
+            return self.start_match(options, seats, seed)
+        from matchyard.games.plain_choices import Hands
+
+        start: Any = partial(self.start_match, options, seats)
+        return Hands(start, seed, self.hands, self.opening_moves)
+
+    def features(self, options: Settings, lanes: int) -> Features:
+        return ChoiceFeatures(self.action_dtype) if self.contract else super().features(options, lanes)
 
     def matches(self, options: Settings, seats: int, size: int) -> Matches:
         from matchyard.games.plain_matches import PlainMatches  # It imports this module.
@@ -92,3 +139,16 @@ class PlainGame(Game[Any]):
         from matchyard.games.plain_matches import PlainDialogue
 
         return PlainDialogue()
+
+    def _with_tensors(self, setup: Setup) -> "PlainGame":
+        """A copy for these options, since the tensors' shapes depend on them."""
+        from matchyard.games.libraries.survey import survey
+        from matchyard.games.plain_choices import PlainEnvironment
+
+        start: Any = partial(self.start_match, setup.options, setup.seats)
+        found, game = survey(PlainEnvironment(start, setup.seats)), copy.copy(self)
+        found.give_traits(game, *self._declared)
+        game.contract = choice_contract(found.layout.shape or (), found.layout.actions)
+        own = [(name, self.view_dtype[name]) for name in ("reply_lines", "text")]
+        game.view_dtype = np.dtype(found.layout.view_dtype.descr + own)
+        return game

@@ -10,6 +10,7 @@ from matchyard.errors import RefereeError
 from matchyard.games.behaviour import action_spread, ranks_from
 from matchyard.games.interface import Dialogue, Fault, Indices, Matches, Outcomes, Records, Reply
 from matchyard.games.plain import PlainGame, PlainMatch
+from matchyard.games.plain_choices import Hands
 from matchyard.validation import Settings
 
 NEVER: Final = np.iinfo(np.int64).max
@@ -25,7 +26,7 @@ class PlainMatches(Matches):
     def reset(self, slots: Indices, seeds: Indices) -> None:
         self.faults[slots] = Fault.NONE
         for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
-            self._slots[slot] = _Slot(self._game.start_match(self._options, self._seats, seed), self._seats)
+            self._slots[slot] = _Slot(self._game.start(self._options, self._seats, seed), self._seats)
             self._ask(slot)
 
     def views(self, slots: Indices, seats: Indices) -> Records:
@@ -37,7 +38,10 @@ class PlainMatches(Matches):
                 raise RefereeError(
                     f"{self._game.title} made a prompt of {len(text)} bytes: raise its `longest_prompt`."
                 )
-            rows.append((0, turn, seat, match.reply_lines(seat), text))
+            tensors: tuple[Any, ...] = ()
+            if isinstance(match, Hands):
+                tensors = match.hand, match.hand_turns[seat], match.observe(seat), match.legal(seat)
+            rows.append((0, turn, seat, *tensors, match.reply_lines(seat), text))
         return np.array(rows, self._game.view_dtype)
 
     def step(self, actions: Records) -> None:

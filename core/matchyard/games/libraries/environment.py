@@ -9,6 +9,8 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from matchyard.errors import InvalidInputError
+
 MOST_SEATS: Final = 4
 TEXT_BYTES: Final = 16_384
 
@@ -17,11 +19,12 @@ class Library(NamedTuple):
     title: str
     distribution: str  # Its version is the version of the rules
     adapter: str  # The Environment class, in the module that is named as the library is
+    searches: bool = False  # Whether that class has `can_search(target)`
 
 
 # Each key is the prefix of its games' names, and the name of the extra that installs it.
 LIBRARIES: Final = {
-    "openspiel": Library("OpenSpiel", "open_spiel", "OpenSpiel"),
+    "openspiel": Library("OpenSpiel", "open_spiel", "OpenSpiel", searches=True),
     "pettingzoo": Library("PettingZoo", "pettingzoo", "PettingZoo"),
 }
 
@@ -35,10 +38,19 @@ class Source:
     parameters: dict[str, Any] = field(default_factory=dict, hash=False)
     seats: int | None = None
 
+    @property
+    def adapter(self) -> Any:
+        return getattr(import_module(f"{__package__}.{self.library}"), LIBRARIES[self.library].adapter)
+
     def open(self) -> "Environment":
-        adapter = getattr(import_module(f"{__package__}.{self.library}"), LIBRARIES[self.library].adapter)
-        environment: Environment = adapter(self.target, self.parameters, self.seats)
+        environment: Environment = self.adapter(self.target, self.parameters, self.seats)
+        if (seats := environment.layout.seats) > MOST_SEATS:
+            raise InvalidInputError(f"It has {seats} seats, and a match has at most {MOST_SEATS}.")
         return environment
+
+    def can_search(self) -> bool:
+        """With some parameters at least. It runs no game."""
+        return LIBRARIES[self.library].searches and bool(self.adapter.can_search(self.target))
 
 
 class Layout(NamedTuple):
@@ -100,7 +112,7 @@ class Environment(ABC):
 
     @abstractmethod
     def render(self, slot: int) -> dict[str, str]:
-        """The library's own drawing: `text`, or a `picture` as a data URL."""
+        """The library's own drawing: `text`, or a `picture` as a PNG in base64."""
 
     def action_name(self, slot: int, seat: int, action: int) -> str:
         return str(action)

@@ -122,6 +122,16 @@ class LibraryGame(Game[LibraryOptions]):
     def features(self, options: LibraryOptions, lanes: int) -> Features:
         return ChoiceFeatures(self.action_dtype) if self.contract else super().features(options, lanes)
 
+    def has_choices(self) -> bool:
+        return True
+
+    def search_moves(self) -> float | None:
+        if "survey" not in vars(self):
+            return 0.0 if self.source.can_search() else None
+        # One seat's turns, each with a rollout of half an episode
+        turns = self.survey.turns
+        return self.hands * turns / self.survey.layout.seats * turns / 2 if self.survey.searchable else None
+
     def _identity(self) -> tuple[object, ...]:
         return self.source, vars(self).get("survey"), self.hands, self.opening_moves, self.hidden
 
@@ -132,15 +142,8 @@ class LibraryGame(Game[LibraryOptions]):
         self.contract = None if layout.shape is None else choice_contract(layout.shape, layout.actions)
         self.batch_size = int(np.clip(BATCH_BYTES // self.view_dtype.itemsize, *BATCH_SIZES))
         self.batch_size = SLOW_BATCH_SIZE if survey.slow else self.batch_size
-        self.hidden = survey.hidden if match.hidden is None else match.hidden
-        self.simultaneous, self.amounts = survey.simultaneous, survey.amounts
-        self.searchable = survey.searchable
-        self.default_temperature = float(self.hidden or self.simultaneous)
-        repeats = not (survey.chance or self.default_temperature)
-        self.hands = match.hands or survey.hands
-        self.opening_moves = (
-            survey.varying_moves * repeats if match.opening_moves is None else match.opening_moves
-        )
+        self.amounts, self.hands = survey.amounts, match.hands or survey.hands
+        survey.give_traits(self, match.hidden, match.opening_moves)
 
 
 @cache
@@ -148,7 +151,7 @@ def rules_version_of(library: str) -> int:
     """The library's version as one number: 2.0.12 is 2000012."""
     if library not in LIBRARIES:
         raise InvalidInputError(f"There is no library named {library!r}. Known: {', '.join(LIBRARIES)}.")
-    title, distribution, _ = LIBRARIES[library]
+    title, distribution = LIBRARIES[library].title, LIBRARIES[library].distribution
     try:
         parts = [*map(int, re.findall(r"\d+", version(distribution))), 0, 0]
     except PackageNotFoundError:

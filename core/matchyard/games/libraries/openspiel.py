@@ -1,6 +1,8 @@
 """The adapter of OpenSpiel (Lanctot and others, Google DeepMind)."""
 
 import difflib
+import math
+import re
 from collections import deque
 from collections.abc import Mapping
 from importlib import import_module
@@ -26,8 +28,14 @@ SEED_PARAMETER: Final = "rng_seed"  # Of the games that draw their own chance
 WIN_OR_LOSS: Final = ((-1, 1), (0, 1))
 # It is declared as general-sum, and random play never earns the reward that both seats share.
 COOPERATIVE: Final = frozenset({"trade_comm"})
+# Games of hidden information in which the library draws a state from what one seat knows, and that alone.
+# In blackjack and gin_rummy the draw depends on the true state too, and in hearts it crashes.
+RESAMPLED: Final = frozenset(
+    {"bargaining", "colored_trails", "euchre", "kuhn_poker", "leduc_poker", "oh_hell", "universal_poker"}
+)
 UCT_EXPLORATION: Final = 2**0.5  # For returns from -1 to 1
 SEARCH_MEMORY_MB: Final = 256
+COLOUR_CODES: Final = re.compile(r"\x1b\[[\d;]*m")
 TRUTHS: Final = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -69,7 +77,7 @@ class OpenSpiel(Environment):
         self._dice: dict[int, Random] = {}
         self._observers: list[Any] = []
         self._tensors: list[memoryview] = []
-        self.searchable = not (self.simultaneous or self.hidden or self._draws_itself or self._rewards_early)
+        self.searchable = self.can_search(name) and (name in RESAMPLED or not self.hidden)
 
     def observe(self, state: Any, seat: int) -> NDArray[np.float32]:
         return self._observations([state], [seat]).reshape(self.layout.shape or -1).copy()
@@ -125,18 +133,40 @@ class OpenSpiel(Environment):
                 state.apply_action(joint[state.current_player()])
 
     def render(self, slot: int) -> dict[str, str]:
-        return {"text": str(self._states[slot])}
+        return {"text": COLOUR_CODES.sub("", str(self._states[slot]))}
 
     def action_name(self, slot: int, seat: int, action: int) -> str:
         return str(self._states[slot].action_to_string(seat, action))
 
     def search(self, slot: int, simulations: int, seed: int) -> int:
-        exploration = UCT_EXPLORATION * (self.game.max_utility() - self.game.min_utility()) / 2
+        state, game = self._states[slot], self.game
+        exploration = UCT_EXPLORATION * (game.max_utility() - game.min_utility()) / 2
         rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
-        bot = pyspiel.MCTSBot(
-            self.game, rollouts, exploration, simulations, SEARCH_MEMORY_MB, True, seed, False
+        if not self.hidden:
+            bot = pyspiel.MCTSBot(
+                game, rollouts, exploration, simulations, SEARCH_MEMORY_MB, True, seed, False
+            )
+            return int(bot.step(state))
+        # The library's IS-MCTS draws its worlds from the clock, so that its matches would not repeat.
+        # This searches in worlds that the seat cannot tell from the true one, and adds up what it finds.
+        draw, seat = Random(seed).random, state.current_player()
+        each = max(math.isqrt(simulations), len(state.legal_actions()) + 1)
+        bot = pyspiel.MCTSBot(game, rollouts, exploration, each, SEARCH_MEMORY_MB, False, seed, False)
+        values = dict.fromkeys(state.legal_actions(), 0.0)
+        for _ in range(max(simulations // each, 1)):
+            for child in bot.mcts_search(state.resample_from_infostate(seat, draw)).children:
+                values[child.action] += child.total_reward / max(child.explore_count, 1)
+        return int(max(values, key=values.__getitem__))
+
+    @staticmethod
+    def can_search(target: str) -> bool:
+        kind = game_type(target)
+        return bool(
+            kind.dynamics == GameType.Dynamics.SEQUENTIAL
+            and kind.reward_model == GameType.RewardModel.TERMINAL
+            and kind.chance_mode != GameType.ChanceMode.SAMPLED_STOCHASTIC
+            and (kind.information == GameType.Information.PERFECT_INFORMATION or target in RESAMPLED)
         )
-        return int(bot.step(self._states[slot]))
 
     def _load(self, **more: int) -> Any:
         specification = game_type(self._name).parameter_specification

@@ -103,7 +103,7 @@ class PettingZoo(Environment):
         episode = self._episodes[slot]
         drawing = episode.env.render() if episode.filmed and self._render_mode else None
         if isinstance(drawing, np.ndarray):
-            return {"picture": _data_url(drawing)}
+            return {"picture": _png(drawing)}
         if drawing is not None:
             return {"text": str(drawing)}
         seen = [
@@ -299,7 +299,7 @@ def _typed(parameters: Mapping[str, Any], maker: Any) -> dict[str, Any]:
     return typed
 
 
-def _data_url(pixels: NDArray[Any]) -> str:
+def _png(pixels: NDArray[Any]) -> str:
     import pygame  # Most environments draw with it, and the extra installs it.
 
     surface = pygame.surfarray.make_surface(pixels[..., :3].astype(np.uint8).swapaxes(0, 1))
@@ -307,4 +307,4 @@ def _data_url(pixels: NDArray[Any]) -> str:
         surface = pygame.transform.smoothscale_by(surface, scale)
     file = io.BytesIO()
     pygame.image.save(surface, file, "frame.png")
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return base64.b64encode(file.getvalue()).decode()

@@ -4,14 +4,17 @@ import math
 import random
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
 from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.draws import split
-from matchyard.games.libraries.environment import MOST_SEATS, Environment, Layout
+from matchyard.games.libraries.environment import Environment, Layout
 from matchyard.games.libraries.episodes import LocalEpisodes, guarded
+
+if TYPE_CHECKING:
+    from matchyard.games.interface import Game
 
 MOST_TURNS: Final = 100_000  # Of one episode
 SURVEY_TURNS: Final = 1500
@@ -35,8 +38,17 @@ class Survey:
     slow: bool
     reseeds: bool
     largest_return: float
+    turns: float  # Of an episode of random moves
     hands: int
     varying_moves: int  # How many random moves it takes to make enough openings
+
+    def give_traits(self, game: "Game[Any]", hidden: bool | None, opening_moves: int | None) -> None:
+        """What the user has said goes before what was found."""
+        game.hidden, game.simultaneous = _known(hidden, self.hidden), self.simultaneous
+        # A fixed choice can be exploited there. Elsewhere, without chance, two bots would repeat one game.
+        game.default_temperature = float(game.hidden or game.simultaneous)
+        repeats = not (self.chance or game.default_temperature)
+        game.opening_moves = self.varying_moves * repeats if opening_moves is None else opening_moves
 
 
 @dataclass
@@ -51,8 +63,7 @@ class _Playout:
 
 
 def survey(environment: Environment) -> Survey:
-    if (seats := environment.layout.seats) > MOST_SEATS:
-        raise InvalidInputError(f"It has {seats} seats, and a match has at most {MOST_SEATS}.")
+    seats = environment.layout.seats
     before = _global_generators()
     playouts = _sample(environment)
     if _global_generators() != before:
@@ -82,6 +93,7 @@ def survey(environment: Environment) -> Survey:
         slow=environment.slow,
         reseeds=environment.reseeds,
         largest_return=max(abs(value) for one in playouts for value in one.returns) or 1.0,
+        turns=turns,
         hands=next(hands for hands in HANDS if hands == 1 or (amounts and hands * cost <= MATCH_TURNS)),
         varying_moves=_varying_moves(playouts, int(turns * OPENING_SHARE)),
     )
