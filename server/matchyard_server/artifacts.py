@@ -3,7 +3,8 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Final, NamedTuple
@@ -30,6 +31,9 @@ class ArtifactStore:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         for leftover in self._folder.glob(f"*{PARTIAL}"):
             leftover.unlink()
+        self._lock = threading.Lock()
+        self._backups = 0
+        self._unwanted: set[Path] = set()
 
     def path(self, sha256: str) -> Path:
         path = self._folder / sha256
@@ -49,11 +53,38 @@ class ArtifactStore:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         partial, target = self._folder / f"{uuid4()}{PARTIAL}", self._folder / sha256
         try:
-            if not target.exists():
-                self._copy(file, size, partial)
-            yield Received(sha256, size, keep=lambda: partial.exists() and partial.replace(target))
+            self._copy(file, size, partial)  # Even if it is there now: it may be deleted before `keep`.
+            yield Received(sha256, size, keep=lambda: self._keep(partial, target))
         finally:
             partial.unlink(missing_ok=True)
+
+    def discard(self, hashes: Iterable[str]) -> None:
+        """Delete these files, once no backup is being made."""
+        with self._lock:
+            self._unwanted.update(self._folder / sha256 for sha256 in hashes)
+            while self._unwanted and not self._backups:
+                self._unwanted.pop().unlink(missing_ok=True)
+
+    @contextmanager
+    def backing_up(self) -> Iterator[None]:
+        with self._lock:
+            self._backups += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._backups -= 1
+            self.discard(())
+
+    def _keep(self, partial: Path, target: Path) -> None:
+        with self._lock:
+            self._unwanted.discard(target)
+            partial.replace(target)
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # Or a power cut could undo the renaming.
+        finally:
+            os.close(folder)
 
     def _copy(self, file: IO[bytes], size: int, path: Path) -> None:
         if shutil.disk_usage(self._folder).free - size < self._settings.min_free_disk_mb * MB:

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 from sqlalchemy.orm import Session
 
+from matchyard.errors import NotFoundError
 from matchyard_server.background import LeagueLoopThread, LoopThread, Signals
 from matchyard_server.db import AFTER_COMMIT, BEFORE_COMMIT, open_engine
 from matchyard_server.settings import ServerSettings
@@ -16,6 +17,10 @@ Part = TypeVar("Part")
 # Each returns the seconds until it should run again by itself, if ever.
 Step: TypeAlias = Callable[["Server"], float | None]
 LeagueStep: TypeAlias = Callable[["Server", int], float | None]
+
+
+class DeletedError(NotFoundError):
+    """The league is gone, so its background work ends."""
 
 
 class Server:
@@ -37,11 +42,14 @@ class Server:
         return Session(self.engine, expire_on_commit=False)
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
+    def writing(self, *, durable: bool = True) -> Iterator[Session]:
         """A transaction that commits at the end of the block. A nested one joins the outer.
 
         Writers take turns, so what one reads cannot change before it commits. SQLite allows no more
         than that anyway, and its own way of waiting is to sleep and try again.
+
+        One that is not `durable` does not wait for SQLite's disk, so a power cut may undo it. That suits
+        jobs and their results, which are then simply played again.
         """
         with self._write_lock:
             if self._writer is not None:
@@ -50,6 +58,10 @@ class Server:
             try:
                 with self.reading() as db:
                     self._writer = db
+                    if self.engine.dialect.name == "sqlite":
+                        db.connection().exec_driver_sql(
+                            f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}"
+                        )
                     yield db
                     for write, items in db.info.pop(BEFORE_COMMIT, {}).items():
                         write(db, items)
@@ -72,7 +84,12 @@ class Server:
 
     def add_league_loop(self, step: LeagueStep, share: float = 1.0) -> None:
         """It runs for a league after each change to it."""
-        self._league_loops[step] = LeagueLoopThread(step.__name__, partial(step, self), share)
+        self._league_loops[step] = LeagueLoopThread(step.__name__, partial(self._visit, step), share)
+
+    def _visit(self, step: LeagueStep, league_id: int) -> float | None:
+        with suppress(DeletedError):
+            return step(self, league_id)
+        return None
 
     def wake(self, step: Step) -> None:
         self._loops[step].wake()

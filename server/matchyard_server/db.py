@@ -1,6 +1,6 @@
 """The database: the base of every model, and engines for SQLite and PostgreSQL."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -16,19 +16,25 @@ from sqlalchemy import (
     JSON,
     URL,
     BigInteger,
+    ColumnElement,
     Connection,
     DateTime,
     Dialect,
     Double,
     Engine,
     Enum,
+    FromClause,
     Integer,
     MetaData,
+    Table,
     Text,
     TypeDecorator,
     create_engine,
+    delete,
     event,
     make_url,
+    select,
+    update,
 )
 from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import DeclarativeBase, Session
@@ -37,9 +43,10 @@ from matchyard.errors import InvalidInputError, MachineError
 from matchyard_server.settings import ServerSettings
 
 SQLITE_FILE: Final = "matchyard.db"
-SQLITE_PRAGMAS: Final = ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "busy_timeout=60000")
+SQLITE_PRAGMAS: Final = ("journal_mode=WAL", "foreign_keys=ON", "busy_timeout=60000")
 BEFORE_COMMIT: Final = "before_commit"
 AFTER_COMMIT: Final = "after_commit"
+MAY_REUSE_IDS: Final = ("users", "tokens", "workers", "replays")  # Never deleted, or never pointed at
 ROWS_PER_STATEMENT: Final = 500
 
 Item = TypeVar("Item")
@@ -91,6 +98,12 @@ class Base(DeclarativeBase):
         list[Any]: JSON(none_as_null=True),
     }
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # SQLite would give a deleted row's id to the next, and links, jobs and caches would mean that one.
+        if "id" in cls.__table__.c and cls.__tablename__ not in MAY_REUSE_IDS:
+            cls.__table__.dialect_options["sqlite"]["autoincrement"] = True  # type: ignore[attr-defined]
+
 
 def open_engine(settings: ServerSettings) -> Engine:
     engine = create_engine(
@@ -127,6 +140,8 @@ def migrate(engine: Engine) -> None:
     try:
         with engine.begin() as connection:
             if engine.dialect.name == "sqlite":
+                connection.detach()  # It must not be used again, with its checks off.
+                connection.exec_driver_sql("PRAGMA foreign_keys=OFF")  # A table is altered by replacing it.
                 connection.exec_driver_sql("BEGIN")  # The driver would commit each CREATE by itself.
             command.upgrade(migration_config(connection), "head")
     except DatabaseError as error:
@@ -157,8 +172,28 @@ def execute_rows(db: Session, statement: str, rows: Iterable[Sequence[object]]) 
     SQLite's driver gives up the interpreter's lock for each statement, so one for each row would crawl
     while any other thread is busy.
     """
-    connection, rows = db.connection(), iter(rows)
+    connection = db.connection()
     mark = "?" if connection.dialect.name == "sqlite" else "%s"
-    while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
+    for chunk in in_chunks(rows):
         marks = ",".join([f"({','.join([mark] * len(chunk[0]))})"] * len(chunk))
         connection.exec_driver_sql(statement.format(rows=marks), tuple(chain.from_iterable(chunk)))
+
+
+def delete_with_dependents(db: Session, table: FromClause, condition: ColumnElement[bool]) -> None:
+    """Delete rows, and first every row that points at one. Links within the table are only cleared."""
+    assert isinstance(table, Table)
+    for key in (key for other in Base.metadata.tables.values() for key in other.foreign_keys):
+        if key.references(table):
+            points_at_them = key.parent.in_(select(key.column).where(condition).correlate(None))
+            if key.parent.table is table:
+                db.execute(update(table).where(points_at_them).values({key.parent: None}))
+            else:
+                delete_with_dependents(db, key.parent.table, points_at_them)
+    db.execute(delete(table).where(condition))
+
+
+def in_chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Few enough for one statement."""
+    rest = iter(items)
+    while chunk := list(islice(rest, ROWS_PER_STATEMENT)):
+        yield chunk

@@ -51,10 +51,16 @@ class SimulatedWorker:
     def place(self, league):
         """Run jobs until nobody in the league is waiting to be built or placed."""
 
-        def waiting(entrant):
-            return entrant.status == "building" or (entrant.status == "placing" and not entrant.candidate)
+        def is_over():
+            entrants = self.client.entrants(league)
+            playing = [
+                one.status for one in entrants if one.status in ("placing", "placed") and not one.retired
+            ]
+            return all(one.status != "building" for one in entrants) and (
+                len(playing) < 2 or "placing" not in playing
+            )
 
-        self.work_until(lambda: not any(map(waiting, self.client.entrants(league))))
+        self.work_until(is_over)
 
     def next_job(self, timeout=120):
         deadline = time.monotonic() + timeout

@@ -14,13 +14,17 @@ class Status(StrEnum):
     BUILDING = "building"
     STALLED = "stalled"  # No machine can build it. It is tried again when a worker joins.
     FAILED = "failed"  # It does not build, or breaks the game's contract
+    CANDIDATE = "candidate"  # Built, and kept off the leaderboard for a gate
+    REJECTED = "rejected"  # A candidate that failed its latest gate
     PLACING = "placing"
     PLACED = "placed"
     BENCHED = "benched"  # It faults in every match
     IMPORTED = "imported"  # It has results and no bot
+    EXPLOITER = "exploiter"  # The guard trained it against one checkpoint. It is never rated
+    PRUNED = "pruned"  # Its file was dropped, and its results kept
 
 
-PLAYABLE = (Status.PLACING, Status.PLACED)
+PLAYABLE = (Status.PLACING, Status.PLACED, Status.CANDIDATE, Status.REJECTED)
 
 
 class EntrantDraft(Draft):
@@ -42,10 +46,18 @@ class EntrantDraft(Draft):
     def _run_and_step_come_together(self) -> Self:
         if (self.run is None) != (self.step is None):
             raise ValueError("a checkpoint needs both a run and a step")
+        if self.run is not None:
+            self.run = self.run.strip()
+            if not self.run or self.name not in (None, f"{self.run}@{self.step}"):
+                raise ValueError(
+                    "a checkpoint is named RUN@STEP, so give a run that is not blank, and no name"
+                )
         return self
 
 
 class EntrantChange(Draft):
+    name: Name | None = Field(None, description="For all its versions. A checkpoint keeps its name")
+    description: str | None = Field(None, max_length=2000)
     retired: bool | None = None
     held_out: bool | None = None
     tags: list[Name] | None = Field(None, max_length=32)
@@ -56,11 +68,12 @@ class EntrantView(View):
     league: str
     name: str = Field(description="The newest version in play has the bare name; others are NAME:vN")
     version: int
+    description: str
     owner: str | None
     run: str | None
     step: int | None
     status: Status
-    problem: str | None = Field(description="Why it cannot play")
+    problem: str | None = Field(description="Why it cannot play. Only its owner is told the details")
     kind: BotKind | None = Field(description="Known once it is built")
     language: str | None
     builtin: str | None
@@ -85,13 +98,14 @@ class Progress(View):
     opponents: int
     waiting_for: str | None = Field(description="Why nothing is being played for it just now")
     blocked: str | None = Field(description="Why it will not be placed unless somebody acts")
+    alone: bool = Field(description="It is built, and will be placed once the league has an opponent for it")
 
     def summary(self) -> str:
         name, games = self.entrant.name, self.entrant.games
         if self.blocked:
             return f"{name} cannot be placed. {self.blocked}"
         if not games or self.elo is None:
-            return f"{name} is {self.entrant.status}, and has had nobody to play yet."
+            return f"{name} is not rated: it has had nobody to play yet."
         faults = f" It faulted in {self.entrant.faults / games:.1%} of them." if self.entrant.faults else ""
         return (
             f"{name} is {self.entrant.status} at {round(self.elo):+} ± {self.elo_margin:.0f} Elo, "
@@ -104,6 +118,21 @@ class Challenge(Draft):
 
     opponent: Name
     rounds: int = Field(100, ge=1, le=100_000)
+
+
+class ChallengeView(View):
+    id: int
+    entrant: str
+    opponent: str
+    asked_by: str
+    rounds: int
+    rounds_begun: int
+
+
+class Removed(View):
+    entrants: int = Field(description="How many were deleted or pruned")
+    matches: int = Field(description="Rated ones")
+    freed_mb: float = Field(description="Of uploaded files")
 
 
 class RuntimeView(View):

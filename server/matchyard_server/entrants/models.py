@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from matchyard.wire.bots import BotKind
@@ -32,6 +32,7 @@ class Entrant(Base):
     run: Mapped[str | None]
     step: Mapped[int | None]
     packed_from_id: Mapped[int | None] = mapped_column(ForeignKey("entrants.id"))
+    description: Mapped[str] = mapped_column(default="", server_default="")
     tags: Mapped[list[Any]] = mapped_column(default=list)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
@@ -48,6 +49,7 @@ class Entrant(Base):
     anchor: Mapped[bool] = mapped_column(default=False)  # One of the built-ins that the league began with
     held_out: Mapped[bool] = mapped_column(default=False)
     retired: Mapped[bool] = mapped_column(default=False)
+    retired_by_host: Mapped[bool] = mapped_column(default=False, server_default=false())
     thinned: Mapped[bool] = mapped_column(default=False)  # An old checkpoint, left out of ladder play
     candidate: Mapped[bool] = mapped_column(default=False)  # Off the leaderboard and out of ladder play
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 from fastapi import APIRouter
 from fastapi.responses import FileResponse, PlainTextResponse
 from sqlalchemy import select
@@ -5,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.errors import ForbiddenError, NotFoundError
 from matchyard.wire.common import Page
-from matchyard.wire.entrants import EntrantChange, EntrantView
+from matchyard.wire.entrants import EntrantView, Status
 from matchyard_server.accounts.dependencies import Caller, SignedIn
 from matchyard_server.accounts.models import User
 from matchyard_server.artifacts import ArtifactStore
@@ -22,30 +24,24 @@ router = APIRouter(tags=["entrants"])
 def list_entrants(
     db: Db,
     found: VisibleLeague,
+    user: Caller,
     run: str | None = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Page[EntrantView]:
     entrants = select(Entrant).filter_by(league_id=found.id, **({"run": run} if run else {}))
-    return page_of(db, entrants, Entrant.id, service.entrant_view, cursor, limit)
+    entrants = entrants.where(Entrant.status != Status.EXPLOITER)
+    return page_of(db, entrants, Entrant.id, partial(service.entrant_view, user=user), cursor, limit)
 
 
 @router.get("/leagues/{league}/entrants/{name:path}")
-def find_entrant(name: str, db: Db, found: VisibleLeague) -> EntrantView:
-    return service.entrant_view(service.find_entrant(db, found, name))
+def find_entrant(name: str, db: Db, found: VisibleLeague, user: Caller) -> EntrantView:
+    return service.entrant_view(service.find_entrant(db, found, name), user)
 
 
 @router.get("/entrants/{entrant_id}")
 def show_entrant(entrant_id: PathId, db: Db, user: Caller) -> EntrantView:
-    return service.entrant_view(service.get_entrant(db, entrant_id, user))
-
-
-@router.patch("/entrants/{entrant_id}")
-def change_entrant(entrant_id: PathId, change: EntrantChange, server: App, user: SignedIn) -> EntrantView:
-    with server.writing() as db:
-        entrant = service.get_entrant(db, entrant_id, user)
-        service.change_entrant(server, db, entrant, change, user)
-        return service.entrant_view(entrant)
+    return service.entrant_view(service.get_entrant(db, entrant_id, user), user)
 
 
 @router.get("/entrants/{entrant_id}/log", response_class=PlainTextResponse)
@@ -57,6 +53,8 @@ def show_log(entrant_id: PathId, db: Db, user: SignedIn) -> str:
 @router.get("/entrants/{entrant_id}/file", response_class=FileResponse)
 def download_upload(entrant_id: PathId, server: App, db: Db, user: SignedIn) -> FileResponse:
     entrant = _readable_entrant(db, entrant_id, user)
+    if entrant.status == Status.PRUNED:
+        raise NotFoundError(f"The file of {entrant.name} was dropped when its run was pruned.")
     if entrant.sha256 is None:
         raise NotFoundError(f"{entrant.name} was not uploaded as a file.")
     path = server.part(ArtifactStore).path(entrant.sha256)

@@ -9,9 +9,10 @@ from matchyard.errors import NotFoundError
 from matchyard.games.registry import find_game
 from matchyard.stats.matchmaking import OPPONENTS
 from matchyard.wire.entrants import PLAYABLE, Progress, Status
+from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import entrant_view
+from matchyard_server.entrants.service import entrant_view, problem_for
 from matchyard_server.ladder.source import REST_AFTER_FAILURE_S, LadderState
 from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
@@ -19,7 +20,9 @@ from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.shares import Shares
 
 
-def progress_of(server: Server, db: Session, league_id: int, entrant_id: int) -> Progress:
+def progress_of(
+    server: Server, db: Session, league_id: int, entrant_id: int, user: User | None = None
+) -> Progress:
     entrant = db.get(Entrant, entrant_id)
     if entrant is None or entrant.league_id != league_id:
         raise NotFoundError(f"This league has no entrant with the id {entrant_id}.")
@@ -28,21 +31,22 @@ def progress_of(server: Server, db: Session, league_id: int, entrant_id: int) ->
     place = ratings.index(entrant.id) if entrant.id in ratings.ids else None
     finished = entrant.status == Status.PLACED
     return Progress(
-        entrant=entrant_view(entrant),
+        entrant=entrant_view(entrant, user),
         elo=None if place is None else ratings.elo[place],
         elo_margin=None if place is None else ratings.elo_error[place],
         opponents=np.count_nonzero(
             ((pairs.first == entrant.id) | (pairs.second == entrant.id)) & (pairs.matches > 0)
         ),
         waiting_for=None if finished else _waiting_for(server, snapshot, entrant),
-        blocked=None if finished else _blocked(server, entrant),
+        blocked=None if finished else _blocked(server, entrant, user),
+        alone=not finished and snapshot.playable.tolist() == [entrant.id],
     )
 
 
-def _blocked(server: Server, entrant: Entrant) -> str | None:
+def _blocked(server: Server, entrant: Entrant, user: User | None) -> str | None:
     league = entrant.league
     if entrant.status not in (Status.BUILDING, *PLAYABLE):
-        return entrant.problem or "Only its results were imported."
+        return problem_for(entrant, user) or "It has results, but no file to play."
     if entrant.retired or entrant.candidate or entrant.thinned:
         return "It is out of ladder play: retired, thinned, or a gate's candidate."
     if league.paused:

@@ -14,7 +14,8 @@ from matchyard.wire.matches import MatchQuery, Outcome
 from matchyard.wire.webhooks import WebhookEvent
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import entrant_view, mark_stopped, note_change
+from matchyard_server.entrants.service import entrant_view, mark_placed, mark_stopped
+from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.matches.queries import list_matches, replay_text
 from matchyard_server.ratings.fitting import current_snapshot
 from matchyard_server.ratings.snapshot import Entry, Snapshot
@@ -38,29 +39,17 @@ def _update_statuses(server: Server, snapshot: Snapshot) -> None:
         entry for entry in snapshot.entrants.values() if entry.faults and _always_faults(snapshot, entry)
     ]
     placed = [entry for entry in snapshot.unplaced if entry not in benched and _is_placed(snapshot, entry)]
-    # Whoever was placed for being alone has a rating to earn once there is someone to play.
-    untried = [
-        entry for entry in snapshot.entrants.values() if not entry.games and entry.status == Status.PLACED
-    ]
-    untried = [entry for entry in untried if entry.playable and len(snapshot.playable) > 1]
-    if not (benched or placed or untried):
+    if not (benched or placed):
         return
     with server.writing() as db:
         for entry in benched:
             entrant = db.get_one(Entrant, entry.id)
             if entrant.status in PLAYABLE and entrant.faults == entrant.games > 0:
                 _bench(server, db, entrant)
-        for entrant in (db.get_one(Entrant, entry.id) for entry in untried):
-            entrant.status = Status.PLACING
-            note_change(server, db, entrant)
         for entry in placed:
             entrant = db.get_one(Entrant, entry.id)
             if entrant.status == Status.PLACING and entrant.games >= entry.games:  # Unless some were voided
-                entrant.status = Status.PLACED
-                note_change(server, db, entrant)
-                log.info(
-                    "entrant placed", league=entrant.league.name, entrant=entrant.name, games=entrant.games
-                )
+                mark_placed(server, db, entrant)
                 describe = partial(_placing_message, snapshot, entrant)
                 queue_message(server, db, entrant.league_id, WebhookEvent.ENTRANT_PLACED, describe)
 
@@ -73,7 +62,7 @@ def _always_faults(snapshot: Snapshot, entry: Entry) -> bool:
 
 def _is_placed(snapshot: Snapshot, entry: Entry) -> bool:
     if not entry.games:
-        return len(snapshot.playable) == 1
+        return False
     return entry.play_s >= snapshot.settings.placing_cpu_s or snapshot.matchmaker.is_placed(entry.id)
 
 
@@ -86,7 +75,7 @@ def _placing_message(snapshot: Snapshot, entrant: Entrant) -> dict[str, JsonValu
 
 def _bench(server: Server, db: Session, entrant: Entrant) -> None:
     faulted = MatchQuery(entrant=entrant.id, outcome=Outcome.FAULTED)
-    problem, stderr = f"It faulted in all {entrant.games} of its matches.", ""
+    problem, stderr = f"It faulted in all of its first {entrant.games} matches.", ""
     for match in list_matches(db, entrant.league, faulted, limit=1).items:
         seat = next(
             seat for seat, one in enumerate(match.entrants) if one == entrant.id and match.faults[seat]
@@ -94,6 +83,7 @@ def _bench(server: Server, db: Session, entrant: Entrant) -> None:
         problem += f" In match {match.id}: {match.faults[seat]}"
         stderr = _stderr(replay_text(db, match.id) or "", seat)
     mark_stopped(server, db, entrant, Status.BENCHED, problem, stderr)
+    close_challenges_of(server, db, [entrant.id])
 
 
 def _stderr(replay_text: str, seat: int) -> str:

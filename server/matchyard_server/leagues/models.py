@@ -33,7 +33,7 @@ class League(Base):
     # changed them, so that a fit reads only what is new.
     revision: Mapped[int] = mapped_column(default=0)
     matches: Mapped[int] = mapped_column(default=0)  # Rated ones
-    voidings: Mapped[int] = mapped_column(default=0)  # Grows whenever matches are taken back
+    voidings: Mapped[int] = mapped_column(default=0)  # Grows whenever matches or entrants are taken back
     seat_wins: Mapped[list[Any]] = mapped_column(default=list)  # Outright wins in whole rounds, by seat
 
     @property

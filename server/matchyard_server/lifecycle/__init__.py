@@ -1,1 +1,1 @@
-"""Beginnings and ends that touch many features: creating and forking leagues."""
+"""Beginnings and ends that touch many features: creating, forking, retiring and deleting."""

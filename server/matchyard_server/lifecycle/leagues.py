@@ -18,11 +18,12 @@ from matchyard_server.entrants.service import note_change
 from matchyard_server.guard.outsiders import copy_ties
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.service import add_league
+from matchyard_server.runs.service import copy_runs
 from matchyard_server.uploads.service import submit
 
 KEPT_COLUMNS: Final = (
-    *("owner_id", "name", "family", "version", "run", "step", "tags", "created_at"),
-    *("bot", "kind", "sha256", "filename", "size", "anchor", "held_out", "retired"),
+    *("owner_id", "name", "family", "version", "run", "step", "tags", "description", "created_at"),
+    *("bot", "kind", "sha256", "filename", "size", "anchor", "held_out", "retired", "retired_by_host"),
 )
 
 
@@ -67,6 +68,7 @@ def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user
             source = db.get_one(Entrant, original.packed_from_id)
             if copy := copies.get(source.id) or by_run.get(source.run or ""):
                 copies[original.id].packed_from_id = copy.id
+    copy_runs(db, old.id, league.id)
     copy_ties(db, old.id, copies)
     note_change(server, db, *copies.values())
     return league

@@ -1,12 +1,14 @@
 from fastapi import APIRouter, status
 
+from matchyard.wire.entrants import EntrantChange, EntrantView
 from matchyard.wire.leagues import LeagueDraft, LeagueFork, LeagueView
 from matchyard_server.accounts.dependencies import SignedIn
-from matchyard_server.dependencies import App
+from matchyard_server.dependencies import App, PathId
+from matchyard_server.entrants.service import entrant_view, get_entrant
 from matchyard_server.leagues.service import find_league, league_view
-from matchyard_server.lifecycle import leagues
+from matchyard_server.lifecycle import entrants, leagues
 
-router = APIRouter(tags=["leagues"])
+router = APIRouter(tags=["lifecycle"])
 
 
 @router.post("/leagues", status_code=status.HTTP_201_CREATED)
@@ -20,3 +22,11 @@ def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> L
     with server.writing() as db:
         old = find_league(db, league, user)
         return league_view(leagues.fork_league(server, db, old, fork, user))
+
+
+@router.patch("/entrants/{entrant_id}")
+def change_entrant(entrant_id: PathId, change: EntrantChange, server: App, user: SignedIn) -> EntrantView:
+    with server.writing() as db:
+        entrant = get_entrant(db, entrant_id, user)
+        entrants.change_entrant(server, db, entrant, change, user)
+        return entrant_view(entrant, user)

@@ -1,7 +1,7 @@
 """Matches by column, and the bytes that a batch keeps them in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Final, Self
 
@@ -14,7 +14,7 @@ from matchyard.results import Fact, MatchResult
 from matchyard.stats.pairs import EMPTY_SEAT
 from matchyard_server.matches.models import Batch
 
-DETAILS: Final = ("faults", "seeds", "rounds", "scores", "turns", "seat_facts")
+DETAILS: Final = ("faults", "seeds", "rounds", "scores", "turns", "seat_facts", "digests")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class MatchColumns:
     facts: Sequence[dict[str, Fact] | None] | None = None
     seat_facts: Sequence[Sequence[dict[str, Fact]] | None] | None = None
     behaviour: NDArray[np.floating] | None = None  # (matches, seats, figures)
+    digests: Sequence[int | None] | None = None  # From `short_digest`
 
     @classmethod
     def from_results(cls, results: Sequence[MatchResult], entrant_ids: Sequence[int]) -> Self:
@@ -47,6 +48,7 @@ class MatchColumns:
             facts=[result.facts for result in results],
             seat_facts=[result.seat_facts for result in results],
             behaviour=np.array(behaviour, np.float32) if all(behaviour) else None,
+            digests=[short_digest(result) for result in results],
         )
 
     def __len__(self) -> int:
@@ -64,8 +66,32 @@ class MatchColumns:
                 faulted[row, : len(faults)] = list(map(bool, faults))
         return faulted
 
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Which rows hold a match. The others were removed with an entrant."""
+        present: NDArray[np.bool_] = self.entrants[:, 0] != EMPTY_SEAT
+        return present
+
+    def emptied(self, rows: NDArray[np.bool_]) -> Self:
+        """With these matches removed, and the others in their places."""
+        columns: dict[str, Any] = {name: getattr(self, name) for name in (*DETAILS, "facts")}
+        flags = rows.tolist()
+        return replace(
+            self,
+            entrants=np.where(rows[:, None], EMPTY_SEAT, self.entrants),
+            **{
+                name: column and [None if gone else value for value, gone in zip(column, flags, strict=True)]
+                for name, column in columns.items()
+            },
+        )
+
     def seats(self, row: int) -> int:
         return int(np.count_nonzero(self.entrants[row] != EMPTY_SEAT))
+
+
+def short_digest(result: MatchResult) -> int | None:
+    """Enough to tell a rerun that went otherwise, in half the space."""
+    return None if result.digest is None else result.digest & 0xFFFF_FFFF
 
 
 def pack(matches: MatchColumns) -> dict[str, bytes | None]:

@@ -29,6 +29,7 @@ class Batch(Base):
     voided: Mapped[bool] = mapped_column(default=False)
     paired: Mapped[bool]  # Whether its rounds count as rounds
     size: Mapped[int]
+    removed: Mapped[int] = mapped_column(server_default="0")  # Rows with every seat empty, which keep the ids
     played_at: Mapped[datetime] = mapped_column(default=now)
     seating: Mapped[bytes]  # Entrants, ranks and who faulted
     facts: Mapped[bytes]

@@ -47,7 +47,7 @@ def scan(
     """The batches that may hold such matches, newest first. `matching` tells which rows do."""
     if query.entrant is None and (query.opponent is not None or query.outcome):
         raise InvalidInputError("An opponent or an outcome needs an entrant, from whose side it is seen.")
-    named = query.model_dump(include={"kind", "stream"}, exclude_none=True)
+    named = query.model_dump(include={"kind", "stream", "rated"}, exclude_none=True)
     batches, key = select(Batch).filter_by(league_id=league.id, voided=False, **named), Batch.id
     if query.entrant is not None:
         batches = batches.join(Appearance, Appearance.batch_id == Batch.id).filter_by(
@@ -70,7 +70,7 @@ def scan(
 
 def matching(matches: MatchColumns, query: MatchQuery) -> NDArray[np.bool_]:
     if query.entrant is None:
-        return np.ones(len(matches), np.bool_)
+        return matches.present
     own = matches.entrants == query.entrant
     others = (
         ~own & (matches.entrants != EMPTY_SEAT)
@@ -91,7 +91,8 @@ def get_match(db: Session, match_id: int, user: User | None) -> MatchView:
     batch_id, row = divmod(match_id, IDS_PER_BATCH)
     visible = select(Batch, League).join(League).where(Batch.id == batch_id, visible_to(user))
     for batch, league in db.execute(visible.where(~Batch.voided, Batch.size > row)):
-        return _views(db, league, [(batch, row)])[0]
+        if not batch.removed or unpack(batch, details=False).present[row]:
+            return _views(db, league, [(batch, row)])[0]
     raise NotFoundError(f"There is no match with the id {match_id}.")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from matchyard.replays import ExternalReplay, decode_replay, encode_replay
@@ -35,6 +35,12 @@ class ReplayShelf:
                     break
             db.execute(delete(Replay).where(Replay.id <= last))
         after_commit(db, lambda: setattr(self, "size", self.size + change))
+
+    def drop(self, db: Session, match_ids: ColumnElement[bool]) -> None:
+        """`match_ids` is a condition on `Replay.match_id`."""
+        freed = sum(db.scalars(delete(Replay).where(match_ids).returning(Replay.size)))
+        if freed:
+            after_commit(db, lambda: setattr(self, "size", self.size - freed))
 
 
 def without_stderr(text: str, hidden: list[bool]) -> str:

@@ -11,7 +11,7 @@ from matchyard.wire.matches import MatchView
 from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.matches.columns import unpack
+from matchyard_server.matches.columns import short_digest, unpack
 from matchyard_server.matches.models import IDS_PER_BATCH, Batch
 from matchyard_server.matches.queries import replay_text
 from matchyard_server.matches.replays import ReplayShelf
@@ -33,16 +33,13 @@ class Reruns(JobSource):
         return []  # `rerun` issues its one job itself.
 
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:
-        """A bot may play otherwise this time, so the original gets the replay only if it ends the same."""
+        """A bot may play otherwise this time, so the original gets the replay only if every move is equal."""
         match_id = int(job.stream)
         batch_id, row = divmod(match_id, IDS_PER_BATCH)
-        original = unpack(db.get_one(Batch, batch_id))
+        batch = db.get(Batch, batch_id)
+        digests = batch and unpack(batch).digests
         for result in results[:1]:
-            same = all(
-                column is None or column[row] == value
-                for column, value in ((original.scores, result.scores), (original.turns, result.turns))
-            )
-            same &= original.ranks[row].tolist() == result.ranks
+            same = digests and digests[row] is not None and digests[row] == short_digest(result)
             if same and result.replay and replay_text(db, match_id) is None:
                 server.part(ReplayShelf).keep(db, {match_id: result.replay})
 

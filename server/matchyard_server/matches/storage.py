@@ -1,22 +1,19 @@
-"""Stores matches, and takes them back."""
+"""Stores matches."""
 
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import insert, select
+from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 from matchyard.stats.pairs import EMPTY_SEAT, Flags
-from matchyard.wire.entrants import Status
 from matchyard_server.context import Server
 from matchyard_server.db import before_commit, execute_rows, now
-from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import note_change
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
-from matchyard_server.matches.columns import MatchColumns, pack, unpack
+from matchyard_server.matches.columns import MatchColumns, pack
 from matchyard_server.matches.models import BATCH_SIZE, IDS_PER_BATCH, Batch
 from matchyard_server.matches.sums import Rated, add_to_sums, rows_of, tally
 
@@ -24,7 +21,7 @@ ADD_BATCH: Final = insert(Batch).returning(Batch.id)
 ADD_APPEARANCES: Final = "INSERT INTO appearances (entrant_id, batch_id, faults) VALUES {rows}"
 
 
-class _Seating(NamedTuple):
+class Seating(NamedTuple):
     batch_id: int
     entrants: NDArray[np.integer]
     faulted: Flags
@@ -49,7 +46,7 @@ def store_matches(
         part = matches if len(matches) <= BATCH_SIZE else matches[start : start + BATCH_SIZE]
         row = shared | pack(part) | {"size": len(part), "played_at": now()}
         batch_id: int = db.connection().execute(ADD_BATCH, row).scalar_one()
-        before_commit(db, _note_appearances, _Seating(batch_id, part.entrants, part.faulted))
+        before_commit(db, note_appearances, Seating(batch_id, part.entrants, part.faulted))
         ids += range(batch_id * IDS_PER_BATCH, batch_id * IDS_PER_BATCH + len(part))
     if rated and ids:
         league.matches += len(matches)
@@ -60,31 +57,7 @@ def store_matches(
     return ids
 
 
-def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
-    """Take back a worker's rated matches. Whoever played in them is placed again, which replaces them."""
-    voided, affected = 0, set[int]()
-    for batch_id in db.scalars(
-        select(Batch.id).filter_by(worker_id=worker_id, rated=True, voided=False)
-    ).all():
-        batch = db.get_one(Batch, batch_id)
-        league = db.get_one(League, batch.league_id)
-        batch.voided, matches = True, unpack(batch)
-        league.matches -= batch.size
-        revision = advance_revision(server, db, league)
-        add_to_sums(
-            db, [Rated.of(matches, league.id, revision, (batch.kind, batch.stream), batch.paired)], -1
-        )
-        voided += batch.size
-        affected.update(np.unique(matches.entrants).tolist())
-    for entrant in (db.get_one(Entrant, entrant_id) for entrant_id in affected):
-        if entrant.status in (Status.PLACED, Status.BENCHED):
-            entrant.status, entrant.problem, entrant.play_s = Status.PLACING, None, 0.0
-        entrant.league.voidings += 1
-        note_change(server, db, entrant)
-    return voided
-
-
-def _note_appearances(db: Session, batches: Sequence[_Seating]) -> None:
+def note_appearances(db: Session, batches: Sequence[Seating]) -> None:
     batch_ids = np.array([part.batch_id for part in batches])
     entrants = np.concatenate([part.entrants for part in batches], axis=None).astype(np.int64)
     faulted = np.concatenate([part.faulted for part in batches], axis=None)

@@ -62,6 +62,15 @@ class Rated(NamedTuple):
             matches.behaviour,
         )
 
+    def only(self, rows: Flags) -> Self:
+        return self._replace(
+            entrants=self.entrants[rows],
+            ranks=self.ranks[rows],
+            faulted=self.faulted[rows],
+            rounds=self.rounds[rows],
+            behaviour=None if self.behaviour is None else self.behaviour[rows],
+        )
+
 
 def add_to_sums(db: Session, parts: Sequence[Rated], sign: int = 1) -> None:
     """Parts of one shape are counted together, since a small one costs nearly as much as a large one."""

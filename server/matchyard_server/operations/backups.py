@@ -6,7 +6,7 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
@@ -17,6 +17,7 @@ from sqlalchemy.exc import DatabaseError
 import matchyard_server
 from matchyard.errors import ConflictError, InvalidInputError, MachineError
 from matchyard_server import artifacts
+from matchyard_server.context import Server
 from matchyard_server.db import SQLITE_FILE, Base, migrate, open_engine
 from matchyard_server.leagues.models import League
 from matchyard_server.settings import MB, ServerSettings
@@ -26,11 +27,12 @@ ROWS_AT_A_TIME: Final = 200  # Some hold a replay of megabytes
 SCRATCH_PREFIX: Final = "backup-"
 
 
-def stream_backup(engine: Engine, data: Path) -> Iterator[bytes]:
+def stream_backup(server: Server) -> Generator[bytes, None, None]:
     """The database as of one moment, while writers go on, and every upload that it names."""
-    with _scratch_database(data) as (folder, copy):
+    data = server.settings.data
+    with server.part(artifacts.ArtifactStore).backing_up(), _scratch_database(data) as (folder, copy):
         migrate(copy)
-        with _one_moment(engine) as source, copy.begin() as target:
+        with _one_moment(server.engine) as source, copy.begin() as target:
             _copy_tables(source, target)
         copy.dispose()  # Folds the write-ahead log into the file.
         for path in sorted((data / artifacts.FOLDER).glob("*")):
@@ -99,7 +101,7 @@ def _one_moment(engine: Engine) -> Iterator[Connection]:
 
 
 def _copy_tables(source: Connection, target: Connection) -> None:
-    for table in Base.metadata.sorted_tables:
+    for table in (one for one in Base.metadata.sorted_tables if one.info.get("backed_up", True)):
         # A row may point at a later one of its own table, so such links are made once all are there.
         links = [key.parent for key in table.foreign_keys if key.references(table)]
         rows = select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_A_TIME)

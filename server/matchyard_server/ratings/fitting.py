@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from matchyard.stats.pairs import COLUMNS, PairCounts
 from matchyard.stats.ratings import Ratings, fit_ratings
 from matchyard.wire.leagues import LeagueSettings
-from matchyard_server.context import Server
+from matchyard_server.context import DeletedError, Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.repeats import resting_pairs
@@ -45,7 +45,8 @@ class Snapshots:
 
     def refresh(self, league_id: int) -> Snapshot:
         with self._server.reading() as db:
-            league = db.get_one(League, league_id)
+            if (league := db.get(League, league_id)) is None:
+                raise DeletedError("The league has been deleted.")
             if (snapshot := self.latest.get(league_id)) and snapshot.revision >= league.revision:
                 return snapshot
             with self._locks[league_id]:
@@ -56,8 +57,15 @@ class Snapshots:
         self._server.signals.notify(league_id)
         return snapshot
 
+    def forget(self, league_id: int) -> None:
+        """After a deletion, so that no job is planned for an entrant that is gone."""
+        with self._locks[league_id]:
+            self.latest.pop(league_id, None)
+
 
 def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapshot:
+    if last and last.voidings != league.voidings:
+        last = None  # Reading only what is new would miss the rows that were deleted.
     since = {"league": league.id, "since": last.revision if last else -1}
     with db.connection().execute(CHANGED_PAIRS, since) as rows:
         changed = PairCounts.from_rows(cast(Any, rows.cursor))  # Plain tuples, for there may be a million
@@ -80,6 +88,7 @@ def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapsh
         pairs,
         ratings,
         resting_pairs(league),
+        league.voidings,
     )
 
 

@@ -37,7 +37,12 @@ class Entry(NamedTuple):
     @property
     def listed(self) -> bool:
         """Whether it is rated, and on the leaderboard."""
-        return not self.candidate and self.status in (*PLAYABLE, Status.BENCHED, Status.IMPORTED)
+        return not self.candidate and self.status in (
+            *PLAYABLE,
+            Status.BENCHED,
+            Status.IMPORTED,
+            Status.PRUNED,
+        )
 
     @property
     def playable(self) -> bool:
@@ -55,6 +60,7 @@ class Snapshot:
     pairs: PairCounts
     ratings: Ratings  # Of the listed entrants
     resting: frozenset[tuple[int, int]] = frozenset()  # Pairs that would only repeat their matches
+    voidings: int = 0  # What was worked out from a snapshot with fewer may name things that are gone
 
     @cached_property
     def playable(self) -> Integers:
@@ -65,9 +71,9 @@ class Snapshot:
 
     @cached_property
     def unplaced(self) -> list[Entry]:
-        return [
-            entry for entry in self.entrants.values() if entry.status == Status.PLACING and entry.playable
-        ]
+        """Those that the ladder can place now: an entrant that is alone has to wait for an opponent."""
+        waiting = (entry for entry in self.entrants.values() if entry.status == Status.PLACING)
+        return [entry for entry in waiting if entry.playable] if len(self.playable) > 1 else []
 
     @cached_property
     def matchmaker(self) -> Matchmaker:

@@ -57,9 +57,9 @@ class Scheduler:
         checking = time.monotonic() >= self._next_check
         if checking:
             self._next_check = time.monotonic() + CHECK_EVERY_S
-            with server.writing() as db:
+            with server.writing(durable=False) as db:
                 server.part(Fleet).expire(db)
-        with server.writing() as db:
+        with server.writing(durable=False) as db:
             dealer = Dealer(server, db)
             if checking:
                 dealer.repeat_lost_tasks()

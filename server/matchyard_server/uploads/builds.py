@@ -10,7 +10,7 @@ from matchyard.wire.entrants import Status
 from matchyard.wire.work import Report
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import mark_built, mark_stopped, note_change, shorten_log
+from matchyard_server.entrants.service import build_again, mark_built, mark_stopped, shorten_log
 from matchyard_server.scheduling.jobs import MOST_DEATHS, OPEN_JOBS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
@@ -91,7 +91,4 @@ def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:
 
 
 def retry_stalled_builds(server: Server, db: Session) -> None:
-    stalled = db.scalars(select(Entrant).filter_by(status=Status.STALLED)).all()
-    for entrant in stalled:
-        entrant.status, entrant.problem = Status.BUILDING, None
-    note_change(server, db, *stalled)
+    build_again(server, db, *db.scalars(select(Entrant).filter_by(status=Status.STALLED)))

@@ -32,7 +32,8 @@ def check_quotas(db: Session, settings: ServerSettings, user: User, size: int) -
 def check_disk(usage: UserView, size: int) -> None:
     if usage.disk_mb is not None and usage.disk_used_mb + size / MB > usage.disk_mb:
         raise TooLargeError(
-            f"This would take {usage.name} past the quota of {usage.disk_mb} MB. An admin can raise it."
+            f"This would take {usage.name} past the quota of {usage.disk_mb} MB. Free some with "
+            "`matchyard run prune` or `entrant delete`, or ask an admin to raise it."
         )
 
 
@@ -46,7 +47,9 @@ def user_view(db: Session, settings: ServerSettings, user: User) -> UserView:
         files.append(select(table.sha256, table.size).where(*own))
     stored = union(*files).subquery()
     imported = (
-        select(func.sum(Batch.size)).join(League).where(Batch.kind == IMPORT_KIND, League.owner_id == user.id)
+        select(func.sum(Batch.size - Batch.removed))
+        .join(League)
+        .where(Batch.kind == IMPORT_KIND, League.owner_id == user.id)
     )
     used = int(db.scalar(select(func.sum(stored.c.size))) or 0)
     used += int(db.scalar(imported) or 0) * IMPORTED_MATCH_BYTES

@@ -32,7 +32,7 @@ def submit(
 ) -> EntrantView:
     """Upload a bot or a checkpoint. Sending the same one again changes nothing."""
     upload = (form.file.filename or "", form.file.file) if form.file else None
-    return entrant_view(service.submit(server, found, user, form, upload))
+    return entrant_view(service.submit(server, found, user, form, upload), user)
 
 
 @router.post("/runtimes", status_code=status.HTTP_201_CREATED)

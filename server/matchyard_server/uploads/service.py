@@ -60,7 +60,10 @@ def submit(
                 check_quotas(db, server.settings, user, entrant.size)
             if file:
                 file.keep()
-            _add(server, db, entrant, newest)
+            if newest and newest.status == Status.PRUNED and newest.sha256 == entrant.sha256:
+                entrant = _restore(server, db, newest, entrant)
+            else:
+                _add(server, db, entrant, newest)
         wake_scheduler(server, db)
         db.flush()
         db.refresh(entrant, ["league", "owner"])
@@ -95,8 +98,7 @@ def _describe(db: Session, league: League, user: User | None, draft: EntrantDraf
         SUFFIX.sub("", bot.upload.filename) if bot.upload else str(bot.builtin)[:MAX_NAME_LENGTH]
     )
     family = f"{draft.run}@{draft.step}" if draft.run else name.strip()
-    if not family or service.VERSIONED_NAME.fullmatch(family):
-        raise InvalidInputError(f"{family!r} cannot be a name: it is blank, or ends as a version does.")
+    service.check_name(family)
     run, step = service.split_checkpoint_name(family)
     return Entrant(
         league_id=league.id,
@@ -156,7 +158,7 @@ def _newest_version(db: Session, entrant: Entrant, user: User | None) -> Entrant
     if (
         rival
         and user
-        and not owns(user, rival.owner_id)
+        and user.id != rival.owner_id
         and (rival.owner_id or bot_identity(rival) != bot_identity(entrant))
     ):
         taken = f"The run {entrant.run!r}" if entrant.run else f"The name {entrant.family!r}"
@@ -179,9 +181,15 @@ def _add(server: Server, db: Session, entrant: Entrant, newest: Entrant | None) 
         service.note_change(server, db, entrant)
 
 
+def _restore(server: Server, db: Session, pruned: Entrant, again: Entrant) -> Entrant:
+    pruned.bot, pruned.size, pruned.filename = again.bot, again.size, again.filename
+    service.build_again(server, db, pruned)
+    return pruned
+
+
 def _resubmit(server: Server, db: Session, entrant: Entrant, again: Entrant) -> Entrant:
     if entrant.status in WORTH_RETRYING:
-        entrant.status, entrant.problem = Status.BUILDING, None
+        service.build_again(server, db, entrant)
     if entrant.owner_id is not None:
         entrant.held_out |= again.held_out
         entrant.packed_from_id = again.packed_from_id or entrant.packed_from_id

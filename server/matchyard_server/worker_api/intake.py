@@ -54,7 +54,7 @@ class Intake:
 
     def _write_all(self, group: Sequence[_Request]) -> Sequence[object]:
         try:
-            with self._server.writing() as db:
+            with self._server.writing(durable=False) as db:
                 # Held, so that the session finds them in memory.
                 job_ids = [request.job_id for request in group if request.job_id is not None]
                 _jobs = db.execute(JOBS, {"ids": job_ids}).all() if job_ids else ()

@@ -26,7 +26,7 @@ from matchyard_server.accounts.dependencies import Admin, AsWorker, SignedIn
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import App, Db, PathId
 from matchyard_server.gates.voiding import set_gates_aside
-from matchyard_server.matches.storage import void_matches_of
+from matchyard_server.matches.removal import void_matches_of
 from matchyard_server.scheduling.fleet import Fleet, queue_of
 from matchyard_server.scheduling.models import Worker
 from matchyard_server.scheduling.scheduler import wake_scheduler
