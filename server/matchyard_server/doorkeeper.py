@@ -18,7 +18,7 @@ from matchyard_server.accounts.dependencies import bearer_token, identify
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import UNKNOWN_TOKEN
 from matchyard_server.context import Server
-from matchyard_server.refusals import EXPECTED_ERRORS, refusal
+from matchyard_server.refusals import EXPECTED_ERRORS
 from matchyard_server.settings import MB, is_loopback
 
 MULTIPART: Final = "multipart/form-data"
@@ -42,7 +42,8 @@ class Doorkeeper:
             self._check_rate(request, user)
             receive = self._limit_size(request, user, receive)
         except EXPECTED_ERRORS as error:
-            answer = await refusal(request, error)
+            refuse = request.app.exception_handlers[HTTPException]  # It knows whom to answer with a page.
+            answer = await refuse(request, error)
             return await answer(scope, receive, send)
         return await self._app(scope, receive, send)
 

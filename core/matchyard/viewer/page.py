@@ -48,9 +48,13 @@ def record(replay: Replay, names: Sequence[str], command: str = "") -> Recording
 
 
 def write_page(recording: Recording, path: Path) -> None:
-    """Write a page that needs no server and no network."""
+    path.write_text(page_text(recording), encoding="utf-8")
+
+
+def page_text(recording: Recording) -> str:
+    """A page that needs no server and no network."""
     templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
-    page = templates.get_template("replay.html").render(
+    return templates.get_template("replay.html").render(
         recording=recording,
         nonce=secrets.token_urlsafe(),
         styles=_base64((STATIC / "theme.css").read_bytes() + (STATIC / "viewer.css").read_bytes()),
@@ -59,7 +63,6 @@ def write_page(recording: Recording, path: Path) -> None:
         match=_base64(gzip.compress(match_json(recording), compresslevel=3)),
         exchanges=_base64(gzip.compress(orjson.dumps(recording.exchanges), compresslevel=3)),
     )
-    path.write_text(page, encoding="utf-8")
 
 
 def match_json(recording: Recording) -> bytes:
@@ -69,6 +72,7 @@ def match_json(recording: Recording) -> bytes:
         "names": recording.names,
         "frames": recording.frames,
         "faults": recording.faults,
+        "lastAsked": [_last_asked(recording, seat) for seat in range(len(recording.names))],
     }
     return orjson.dumps(match, option=orjson.OPT_SERIALIZE_NUMPY)
 
@@ -76,6 +80,11 @@ def match_json(recording: Recording) -> bytes:
 def viewer_module(game: Game[Any]) -> Path:
     """The module that draws the game, or one that shows its frames as text."""
     return game.viewer or STATIC / "plain-view.js"
+
+
+def _last_asked(recording: Recording, seat: int) -> int:
+    """The frame that a seat's last exchange led to, which for one that faulted shows why."""
+    return max((frame for frame, step in enumerate(recording.exchanges, 1) if step[seat]), default=0)
 
 
 def _base64(content: bytes) -> str:

@@ -24,6 +24,7 @@ class MatchQuery(Draft):
     outcome: Outcome | None = None
     kind: str | None = Field(None, max_length=200, description="The kind of job that played them")
     stream: str | None = Field(None, max_length=200, description="Such as one test of one gate")
+    rated: bool | None = Field(None, description="Only those that count in ratings, or only the others")
 
 
 class MatchView(View):

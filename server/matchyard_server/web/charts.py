@@ -10,9 +10,10 @@ from typing import Final, Literal
 import orjson
 
 from matchyard.wire.gates import SprtView
-from matchyard.wire.guard import FindingView, PickView, RunCurves
+from matchyard.wire.guard import FindingView, PickView, RunCurves, RunView
 
 TONES: Final = {"plateau": "muted", "blind": "warn", "cycle": "warn", "collapse": "warn"}
+OUTSIDERS_NAMED: Final = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Line:
     name: str
     y: Sequence[float | None]
     margin: Sequence[float] | None = None  # Drawn as a band
+    faint: bool = False  # One of a crowd: thin, grey and without a name
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ def finding_tone(kind: str) -> str:
     return TONES.get(kind, "bad")
 
 
-def run_charts(curves: RunCurves, findings: Sequence[FindingView], pick: PickView | None) -> dict[str, Chart]:
+def run_charts(
+    curves: RunCurves, run: RunView, findings: Sequence[FindingView], pick: PickView | None
+) -> dict[str, Chart]:
     """Those for which there is anything to show."""
     rules = []
     for step in sorted({one.since_step for one in findings if one.since_step is not None}):
@@ -72,13 +76,33 @@ def run_charts(curves: RunCurves, findings: Sequence[FindingView], pick: PickVie
         return Chart(curves.steps, known, "Step", y_title, y_format, [*rules, *more_rules], links)
 
     parting = [Line("Against its own past", curves.own_elo), Line("Against outsiders", curves.outsider_elo)]
-    outsiders = [Line(outsider.name, outsider.scores) for outsider in curves.outsiders]
+    even = Rule("y", 0.5, "", "muted")
     charts = {
         "rating": chart([Line("Rating", curves.elo, curves.elo_margin)], "Elo", ",.0f"),
         "parting": chart(parting, "Elo", ",.0f"),
-        "outsiders": chart(outsiders, "Score", ".0%", Rule("y", 0.5, "", "muted")),
+        "outsiders": chart(_outsider_lines(curves, findings), "Score", ".0%", even),
     }
+    if attacked := run.attack.checkpoints:
+        line = Line("Score", [one.score for one in attacked], [one.margin for one in attacked])
+        steps, opened = [one.step for one in attacked], [f"/entrants/{one.id}" for one in attacked]
+        charts["exploiters"] = Chart(steps, [line], "Step", "Score", ".0%", [*rules, even], opened)
     return {name: chart for name, chart in charts.items() if chart.lines}
+
+
+def _outsider_lines(curves: RunCurves, findings: Sequence[FindingView]) -> list[Line]:
+    """Of a crowd, only the mean and those that matter stand out: the accused, then the hardest."""
+    if len(curves.outsiders) <= OUTSIDERS_NAMED + 1:
+        return [Line(one.name, one.scores) for one in curves.outsiders]
+    accused = {name for finding in findings if finding.kind == "exploited" for name in finding.opponents}
+
+    def latest(scores: Sequence[float | None]) -> float:
+        return next((score for score in reversed(scores) if score is not None), 1)
+
+    outsiders = sorted(curves.outsiders, key=lambda one: (one.name not in accused, latest(one.scores)))
+    lines = [
+        Line(one.name, one.scores, faint=place >= OUTSIDERS_NAMED) for place, one in enumerate(outsiders)
+    ]
+    return [Line(f"Mean of all {len(outsiders)}", curves.outsider_score), *lines]
 
 
 def sprt_chart(test: SprtView) -> Chart:

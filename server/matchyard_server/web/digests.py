@@ -18,7 +18,7 @@ from matchyard_server.ratings.snapshot import Snapshot
 CHEAP_S: Final = 0.01  # Of CPU. A digest that costs less is never served stale.
 OLDEST_S: Final = 30.0
 REST_PER_WORK: Final = 19  # Renewing takes a twentieth of a core at most.
-KEPT: Final = 16
+KEPT: Final = 32
 
 Value = TypeVar("Value")
 Key: TypeAlias = tuple[int, Callable[..., Any], tuple[Hashable, ...]]

@@ -4,24 +4,41 @@ from typing import Final
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from matchyard.viewer import page as viewer
 from matchyard_server.web.pages import (
     accounts,
     comparisons,
+    entrant_forms,
     entrants,
     events,
     gates,
+    leaderboards,
     leagues,
     matches,
     runs,
     status,
 )
+from matchyard_server.web.visits import refuse
 
-PAGES: Final = (leagues, runs, comparisons, entrants, matches, gates, status, accounts, events)
+PAGES: Final = (
+    leagues,
+    leaderboards,
+    runs,
+    comparisons,
+    entrants,
+    entrant_forms,
+    matches,
+    gates,
+    status,
+    accounts,
+    events,
+)
 
 
 def install_pages(app: FastAPI) -> None:
+    app.add_exception_handler(HTTPException, refuse)
     for module in PAGES:
         app.include_router(module.router)
     app.mount("/static/plotly", StaticFiles(packages=[("plotly", "package_data")]))

@@ -14,6 +14,7 @@ from matchyard_server.db import now
 from matchyard_server.web.charts import finding_tone, unwanted_style_ids
 
 UNKNOWN: Final = "\N{EN DASH}"
+BRIEF_LENGTH: Final = 32
 TIME_UNITS: Final = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -49,6 +50,13 @@ def sentence(text: str) -> Markup:
     """A message written for a terminal, with its `commands` set as code and each ± kept with its figures."""
     unbroken = text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(unbroken))))
+
+
+def brief(name: str) -> Markup:
+    """For a narrow column. It may wrap, and a long one loses its middle, since a step is at its end."""
+    half = BRIEF_LENGTH // 2
+    shown = name if len(name) <= BRIEF_LENGTH else f"{name[: half - 1]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}"
+    return Markup("<wbr>").join(re.split(r"(?=@)|(?<=[:_/,])", shown))
 
 
 def ago(moment: datetime | None) -> str:
@@ -89,7 +97,7 @@ TEMPLATES: Final = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-FILTERS: Final = (signed, number, figure, percent, megabytes, sentence, ago)
+FILTERS: Final = (signed, number, figure, percent, megabytes, sentence, brief, ago)
 FUNCTIONS: Final = (url, here, sign_in, finding_tone, unwanted_style_ids, zip)
 TEMPLATES.filters.update({function.__name__: function for function in FILTERS})
 TEMPLATES.globals.update({function.__name__: function for function in FUNCTIONS})

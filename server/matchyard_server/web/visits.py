@@ -7,18 +7,21 @@ from typing import Annotated, Any, Final
 from urllib.parse import urlsplit
 
 import orjson
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
+from matchyard.wire.common import API_PREFIX
 from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
 from matchyard_server.dependencies import App, Db
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import find_league
 from matchyard_server.refusals import EXPECTED_ERRORS, refusal
+from matchyard_server.web.mistakes import FieldError, field_error
 from matchyard_server.web.templating import TEMPLATES
 
 # plotly.js adds an empty <style> and fills it through the CSS object model.
@@ -31,6 +34,17 @@ HEADERS: Final = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",  # Or Back would show a private page after Sign out
+}
+FROM_SCRIPT: Final = "x-sent-by-script"
+HEADINGS: Final = {
+    HTTPStatus.BAD_REQUEST: "That was not understood",
+    HTTPStatus.UNAUTHORIZED: "Sign in first",
+    HTTPStatus.FORBIDDEN: "Not allowed",
+    HTTPStatus.NOT_FOUND: "Not found",
+    HTTPStatus.CONFLICT: "That cannot be done",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "That is too large",
+    HTTPStatus.UNPROCESSABLE_ENTITY: "That was not understood",
+    HTTPStatus.TOO_MANY_REQUESTS: "Too many requests",
 }
 
 
@@ -60,6 +74,8 @@ def _visit(request: Request, server: App, db: Db) -> Visit:
 
 
 Visiting = Annotated[Visit, Depends(_visit)]
+Text = Annotated[str, Form()]
+Checkbox = Annotated[bool, Form()]
 
 
 class PageRoute(APIRoute):
@@ -71,8 +87,10 @@ class PageRoute(APIRoute):
                 if request.method == "POST":
                     _require_own_form(request)
                 response = await handle(request)
-            except EXPECTED_ERRORS as error:
-                response = await error_page(request, error)
+            except (FieldError, *EXPECTED_ERRORS) as error:
+                return await _error_page(request, error)
+            if response.status_code == HTTPStatus.SEE_OTHER and FROM_SCRIPT in request.headers:
+                response.status_code = HTTPStatus.OK  # It goes there itself. Its fetch would too.
             for name, value in HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
@@ -85,16 +103,34 @@ def page_router() -> APIRouter:
 
 
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: object) -> HTMLResponse:
-    user = request.state.visitor
+    user = getattr(request.state, "visitor", None)  # The doorkeeper may have refused it before asking.
     return HTMLResponse(TEMPLATES.get_template(template).render(request=request, user=user, **values), status)
 
 
-async def error_page(request: Request, error: Exception) -> HTMLResponse:
+async def refuse(request: Request, error: Exception) -> Response:
+    """For an error outside any page's route, such as a mistyped address: a page, if a browser is asking."""
+    wants_page = "text/html" in request.headers.get("accept", "")
+    if wants_page and not request.scope["path"].startswith(API_PREFIX):
+        return await _error_page(request, error)
+    return await refusal(request, error)
+
+
+async def _error_page(request: Request, error: Exception) -> HTMLResponse:
+    """`static/forms.js` moves its message to the field that it names."""
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        error = field_error(str(problem["loc"][:2][-1]), problem)
+    field, error = (error.field, error.error) if isinstance(error, FieldError) else ("", error)
     answer = await refusal(request, error)
-    status = HTTPStatus(answer.status_code)
-    return render(
-        request, "error.html", status, phrase=status.phrase, message=orjson.loads(answer.body)["detail"]
-    )
+    status, message = HTTPStatus(answer.status_code), orjson.loads(answer.body)["detail"]
+    if message == status.phrase:  # The router's own
+        status, message = HTTPStatus.NOT_FOUND, "There is no page at this address."
+    heading = HEADINGS.get(status, "The server cannot do this just now")
+    page = render(request, "error.html", status, heading=heading, message=message, field=field)
+    page.headers.update(HEADERS)
+    if wait_s := answer.headers.get("retry-after"):
+        page.headers["Retry-After"] = wait_s
+    return page
 
 
 def see_other(path: str) -> RedirectResponse:

@@ -1,14 +1,53 @@
 """Chromium, and a stand-in for it that speaks plain HTTP."""
 
+import uuid
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
-from tests.browser import chromium
+from matchyard_server.settings import ServerSettings
 
-PATIENCE_MS = 200_000
+from tests.browser import chromium
+from tests.server.conftest import Site
+from tests.server.web.scenes import import_scene, overfitting_run
+
+PATIENCE_MS = int(__import__("os").environ.get("PAT", 200_000))
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 800}
+
+
+def expect(subject):
+    """Playwright's, which only a test with a browser needs."""
+    return pytest.importorskip("playwright.sync_api").expect(subject)
+
+
+@pytest.fixture(scope="package")
+def shared_site(tmp_path_factory):
+    with Site(ServerSettings(data=tmp_path_factory.mktemp("site") / "data", max_upload_mb=4)) as running:
+        yield running
+
+
+@pytest.fixture
+def own_name():
+    """For a league on a shared server."""
+    return f"league-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture(scope="package")
+def training(shared_site, tmp_path_factory):
+    return import_scene(shared_site.admin, "training", overfitting_run(), tmp_path_factory.mktemp("scene"))
+
+
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
+def page(request, open_page, shared_site):
+    """On the shared server, as its admin. The test must leave no page wider than the screen."""
+    page = open_page(shared_site.url, request.param, refusals=True)
+    cookies = shared_site.cookies(shared_site.token).items()
+    page.context.add_cookies(
+        [{"name": name, "value": value, "url": shared_site.url} for name, value in cookies]
+    )
+    yield page
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import time
 from importlib.resources import files
 
 import httpx
@@ -13,14 +14,23 @@ from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 
+from tests.server.web.conftest import DESKTOP, PHONE, expect
 from tests.server.web.scenes import MARKUP, import_scene, map_specialists, overfitting_run
 from tests.support import run_matchyard, wait_until
-
-expect = pytest.importorskip("playwright.sync_api").expect
 
 BRIEFLY = LeagueSettings(placed_elo=1000, placing_games=2)
 STDERR = "<img src=x onerror=alert(1)>"
 TALKER = f"import sys\nprint({STDERR!r}, file=sys.stderr, flush=True)\n".encode()
+CRASHER = b"""import sys
+input()
+for turn in range(3):
+    for bar in range(int(input().split()[-1])):
+        input()
+    print("thinking\\n" * 40, file=sys.stderr, flush=True)
+    if turn == 2:
+        raise ValueError("lost")
+    print(0, flush=True)
+"""
 
 
 @pytest.fixture
@@ -62,7 +72,7 @@ def drawing(page):
 
 
 def fits_a_phone(page):
-    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
     page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=20_000)
     return True
@@ -105,7 +115,7 @@ def test_an_empty_league_says_what_to_do_and_a_failed_build_shows_its_log(page, 
     page.get_by_label("Name").fill("fresh")
     page.get_by_label("Game").select_option("flappy")
     page.get_by_role("button", name="Create").click()
-    expect(page.locator("#findings")).to_contain_text("matchyard submit BOT --league fresh")
+    expect(page.locator("#verdicts")).to_contain_text("matchyard submit BOT --league fresh")
     yard.client.change_league("fresh", LeagueChange(settings=BRIEFLY.model_dump()))
 
     page.locator("#upload summary").click()
@@ -139,7 +149,7 @@ def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, train
 
 def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
     page.goto(f"/leagues/{training}/run?name=ppo")
-    parting, _, outsiders = (page.locator(".plot").nth(number) for number in range(3))
+    parting, outsiders = (page.locator(f"#{name} + .plot") for name in ("parting", "outsiders"))
 
     expect(outsiders.locator(".legendtext")).to_have_text(["rival", MARKUP])
     expect(parting.locator(".annotation-text")).to_contain_text(["overfit", "pick"])
@@ -173,7 +183,7 @@ def test_an_owner_tags_challenges_holds_out_and_retires_an_entrant(page, yard):
     sign_in(page, yard)
     page.goto(f"/entrants/{entrant.id}")
 
-    page.get_by_label("Tags, with").fill("wide, deep")
+    page.get_by_label("Tags, one").fill("wide\ndeep")
     page.get_by_role("button", name="Save tags").click()
     expect(page.locator("#summary .badge")).to_contain_text(["wide", "deep"])
     page.get_by_label("Play more against").fill("b")
@@ -282,3 +292,64 @@ def test_a_match_without_a_replay_is_played_again_from_its_page(page, yard):
     page.get_by_role("button", name="Play it again").click()
 
     expect(page.locator("[data-part=turn]")).to_have_text(f"Turn 0 of {match['turns']}")
+
+
+@pytest.fixture(scope="module")
+def crashed(yard):
+    """A match in which `crasher` talks for two turns, and dies in the third."""
+    bots = {"crasher": Upload("main.py", CRASHER), "b": "builtin:hover"}
+    return play_league(yard, "crashes", "flappy", bots, seats=2)[0]
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_fault_leads_to_its_turn_and_error_line_and_signing_in_and_keys_keep_the_place(
+    open_page, yard, crashed, viewport, tmp_path
+):
+    page, seat = open_page(yard.url, viewport), crashed["players"].index("crasher")
+    turn, stderr = page.locator("[data-part=turn]"), page.locator("[data-stream=stderr]").nth(seat)
+    page.goto("/leagues/crashes/matches")
+    page.locator(f"a[href^='/matches/{crashed['id']}#']").click()
+    expect(turn).to_contain_text("Turn 3 of")
+    page.get_by_label("Previous turn").click()
+    expect(page).to_have_url(re.compile("#turn=2$"))
+
+    page.get_by_role("link", name="Sign in").click()
+    page.get_by_label("Token").fill(yard.token)
+    page.keyboard.press("Enter")
+    expect(turn).to_contain_text("Turn 2 of")
+    page.locator("table").get_by_role("link", name="Fault").click()
+    expect(stderr).to_contain_text("ValueError: lost")
+    expect(stderr).to_be_in_viewport(ratio=1)
+    assert stderr.evaluate(
+        "pre => pre.scrollTop > 0 && pre.scrollHeight - pre.scrollTop - pre.clientHeight < 2"
+    )
+
+    speed = page.get_by_label("Speed")
+    speed.select_option("0.25")
+    speed.focus()
+    page.keyboard.press("ArrowLeft")
+    expect(turn).to_contain_text("Turn 2 of")
+    expect(speed).to_have_value("0.25")
+    page.get_by_label("Previous turn").click()
+    page.clock.install()
+    page.clock.pause_at(time.time() + 3600)  # So that the match cannot run to its end
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_a_stored_replay_is_one_file_with_only_the_stderr_that_its_reader_may_see(
+    page, yard, crashed, tmp_path
+):
+    seat, shown = crashed["players"].index("crasher"), []
+    for name in ("stranger.html", "owner.html"):
+        page.goto(f"/matches/{crashed['id']}")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="one HTML file").click()
+        download.value.save_as(tmp_path / name)
+        sign_in(page, yard)
+        page.goto(f"{(tmp_path / name).as_uri()}#fault={seat}")
+        stderr = page.locator("[data-stream=stderr]").nth(seat)
+        expect(stderr).not_to_be_empty()
+        shown.append(stderr.inner_text().splitlines()[-1])
+
+    assert shown == ["(for the bot's owner and admins)", "ValueError: lost"]

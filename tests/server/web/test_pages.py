@@ -64,6 +64,22 @@ def test_the_leaderboard_ties_sorts_searches_and_filters(site, visitor, tmp_path
     assert "No match has the fact 'sise'" in text_of(show(where="sise=32"))
 
 
+def test_a_runs_games_count_each_match_once_at_larger_tables_and_under_a_filter(site, visitor, tmp_path):
+    tables = (["a@1", "a@2", "a@3"], ["a@1", "a@2", "b@1"], ["a@1", "b@1", "c"], ["b@1", "c"])
+    matches = [
+        {"players": one, "ranks": [1, 2, 3][: len(one)], "facts": {"size": size}}
+        for one in tables
+        for size in (1, 2)
+    ]
+    import_scene(site.admin, "tables", matches, tmp_path)
+
+    def games_of_a(where):
+        page = visitor().get("/leagues/tables", params={"q": "a", "where": where})
+        return re.search(r'<td class="number">(\d+)</td>', page.text)[1]
+
+    assert [games_of_a(where) for where in ("", "size=1", "seats=3 size=2")] == ["6", "3", "3"]
+
+
 def test_a_long_leaderboard_comes_in_pages(site, visitor, tmp_path):
     import_scene(
         site.admin, "long", [one for n in range(60) for one in games(f"b{n + 1}", f"b{n}", 3, 1)], tmp_path
@@ -223,7 +239,7 @@ def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visi
         ("/leagues/autumn", 404, "no league named"),
         ("/leagues/spring?sort=luck", 422, "sort"),
         ("/leagues/spring/run?name=ppo", 404, "no run named"),
-        ("/entrants/99999999999999999999", 422, "entrant_id"),
+        ("/entrants/99999999999999999999", 422, "entrant id must be at most"),
     ],
 )
 def test_a_bad_address_gets_a_page_that_names_the_cause(site, visitor, path, status, cause):

@@ -15,12 +15,8 @@ from matchyard_server.accounts import sign_ins
 from matchyard_server.db import now
 
 from tests.server.conftest import sqlite_only
+from tests.server.web.conftest import expect
 from tests.support import free_port, need_program
-
-
-@pytest.fixture
-def expect(browser):
-    return pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
@@ -79,7 +75,7 @@ def test_the_server_ends_a_sign_in_after_thirty_days(site, download, monkeypatch
 
 
 @sqlite_only
-def test_after_sign_out_neither_back_nor_another_tab_shows_a_private_page(site, open_page, expect):
+def test_after_sign_out_neither_back_nor_another_tab_shows_a_private_page(site, open_page):
     entrant = site.enter(site.league("secret", private=True), "unreleased")
     page = open_page(site.url, refusals=True)
     sign_in(page, site.token, f"/entrants/{entrant.id}")
@@ -97,7 +93,7 @@ def test_after_sign_out_neither_back_nor_another_tab_shows_a_private_page(site, 
 
 @pytest.mark.parametrize("loss", ["token", "membership", "publicity"])
 @sqlite_only
-def test_an_open_page_goes_with_the_right_to_see_it(site, open_page, expect, loss):
+def test_an_open_page_goes_with_the_right_to_see_it(site, open_page, loss):
     league, token = site.league(private=loss != "publicity"), site.admin.create_token("ann")
     page = open_page(site.url, refusals=True)
     site.admin.set_member(league, "ann", member=loss != "publicity")
@@ -114,9 +110,7 @@ def test_an_open_page_goes_with_the_right_to_see_it(site, open_page, expect, los
 
 
 @sqlite_only
-def test_behind_a_tls_proxy_the_cookie_is_secure_and_forms_and_updates_work(
-    start_site, open_page, expect, tmp_path
-):
+def test_behind_a_tls_proxy_the_cookie_is_secure_and_forms_and_updates_work(start_site, open_page, tmp_path):
     port = free_port()
     public = f"https://yard.localhost:{port}"  # Chromium takes every such name for this machine.
     site = start_site(public_url=public)

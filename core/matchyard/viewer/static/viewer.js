@@ -15,16 +15,18 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
   const frameOf = (turn) => Math.min(turn + opening, recorded.frames.length - 1);
   const match = { ...recorded, frames: recorded.frames.slice(frameOf(0)) };
   const last = match.frames.length - 1;
+  const faultTurns = match.names.map((_, seat) => (match.faults[seat] ? Math.max(0, match.lastAsked[seat] - opening) : null));
   const board = createBoard(root.querySelector("canvas"), view, match.names, part("hover"));
   const panels = [
     createScoreboard(part, match, (turn) => view.stats?.(frameOf(turn)) ?? []),
     createChart(part("chart"), match, (turn) => seek(turn)),
-    createExchanges(part, match.names, (turn) => frameOf(turn) && loadExchanges(frameOf(turn) - 1)),
+    createExchanges(part, match, faultTurns, (turn) => frameOf(turn) && loadExchanges(frameOf(turn) - 1)),
   ];
   const toggleButton = root.querySelector('[data-action="toggle"]');
   let position = 0; // In turns; between two whole numbers only while playing
   let shownTurn = null;
   let animation = null;
+  let clicked = null; // The control that the pointer used last
 
   const seat = () => (part("seat").value === "" ? null : Number(part("seat").value));
   const hash = () => `#turn=${shownTurn}${seat() === null ? "" : `&seat=${seat()}`}`;
@@ -72,7 +74,10 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
   function followAddress() {
     const wanted = new URLSearchParams(location.hash.slice(1));
     chooseSeat(wanted.get("seat") ?? "");
-    rest(Number(wanted.get("turn")));
+    const faulted = wanted.get("fault");
+    const faultTurn = faultTurns[faulted] ?? null;
+    rest(faultTurn ?? Number(wanted.get("turn")));
+    if (faultTurn !== null) part("exchanges").children[faulted].scrollIntoView({ block: "end" });
   }
 
   function chooseSeat(value) {
@@ -104,9 +109,12 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
   };
 
   function press(event) {
-    const typing = event.target.closest("select, textarea, pre, input:not([type=range])");
-    const activating = event.key === " " && event.target.closest("button, summary");
-    if (typing || activating || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "Tab") clicked = null;
+    const focused = event.target === clicked ? root : event.target; // A click leaves the focus behind.
+    const typing = focused.closest("textarea, input:not([type=range])");
+    const scrolling = focused.closest("pre") && [" ", "Home", "End"].includes(event.key);
+    const activating = event.key === " " && focused.closest("button, summary");
+    if (typing || scrolling || activating || event.ctrlKey || event.metaKey || event.altKey) return;
     const stride = event.shiftKey ? SHIFT_STEP : 1;
     if (event.key === " ") actions.toggle();
     else if (event.key === "ArrowLeft") seek(shownTurn - stride);
@@ -119,6 +127,7 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
       chooseSeat(event.key === "0" ? "" : String(event.key - 1));
       part("seat").dispatchEvent(new Event("change"));
     } else return;
+    clicked?.blur();
     event.preventDefault();
   }
 
@@ -132,6 +141,7 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
   for (const button of root.querySelectorAll("[data-action]")) {
     button.addEventListener("click", () => actions[button.dataset.action](button));
   }
+  root.addEventListener("pointerdown", (event) => (clicked = event.target.closest("button")));
   document.addEventListener("keydown", press);
   window.addEventListener("hashchange", followAddress);
   followAddress();
@@ -190,7 +200,8 @@ function cloneForSeat(template, name, seat) {
 function createScoreboard(part, match, statsAt) {
   const rows = match.names.map((name, seat) => cloneForSeat(part("seat-template"), name, seat));
   rows.forEach((row, seat) => {
-    if (match.faults[seat]) row.querySelector(".seat-fault").textContent = `Fault: ${match.faults[seat]}`;
+    const link = { textContent: `Fault: ${match.faults[seat]}`, href: `#fault=${seat}`, hidden: false };
+    if (match.faults[seat]) Object.assign(row.querySelector(".seat-fault"), link);
   });
   part("seats").append(...rows);
   return (turn) => {
@@ -240,18 +251,20 @@ function createChart(svg, match, seek) {
   return (turn) => ["x1", "x2"].forEach((end) => cursor.setAttribute(end, x(turn)));
 }
 
-function createExchanges(part, names, exchangesAt) {
-  const cards = names.map((name, seat) => cloneForSeat(part("exchange-template"), name, seat));
+function createExchanges(part, match, faultTurns, exchangesAt) {
+  const cards = match.names.map((name, seat) => cloneForSeat(part("exchange-template"), name, seat));
   part("exchanges").append(...cards);
   let wanted;
   let loading = false;
 
-  function fill(exchanges, otherwise) {
+  function fill(turn, exchanges, otherwise) {
     cards.forEach((card, seat) => {
+      const isFault = turn === faultTurns[seat];
       for (const block of card.querySelectorAll("pre")) {
         const text = exchanges?.[seat]?.[block.dataset.stream].trimEnd();
         block.textContent = text || (exchanges?.[seat] ? "(nothing)" : otherwise);
         block.classList.toggle("muted", !text);
+        if (isFault && block.dataset.stream === "stderr") block.scrollTop = block.scrollHeight; // A traceback ends with its error.
       }
     });
   }
@@ -259,14 +272,18 @@ function createExchanges(part, names, exchangesAt) {
   // One request at a time: playing fast skips turns, and always ends on the one that is shown.
   return async (turn) => {
     wanted = turn;
+    cards.forEach((card, seat) => {
+      const isFault = card.classList.toggle("faulted", turn === faultTurns[seat]);
+      card.querySelector(".seat-fault").textContent = isFault ? `Fault: ${match.faults[seat]}` : "";
+    });
     if (loading) return;
     loading = true;
     for (let loaded = null; loaded !== wanted; ) {
       loaded = wanted;
       try {
-        fill(await exchangesAt(loaded), loaded ? "(not asked in this turn)" : "(the match has not begun)");
+        fill(loaded, await exchangesAt(loaded), loaded ? "(not asked in this turn)" : "(the match has not begun)");
       } catch (error) {
-        fill(null, `(could not be loaded: ${error.message})`);
+        fill(loaded, null, `(could not be loaded: ${error.message})`);
       }
     }
     loading = false;

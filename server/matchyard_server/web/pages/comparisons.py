@@ -12,12 +12,14 @@ from matchyard.stats.ratings import Z_95
 from matchyard.wire.common import MAX_ID
 from matchyard.wire.guard import HeadToHead
 from matchyard.wire.matches import MatchQuery
-from matchyard_server.entrants.service import find_entrant, get_entrant
+from matchyard_server.entrants.service import get_entrant
 from matchyard_server.leaderboard.head_to_head import head_to_head
 from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.breakdowns import Record, Tally, opponents_of, records_of, splits_of
 from matchyard_server.web.leaderboard import leaderboard_of
+from matchyard_server.web.mistakes import FieldError
+from matchyard_server.web.names import entrant_named
 from matchyard_server.web.templating import url
 from matchyard_server.web.visits import Visiting, page_router, see_other
 
@@ -64,8 +66,10 @@ def head_to_head_page(name: str, visit: Visiting, run: str | None = None) -> Res
 def find_pair(name: str, first: str, second: str, visit: Visiting) -> Response:
     """A name passes to each new version, so the page that people share has ids."""
     league = visit.league(name)
-    one, other = (find_entrant(visit.db, league, given.strip()).id for given in (first, second))
-    return see_other(url("/compare", a=one, b=other))
+    one, other = entrant_named(visit, league, "first", first), entrant_named(visit, league, "second", second)
+    if one is other:
+        raise FieldError("second", f"That is {one.name} again. Choose another.")
+    return see_other(url("/compare", a=one.id, b=other.id))
 
 
 @router.get("/compare")

@@ -1,209 +1,42 @@
-"""The list of leagues, and a league's leaderboard."""
+"""The list of leagues, and the forms that change it."""
 
-import math
-import re
-from collections.abc import Sequence
-from enum import StrEnum
-from typing import Annotated, Any, Final
+from typing import Final
 
-import numpy as np
-from fastapi import Form, Query, Response
-from pydantic import BaseModel, Field
-from sqlalchemy import Text, cast, select
-from sqlalchemy.orm import Session
+from fastapi import Response
 
-from matchyard.errors import InvalidInputError
+from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.games.registry import game_names
-from matchyard.validation import validate
-from matchyard.wire.entrants import Status
 from matchyard.wire.leagues import LeagueDraft
-from matchyard.wire.matches import MatchQuery
-from matchyard_server.context import Server
-from matchyard_server.entrants.models import Entrant
-from matchyard_server.gates.champions import current_champion
 from matchyard_server.guard.reports import guard_report
-from matchyard_server.guard.strengths import strengths
-from matchyard_server.guard.watch import watch_on
 from matchyard_server.leagues import service
-from matchyard_server.leagues.models import League
-from matchyard_server.leagues.referees import notices
 from matchyard_server.lifecycle import leagues as lifecycle
-from matchyard_server.matches.columns import unpack_json
-from matchyard_server.matches.queries import scan
-from matchyard_server.ratings.fitting import latest_snapshot
-from matchyard_server.ratings.snapshot import Entry, Snapshot
-from matchyard_server.web.breakdowns import TagRow, tag_rows
-from matchyard_server.web.digests import digest
-from matchyard_server.web.leaderboard import Leaderboard, Row, elo_axis, leaderboard_of, sorted_rows
-from matchyard_server.web.visits import Visit, Visiting, page_router, see_other
+from matchyard_server.web.leaderboard import leaderboard_of
+from matchyard_server.web.mistakes import blaming, read_form
+from matchyard_server.web.visits import Checkbox, Text, Visiting, page_router, see_other
 
-ROWS_A_PAGE: Final = 50
-OPEN_RUN_ROWS: Final = 10
 LEADERS: Final = 3
-WAITING_SHOWN: Final = 5
-MOST_CONDITIONS: Final = 8
 
 router = page_router()
-
-
-class Column(StrEnum):
-    RATING = "rating"
-    NAME = "name"
-    GAMES = "games"
-    FAULTS = "faults"
-    OUTSIDERS = "outsiders"
-    WORST = "worst"
-    TREND = "trend"
-
-
-class LeaderboardQuery(BaseModel):
-    q: str = Field("", max_length=200)
-    where: str = Field("", max_length=400)
-    sort: Column = Column.RATING
-    flip: bool = False
-    open: str | None = None  # The run that shows its best checkpoints
-    run: str | None = None  # List this run's checkpoints, and nothing else
-    page: int = Field(1, ge=1)
-
-    @property
-    def descending(self) -> bool:
-        return (self.sort == Column.NAME) == self.flip
 
 
 @router.get("/")
 def leagues_page(visit: Visiting) -> Response:
     cards = []
     for league in service.visible_leagues(visit.db, visit.user):
-        board = leaderboard_of(visit.server, league.id)
-        findings = guard_report(visit.server, board.snapshot, wait=False).findings
-        cards.append((league, len(board.standings), board.folded[:LEADERS], findings))
+        leaderboard = leaderboard_of(visit.server, league.id)
+        report = guard_report(visit.server, leaderboard.snapshot, wait=False)
+        cards.append((league, len(leaderboard.standings), leaderboard.rows[:LEADERS], report))
     return visit.render("leagues.html", cards=cards, games=game_names())
 
 
 @router.post("/leagues")
-def create_league(visit: Visiting, name: Annotated[str, Form()], game: Annotated[str, Form()]) -> Response:
-    draft = validate(LeagueDraft, {"name": name.strip(), "game": game}, "The league")
-    with visit.server.writing() as db:
-        lifecycle.create_league(visit.server, db, draft, visit.signed_in())
+def create_league(visit: Visiting, name: Text = "", game: Text = "", private: Checkbox = False) -> Response:
+    user = visit.signed_in()
+    draft = read_form(LeagueDraft, name=name, game=game, private=private)
+    with (
+        blaming("name", ConflictError),
+        blaming("game", NotFoundError, InvalidInputError),
+        visit.server.writing() as db,
+    ):
+        lifecycle.create_league(visit.server, db, draft, user)
     return see_other(f"/leagues/{draft.name}")
-
-
-@router.get("/leagues/{name}")
-def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], visit: Visiting) -> Response:
-    league = visit.league(name)
-    snapshot = latest_snapshot(visit.server, league.id)
-    whole = leaderboard_of(visit.server, league.id)
-    try:
-        board, problem = leaderboard_of(visit.server, league.id, _conditions(query.where)), None
-    except InvalidInputError as error:
-        board, problem = whole, str(error)
-    rows = _chosen_rows(board, query)
-    rows = sorted_rows(rows, _sort_values(visit, snapshot, board, rows, query.sort), query.descending)
-    pages = max(1, math.ceil(len(rows) / ROWS_A_PAGE))
-    page = min(query.page, pages)
-    rows = rows[(page - 1) * ROWS_A_PAGE :][:ROWS_A_PAGE]
-    inner = [Row(standing, []) for standing in board.runs.get(query.open or "", [])[:OPEN_RUN_ROWS]]
-    ids = [row.standing["id"] for row in rows + inner]
-    return visit.render(
-        "leaderboard.html",
-        league=league,
-        notices=notices(league),
-        has_uploads=not all(entry.anchor for entry in snapshot.entrants.values()),
-        entrants=len(whole.standings),
-        query=query,
-        problem=problem,
-        filtered=bool(query.where.strip()) and not problem,
-        examples=_example_conditions(visit.db, league),
-        rows=rows,
-        inner=inner,
-        page=page,
-        pages=pages,
-        trend=board.trend,
-        axis=elo_axis([row.standing for row in rows + inner]),
-        strengths=dict(zip(ids, strengths(visit.server, snapshot, ids, wait=False), strict=True)),
-        report=guard_report(visit.server, snapshot, wait=False),
-        champion=current_champion(visit.db, league.id),
-        waiting=_waiting(whole),
-    )
-
-
-@router.get("/leagues/{name}/tags")
-def tags_page(name: str, visit: Visiting) -> Response:
-    league = visit.league(name)
-    return visit.render("tags.html", league=league, tags=digest(visit.server, league.id, _league_tags))
-
-
-def _league_tags(server: Server, snapshot: Snapshot) -> list[TagRow]:
-    entrants = select(Entrant.id, Entrant.tags).filter_by(league_id=snapshot.league_id)
-    with server.reading() as db:
-        tagged = db.connection().execute(entrants.where(cast(Entrant.tags, Text) != "[]"))
-        return tag_rows(tagged, Leaderboard(snapshot).by_id)
-
-
-def _conditions(where: str) -> tuple[str, ...]:
-    conditions = tuple(filter(str.strip, re.split(r",|\s+and\s+", where, flags=re.IGNORECASE)))
-    if len(conditions) > MOST_CONDITIONS:
-        raise InvalidInputError(f"Give up to {MOST_CONDITIONS} conditions.")
-    return conditions
-
-
-def _chosen_rows(board: Leaderboard, query: LeaderboardQuery) -> list[Row]:
-    if query.run is None:
-        rows = board.folded
-    else:
-        rows = [row for row in board.unfolded if row.standing["run"] == query.run]
-    if not (text := query.q.strip().casefold()):
-        return rows
-    found = [row for row in rows if text in row.name.casefold()]
-    # A search for a step looks inside the runs.
-    return found or [
-        row for row in board.unfolded if query.run is None and text in row.standing["name"].casefold()
-    ]
-
-
-def _sort_values(
-    visit: Visit, snapshot: Snapshot, board: Leaderboard, rows: Sequence[Row], column: Column
-) -> list[Any]:
-    if column in (Column.OUTSIDERS, Column.WORST):
-        # A `Strength` for each of thousands of rows would take longer than the rest of the page.
-        measured = watch_on(visit.server, snapshot).strengths(snapshot, wait=False)
-        figures = (
-            measured.strengths.outsider_score
-            if column == Column.OUTSIDERS
-            else measured.strengths.worst_score
-        )
-        known = ~np.isnan(figures)
-        by_id = dict(zip(measured.snapshot.ratings.ids[known].tolist(), figures[known].tolist(), strict=True))
-        return [by_id.get(row.standing["id"]) for row in rows]
-    value = {
-        Column.RATING: lambda row: -row.standing["rank"],
-        Column.NAME: lambda row: row.name.casefold(),
-        Column.GAMES: lambda row: row.games,
-        Column.FAULTS: lambda row: row.fault_rate,
-        Column.TREND: lambda row: (trend := board.trend(row)) and trend.change,
-    }[column]
-    return list(map(value, rows))
-
-
-def _waiting(board: Leaderboard) -> list[Entry]:
-    """Uploads that are being built, and failures that no later upload has replaced. Newest first."""
-    entrants = board.snapshot.entrants
-    newest_listed = max(board.by_id, default=0)
-    unlisted = (entrants[entrant] for entrant in sorted(entrants.keys() - board.by_id.keys(), reverse=True))
-    return [
-        entry
-        for entry in unlisted
-        if not (entry.candidate or entry.retired)
-        and (entry.status != Status.FAILED or entry.id > newest_listed)
-    ][:WAITING_SHOWN]
-
-
-def _example_conditions(db: Session, league: League) -> list[str]:
-    """From the facts of the newest matches."""
-    for batch, _ in scan(db, league, MatchQuery()):
-        return [
-            f"{name}={column[-1]}"
-            for name, column in unpack_json(batch.facts).items()
-            if column[-1] is not None
-        ]
-    return []

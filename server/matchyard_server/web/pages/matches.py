@@ -6,6 +6,7 @@ from urllib.parse import quote
 import orjson
 from fastapi import BackgroundTasks, Query, Response
 from fastapi.responses import FileResponse
+from pydantic import ConfigDict
 
 from matchyard.errors import NotFoundError
 from matchyard.games.registry import find_game, game_names
@@ -18,7 +19,8 @@ from matchyard_server.entrants.service import get_entrant, may_read_source
 from matchyard_server.matches import queries
 from matchyard_server.matches.reruns import Reruns, rerun
 from matchyard_server.scheduling.jobs import open_jobs
-from matchyard_server.web.recordings import Simulations, file_names, rerun_command
+from matchyard_server.web.commands import match_command
+from matchyard_server.web.recordings import Simulations, single_file
 from matchyard_server.web.visits import Visit, Visiting, page_router, see_other
 
 MATCHES_A_PAGE: Final = 25
@@ -27,7 +29,10 @@ router = page_router()
 
 
 class ListQuery(MatchQuery):
+    model_config = ConfigDict(extra="ignore")
+
     cursor: Cursor = None
+    unrated: bool = False  # List those too. Ratings and records leave them out.
 
 
 @router.get("/leagues/{name}/matches")
@@ -39,6 +44,8 @@ def matches_page(
         None if side is None else get_entrant(visit.db, side, visit.user)
         for side in (query.entrant, query.opponent)
     )
+    wants_all = query.unrated or query.kind or (entrant and entrant.candidate)
+    query.rated = None if wants_all else True
     page = queries.list_matches(visit.db, league, query, query.cursor, MATCHES_A_PAGE)
     if league.game and (kept := next((match for match in page.items if match.has_replay), None)):
         later.add_task(visit.server.part(Simulations).warm_up, league.game, kept)
@@ -55,16 +62,15 @@ def match_page(match_id: PathId, visit: Visiting) -> Response:
     match = queries.get_match(db, match_id, visit.user)
     league, entrants = visit.league(match.league), _entrants(visit, match)
     reruns = MatchQuery(kind=Reruns.kind, stream=str(match_id))
-    external = match.has_replay and league.referee is not None
+    has_logs = match.has_replay and (league.referee is not None or league.seats == 1)
     return visit.render(
         "match.html",
         league=league,
         match=match,
         entrants=entrants,
-        readable=[may_read_source(visit.user, entrant) for entrant in entrants],
-        files=file_names(entrants),
-        command=rerun_command(league, match, entrants),
-        logs=decode_replay(queries.replay_for(db, match, visit.user)) if external else None,
+        readable=_readable(visit, match),
+        command=match_command(db, visit.user, league, match, entrants),
+        logs=decode_replay(queries.replay_for(db, match, visit.user)) if has_logs else None,
         suffix=league.game and find_game(league.game).replay_suffix,
         can_rerun=match.seed is not None and all(entrant.bot for entrant in entrants),
         replaying=replaying and not match.has_replay,
@@ -91,9 +97,16 @@ def frames(match_id: PathId, visit: Visiting) -> Response:
 @router.get("/matches/{match_id}/frames/{step}")
 def exchanges(match_id: PathId, step: PathId, visit: Visiting) -> Response:
     match = queries.get_match(visit.db, match_id, visit.user)
-    readable = [may_read_source(visit.user, entrant) for entrant in _entrants(visit, match)]
-    seats = visit.server.part(Simulations).of(match).step(step, readable)
+    seats = visit.server.part(Simulations).of(match).step(step, _readable(visit, match))
     return Response(orjson.dumps(seats), media_type="application/json")
+
+
+@router.get("/matches/{match_id}/page")
+def replay_page(match_id: PathId, visit: Visiting) -> Response:
+    match = queries.get_match(visit.db, match_id, visit.user)
+    command = match_command(visit.db, visit.user, visit.league(match.league), match, _entrants(visit, match))
+    page = single_file(visit.server, match, _readable(visit, match), command.text if command else "")
+    return _attachment(f"match-{match_id}.html", page.encode())
 
 
 @router.get("/matches/{match_id}/file")
@@ -107,10 +120,7 @@ def replay_file(match_id: PathId, visit: Visiting) -> Response:
         name, content = f"match-{match_id}{suffix}", official_replay(replay, match.players)
     else:
         raise NotFoundError(f"Match {match_id} has no replay file that you may read.")
-    disposition = f"attachment; filename*=utf-8''{quote(name, safe='')}"
-    return Response(
-        content, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
-    )
+    return _attachment(name, content)
 
 
 @router.get("/games/{game}/viewer.js")
@@ -122,3 +132,14 @@ def game_viewer(game: str) -> Response:
 
 def _entrants(visit: Visit, match: MatchView) -> list[Entrant]:
     return [visit.db.get_one(Entrant, entrant) for entrant in match.entrants]
+
+
+def _readable(visit: Visit, match: MatchView) -> list[bool]:
+    return [may_read_source(visit.user, entrant) for entrant in _entrants(visit, match)]
+
+
+def _attachment(name: str, content: bytes) -> Response:
+    disposition = f"attachment; filename*=utf-8''{quote(name, safe='')}"
+    return Response(
+        content, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
+    )

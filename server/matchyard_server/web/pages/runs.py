@@ -1,4 +1,7 @@
-"""A training run: its curves, its findings, and the checkpoint to submit."""
+"""A training run: its verdict, the checkpoint to submit, and the curves behind them."""
+
+from contextlib import suppress
+from typing import Final
 
 from fastapi import Response
 from sqlalchemy import select
@@ -15,7 +18,10 @@ from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.charts import run_charts
 from matchyard_server.web.digests import digest
+from matchyard_server.web.leaderboard import leaderboard_of
 from matchyard_server.web.visits import Visiting, page_router
+
+STOPPED_SHOWN: Final = 2
 
 router = page_router()
 
@@ -30,27 +36,41 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
     snapshot = latest_snapshot(visit.server, league.id)
     report = guard_report(visit.server, snapshot, wait=False)
     findings = [finding for finding in report.findings if finding.run == name]
-    curves, chosen = digest(visit.server, league.id, _survey, name)
+    run = next((run for run in report.runs if run.name == name), None)
+    chosen = pick_of(visit.server, league.id, name)
+    curves = digest(visit.server, league.id, _curves, name) if chosen else None
     picked = [chosen.by_mean.id, chosen.by_worst_case.id] if chosen else []
     entrants = visit.db.scalars(checkpoints.where(Entrant.id.in_(picked)))
+    stopped = [entry.id for entry in leaderboard_of(visit.server, league.id).stopped if entry.run == name]
     return visit.render(
         "run.html",
         league=league,
         newest=newest,
-        run=next((run for run in report.runs if run.name == name), None),
+        run=run,
         findings=findings,
         suspicions=[suspicion for suspicion in report.suspicions if suspicion.run == name],
         pick=chosen,
+        stopped=[visit.db.get_one(Entrant, entrant) for entrant in stopped[:STOPPED_SHOWN]],
+        stopped_count=len(stopped),
         downloadable={
             entrant.id for entrant in entrants if entrant.sha256 and may_read_source(visit.user, entrant)
         },
-        charts=run_charts(curves, findings, chosen) if curves else {},
+        charts=run_charts(curves, run, findings, chosen) if curves and run else {},
     )
 
 
-def _survey(server: Server, snapshot: Snapshot, run: str) -> tuple[RunCurves, PickView] | tuple[None, None]:
-    try:
-        chosen = pick(server, snapshot, run)
-    except NotFoundError:  # None of its checkpoints has played yet.
-        return None, None
-    return run_curves(server, snapshot, run), chosen
+def pick_of(server: Server, league_id: int, run: str) -> PickView | None:
+    """None until one of its checkpoints that can play has played."""
+    return digest(server, league_id, _pick, run)
+
+
+def _pick(server: Server, snapshot: Snapshot, run: str) -> PickView | None:
+    with suppress(NotFoundError):
+        return pick(server, snapshot, run)
+    return None
+
+
+def _curves(server: Server, snapshot: Snapshot, run: str) -> RunCurves | None:
+    with suppress(NotFoundError):
+        return run_curves(server, snapshot, run)
+    return None

@@ -1,27 +1,73 @@
 // What every page loads. Links and forms work without it.
 
+import "/static/forms.js";
 import { refresh } from "/static/live.js";
 
-const search = document.querySelector("input[type=search]");
+const TYPING_MS = 150;
+const sifter = document.querySelector("form[role=search]");
+const search = sifter?.elements.q;
+const withoutHash = (address) => address.split("#")[0];
+let shown = withoutHash(location.href);
 let typing;
-search?.addEventListener("input", () => {
-  const address = new URL(location);
-  address.searchParams.set(search.name, search.value);
-  address.searchParams.delete("page");
+
+/** Show another view of this page. It gets an address, which one Back undoes, and nothing scrolls. */
+function step(address, isTyping = false) {
+  if (String(address) === location.href) return;
+  // All the letters of one search are one step.
+  history[isTyping && history.state?.isTyping ? "replaceState" : "pushState"]({ isTyping }, "", address);
+  if (!isTyping) fillSifter();
+  follow();
+}
+
+function follow() {
+  shown = withoutHash(location.href);
+  // A shorter table would shorten the page, and so scroll it.
+  document.body.style.minHeight = `${Math.max(scrollY + innerHeight, parseFloat(document.body.style.minHeight) || 0)}px`;
+  getSelection().isCollapsed || getSelection().removeAllRanges();
+  refresh();
+}
+
+function fillSifter() {
   clearTimeout(typing);
-  typing = setTimeout(() => {
-    history.replaceState(null, "", address);
-    refresh();
-  }, 150);
+  for (const input of sifter?.querySelectorAll("input") ?? []) {
+    input.value = new URLSearchParams(location.search).get(input.name) ?? "";
+  }
+}
+
+/** This address, with what is in these boxes. */
+function addressWith(...inputs) {
+  const address = new URL(location);
+  for (const { name, value } of inputs) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  address.searchParams.delete("page");
+  return address;
+}
+
+search?.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => step(addressWith(search), true), TYPING_MS);
 });
 
-// Opening a run keeps the scroll position and the focus.
+sifter?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  step(addressWith(search, sifter.elements.where));
+});
+
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-in-place]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  history.replaceState(null, "", link.href);
-  refresh();
+  const part = link.closest("[data-live]");
+  if (link.closest("[aria-label=Pages]") && part.getBoundingClientRect().top < 0) part.scrollIntoView();
+  step(link.href);
+});
+
+window.addEventListener("popstate", () => {
+  if (withoutHash(location.href) === shown) return;
+  fillSifter();
+  follow();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -30,27 +76,10 @@ document.addEventListener("keydown", (event) => {
   search.focus();
 });
 
-// A file may be dropped anywhere on a page that has the upload form.
-const upload = document.getElementById("upload");
-if (upload) {
-  const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
-  document.addEventListener("dragover", (event) => {
-    if (!holdsFiles(event)) return;
-    event.preventDefault();
-    document.body.classList.add("dropping");
+// Only the browser knows the steps taken since the page came, and the turn of a replay.
+for (const type of ["click", "pointerdown"]) {
+  document.addEventListener(type, ({ target }) => {
+    const link = target.closest('a[href^="/sign-in?then="]');
+    if (link) link.search = new URLSearchParams({ then: location.pathname + location.search + location.hash });
   });
-  document.addEventListener("dragleave", (event) => event.relatedTarget || document.body.classList.remove("dropping"));
-  document.addEventListener("drop", (event) => {
-    if (!holdsFiles(event)) return;
-    event.preventDefault();
-    document.body.classList.remove("dropping");
-    upload.open = true;
-    const { file, name } = upload.querySelector("form").elements;
-    file.files = event.dataTransfer.files;
-    const items = [...event.dataTransfer.items];
-    const isOneFile = items.length === 1 && !items[0].webkitGetAsEntry()?.isDirectory;
-    file.setCustomValidity(isOneFile ? "" : "Drop one file. Pack a folder as .zip or .tar.gz first.");
-    if (file.reportValidity()) name.focus();
-  });
-  upload.addEventListener("change", (event) => event.target.setCustomValidity(""));
 }

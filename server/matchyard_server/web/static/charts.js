@@ -2,6 +2,7 @@
 
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 const SEAT_COLORS = 8;
+const DOUBLE_CLICK_MS = 450;
 const drawn = new WeakMap();
 
 const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -9,6 +10,10 @@ const color = (name) => getComputedStyle(document.documentElement).getPropertyVa
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 function traces(chart, line, index) {
+  if (line.faint) {
+    const faint = { mode: "lines", connectgaps: true, hoverinfo: "skip", showlegend: false, zorder: -1 };
+    return [{ ...faint, x: chart.x, y: line.y, line: { color: `${color("muted")}40`, width: 1 } }];
+  }
   const stroke = color(`seat-${index % SEAT_COLORS}`);
   const main = {
     x: chart.x,
@@ -71,9 +76,19 @@ function draw(figure, always) {
     uirevision: "kept", // Zoom and hidden lines survive live updates.
   };
   const data = chart.lines.flatMap((line, index) => traces(chart, line, index));
-  Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true });
+  Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true, doubleClickDelay: DOUBLE_CLICK_MS });
   plot.links = chart.links;
-  if (isFirst) plot.on("plotly_click", ({ points }) => plot.links && location.assign(plot.links[points[0].pointIndex]));
+  if (isFirst) openOnClick(plot);
+}
+
+/** A click may be the first half of a double click, which zooms out. */
+function openOnClick(plot) {
+  let opening;
+  plot.on("plotly_click", ({ points, event }) => {
+    if (!plot.links || event.detail > 1) return;
+    opening = setTimeout(() => location.assign(plot.links[points[0].pointIndex]), DOUBLE_CLICK_MS);
+  });
+  plot.addEventListener("pointerdown", () => clearTimeout(opening), { capture: true });
 }
 
 const drawAll = (always) => document.querySelectorAll(".chart").forEach((figure) => draw(figure, always));

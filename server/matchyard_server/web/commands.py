@@ -1,0 +1,94 @@
+"""The command that plays a match again on the visitor's machine, and the files that it needs."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from matchyard.wire.bots import Artifact, BotSpec
+from matchyard.wire.matches import MatchView
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import owns
+from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.entrants.service import may_read_source
+from matchyard_server.leagues.models import League
+from matchyard_server.web.templating import url
+
+
+class File(NamedTuple):
+    name: str
+    address: str | None  # None if the visitor may not read it
+
+
+class Command(NamedTuple):
+    text: str
+    files: list[File]
+
+
+def match_command(
+    db: Session, user: User | None, league: League, match: MatchView, entrants: Sequence[Entrant]
+) -> Command | None:
+    """None without a game of ours, the seed and the bots."""
+    if league.game is None or match.seed is None or not all(entrant.bot for entrant in entrants):
+        return None
+    files = _files(db, user, entrants)
+    if league.seats == 1:  # Each played the seed alone.
+        lines = [_play(league, match, [one], files, f"-{one.id}") for one in entrants]
+    else:
+        lines = [_play(league, match, entrants, files)]
+    return Command("\n".join(lines), list(files.values()))
+
+
+def runtime_of(entrant: Entrant) -> Artifact | None:
+    return BotSpec.model_validate(entrant.bot).runtime if entrant.bot else None
+
+
+def may_read_runtime(db: Session, user: User | None, runtime: Artifact) -> bool:
+    return any(
+        owns(user, one) for one in db.scalars(select(Runtime.owner_id).filter_by(sha256=runtime.sha256))
+    )
+
+
+def _files(db: Session, user: User | None, entrants: Sequence[Entrant]) -> dict[Artifact, File]:
+    """Where two have one name, as versions do, an entrant's id tells them apart."""
+    sources: dict[
+        Artifact, tuple[str, str, bool]
+    ] = {}  # Its address, that prefix, and whether it may be read
+    for entrant in entrants:
+        bot, home = BotSpec.model_validate(entrant.bot), f"/entrants/{entrant.id}"
+        if bot.upload and not (bot.upload in sources and sources[bot.upload][2]):
+            sources[bot.upload] = (f"{home}/file", f"{entrant.id}-", may_read_source(user, entrant))
+        if bot.runtime:
+            readable = may_read_runtime(db, user, bot.runtime)
+            sources[bot.runtime] = (f"{home}/runtime", f"{entrant.id}-runtime-", readable)
+    uses = Counter(artifact.filename for artifact in sources)
+    files = {}
+    for artifact, (address, prefix, readable) in sources.items():
+        clash = uses[artifact.filename] > 1
+        link = url(address, numbered=1 if clash else None) if readable and user else None
+        files[artifact] = File(prefix * clash + artifact.filename, link)
+    return files
+
+
+def _play(
+    league: League,
+    match: MatchView,
+    entrants: Sequence[Entrant],
+    files: dict[Artifact, File],
+    suffix: str = "",
+) -> str:
+    bots = [BotSpec.model_validate(entrant.bot) for entrant in entrants]
+    # Without "./", a file named "cmd:..." would be run as a command.
+    words = [f"./{files[bot.upload].name}" if bot.upload else str(bot.builtin) for bot in bots]
+    words += ["--seed", str(match.seed)]
+    for name, value in league.options.items():
+        words += [] if value is None else ["--option", f"{name}={value}"]
+    runtimes = [bot.runtime for bot in bots if bot.runtime]
+    for runtime in runtimes if len(set(runtimes)) > 1 else runtimes[:1]:
+        words += ["--runtime", f"./{files[runtime].name}"]
+    return shlex.join(
+        ["matchyard", "play", str(league.game), *words, "--replay", f"match-{match.id}{suffix}.html"]
+    )
