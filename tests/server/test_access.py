@@ -60,7 +60,7 @@ def test_each_form_of_the_pages_is_for_people_who_have_signed_in(site):
     secrets = {role: site.admin.create_token(f"a-{role}", role).secret for role in EVERYONE - {"nobody"}}
     forms = {
         "/leagues": {"data": {"name": "taken", "game": "flappy"}},
-        "/leagues/{league}/entrants": {"files": {"file": b"bot"}},
+        "/leagues/{league_name}/entrants": {"files": {"file": b"bot"}},
         "/entrants/{entrant_id}": {"data": {"retired": "true"}},
         "/entrants/{entrant_id}/tags": {},
         "/entrants/{entrant_id}/challenges": {"data": {"opponent": "other"}},

@@ -37,6 +37,7 @@ def renew_digests(server: Server) -> float | None:
 class _Digest:
     value: object
     revision: int
+    voidings: int
     cost_s: float
     made_at: float
 
@@ -51,6 +52,8 @@ class Digests:
 
     def get(self, key: Key) -> object:
         snapshot, kept = latest_snapshot(self._server, key[0]), self._kept.get(key)
+        if kept and kept.voidings != snapshot.voidings:  # It may name what has been deleted.
+            kept = None
         if kept and kept.revision >= snapshot.revision:
             return kept.value
         if kept is None or kept.cost_s < CHEAP_S or time.monotonic() - kept.made_at > OLDEST_S:
@@ -77,7 +80,9 @@ class Digests:
         _, work_out, arguments = key
         cpu_before = time.thread_time()
         value = work_out(self._server, snapshot, *arguments)
-        made = _Digest(value, snapshot.revision, time.thread_time() - cpu_before, time.monotonic())
+        made = _Digest(
+            value, snapshot.revision, snapshot.voidings, time.thread_time() - cpu_before, time.monotonic()
+        )
         with self._lock:
             self._kept[key] = made
             self._kept.move_to_end(key)

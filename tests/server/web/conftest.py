@@ -12,7 +12,7 @@ from tests.browser import chromium
 from tests.server.conftest import Site
 from tests.server.web.scenes import import_scene, overfitting_run
 
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 200_000))
+PATIENCE_MS = 200_000
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 800}
 
 

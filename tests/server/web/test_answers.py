@@ -52,7 +52,7 @@ def test_a_checkpoint_that_cannot_play_stays_flagged_after_later_uploads(page, s
         shared_site.enter(league, name)
     worker.work_until(lambda: shared_site.admin.entrant(league, "ppo@1").status == "benched")
     worker.built_as = {"failures": [Failure(cause=Cause.BOT, message="It does not compile.")]}
-    shared_site.enter(league, "ppo@2")
+    failed = shared_site.enter(league, "ppo@2")
     worker.place(league)
     shared_site.admin.submit(league, "builtin:hover")
     worker.place(league)
@@ -63,6 +63,8 @@ def test_a_checkpoint_that_cannot_play_stays_flagged_after_later_uploads(page, s
     page.goto(f"/leagues/{league}/run?name=ppo")
     expect(page.locator("#summary .notice.bad")).to_contain_text(["does not compile", "faulted in all"])
     expect(page.locator("#pick")).not_to_contain_text("yet")
+    for link in (page.url, f"{shared_site.url}/entrants/{failed.id}"):
+        assert "does not compile" not in shared_site.http_as().get(link).raise_for_status().text
 
 
 def test_thirty_outsiders_and_long_names_stay_readable(page, shared_site, crowded):

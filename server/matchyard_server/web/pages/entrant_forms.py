@@ -9,6 +9,7 @@ from matchyard.wire.entrants import Challenge, EntrantChange, EntrantDraft
 from matchyard_server.dependencies import PathId
 from matchyard_server.entrants import service
 from matchyard_server.ladder.challenges import challenge
+from matchyard_server.lifecycle.entrants import change_entrant
 from matchyard_server.uploads import service as uploads
 from matchyard_server.web.mistakes import FieldError, blaming, read_form
 from matchyard_server.web.names import entrant_named
@@ -52,7 +53,7 @@ def upload(
 def change(entrant_id: PathId, visit: Visiting, switches: Annotated[EntrantChange, Form()]) -> Response:
     user = visit.signed_in()
     with visit.server.writing() as db:
-        service.change_entrant(visit.server, db, service.get_entrant(db, entrant_id, user), switches, user)
+        change_entrant(visit.server, db, service.get_entrant(db, entrant_id, user), switches, user)
     return see_other(f"/entrants/{entrant_id}")
 
 
@@ -69,7 +70,7 @@ def challenge_opponent(
     league = service.get_entrant(visit.db, entrant_id, user).league
     draft = read_form(Challenge, opponent=opponent, rounds=rounds)
     draft.opponent = entrant_named(visit, league, "opponent", opponent).name
-    with blaming("opponent", ConflictError, InvalidInputError), visit.server.writing() as db:
+    with blaming("opponent", ConflictError, ForbiddenError, InvalidInputError), visit.server.writing() as db:
         challenge(visit.server, db, service.get_entrant(db, entrant_id, user), draft, user)
     return see_other(f"/entrants/{entrant_id}?done=challenge")
 

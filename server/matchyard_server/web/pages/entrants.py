@@ -58,7 +58,7 @@ def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, 
         standing=standing,
         row=board.row_of(entrant.id),
         strength=strengths(server, snapshot, [entrant.id], wait=False)[0] if standing else None,
-        progress=progress_of(server, db, league.id, entrant.id),
+        progress=progress_of(server, db, league.id, entrant.id, visit.user),
         is_champion=current_champion(db, league.id) is entrant,
         findings=[
             one for one in guard_report(server, snapshot, wait=False).findings if entrant.name in one.entrants

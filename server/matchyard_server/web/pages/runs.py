@@ -10,7 +10,7 @@ from matchyard.errors import NotFoundError
 from matchyard.wire.guard import PickView, RunCurves
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import may_read_source
+from matchyard_server.entrants.service import entrant_view, may_read_source
 from matchyard_server.guard.curves import run_curves
 from matchyard_server.guard.picks import pick
 from matchyard_server.guard.reports import guard_report
@@ -50,7 +50,12 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
         findings=findings,
         suspicions=[suspicion for suspicion in report.suspicions if suspicion.run == name],
         pick=chosen,
-        stopped=[visit.db.get_one(Entrant, entrant) for entrant in stopped[:STOPPED_SHOWN]],
+        stopped=[
+            entrant_view(one, visit.user)
+            for one in visit.db.scalars(
+                checkpoints.where(Entrant.id.in_(stopped[:STOPPED_SHOWN])).order_by(Entrant.id.desc())
+            )
+        ],
         stopped_count=len(stopped),
         downloadable={
             entrant.id for entrant in entrants if entrant.sha256 and may_read_source(visit.user, entrant)
