@@ -1,5 +1,6 @@
 import subprocess
 import unicodedata
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -90,7 +91,8 @@ def test_source_saved_on_windows_packs_as_a_clean_one_does(tmp_path):
 
     pack_file(tmp_path / "weights", tmp_path / "out.py", into=tmp_path / "BOT.PY")
 
-    assert (tmp_path / "out.py").read_bytes().decode() == embed(b"123", source, ".py")
+    note = f"# matchyard: packed from {sha256(b'123').hexdigest()}\n"
+    assert (tmp_path / "out.py").read_bytes().decode() == embed(b"123", source, ".py") + note
 
 
 def test_the_users_source_is_never_overwritten(tmp_path):

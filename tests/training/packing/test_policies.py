@@ -126,7 +126,7 @@ def test_other_networks_translate_to_what_onnxruntime_computes():
     weights, inputs = quantise(model), {"fish": random.normal(size=(1, 12, 20)).astype(np.float32)}
     scope = {"np": np, "WEIGHTS": [one.restored() for one in weights.values()]}
 
-    exec(translate(model.graph, list(weights), ["fish"], ["out"]), scope)
+    exec(translate(model.graph, list(weights), {"fish": "inputs['fish']"}, {"out": "out"}), scope)
 
     expected = onnxruntime.InferenceSession(quantised_model(model).SerializeToString()).run(None, inputs)[0]
     np.testing.assert_allclose(scope["network"](inputs)["out"], expected, rtol=1e-4)
@@ -134,10 +134,10 @@ def test_other_networks_translate_to_what_onnxruntime_computes():
 
 def test_an_operation_that_cannot_be_packed_is_named():
     graph = Graph()
-    graph.apply("Softmax", "fish", name="out")
+    graph.apply("Hardmax", "fish", name="out")
 
-    with pytest.raises(InvalidInputError, match=r"Softmax.*--into"):
-        translate(graph.model("seabed", GAME.contract, {}, {}).graph, [], ["fish"], ["out"])
+    with pytest.raises(InvalidInputError, match=r"Hardmax.*--into"):
+        translate(graph.model("seabed", GAME.contract, {}, {}).graph, [], {"fish": "fish"}, {"out": "out"})
 
 
 def test_a_network_that_would_play_otherwise_once_packed_is_refused():

@@ -3,7 +3,12 @@
 from pathlib import Path
 from typing import Final
 
+import onnx
+from onnx import helper
+
 from matchyard.errors import InvalidInputError, TooLargeError
+from matchyard.formats.bundles import Bundle, bundle
+from matchyard.formats.packed import PACKED_FROM, packed_source
 from matchyard.networks.graph import read_model
 from matchyard_training.packing.characters import SOURCE_LIMIT, check_length, source_length
 from matchyard_training.packing.embedding import CPP_SUFFIXES, embed
@@ -32,19 +37,37 @@ def pack_file(
             )
     if into and quantised:
         raise InvalidInputError("--into keeps the weights as they are, so there is no --quantised network.")
+    whole = bundle(checkpoint)  # As a league would have it: with its external data inside
+    note = PACKED_FROM + (packed_source(whole.rewound()) or whole.artifact.sha256)
     if into:
-        source = check_length(embed(checkpoint.read_bytes(), _read_source(into), into.suffix), limit)
+        source = embed(checkpoint.read_bytes(), _read_source(into), into.suffix)
+        comment = "//" if into.suffix.lower() in CPP_SUFFIXES else "#"
+        source = check_length(source.removesuffix("\n") + f"\n{comment} {note}\n", limit)
     elif out.suffix.lower() in CPP_SUFFIXES:
         raise InvalidInputError(
             "A packed policy is Python, so name it *.py. For C++, give your source as --into."
         )
     else:
-        model = read_model(checkpoint)
-        source = check_length(pack_policy(model), limit)
+        model = _read_whole(checkpoint, whole)
+        source = check_length(f"{pack_policy(model)}# {note}\n", limit)
         if quantised:
-            _write(quantised, quantised_model(model).SerializeToString())
+            cut = quantised_model(model)
+            helper.set_model_props(
+                cut, {one.key: one.value for one in cut.metadata_props} | {"matchyard": note}
+            )
+            _write(quantised, cut.SerializeToString())
     _write(out, source.encode())
     return source_length(source)
+
+
+def _read_whole(checkpoint: Path, whole: Bundle) -> onnx.ModelProto:
+    if whole.size > MAX_INPUT_BYTES:
+        raise TooLargeError(
+            f"With its external data, {checkpoint} has {whole.size:,} bytes, which cannot fit."
+        )
+    if whole.size == checkpoint.stat().st_size:
+        return read_model(checkpoint)
+    return onnx.load_model_from_string(whole.content)
 
 
 def _write(path: Path, content: bytes) -> None:

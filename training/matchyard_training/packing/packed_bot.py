@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from matchyard.games.interface import Tensors
 from matchyard.games.seabed.encoding import encode
-from matchyard.games.seabed.layout import ACTION
+from matchyard.games.seabed.layout import ACTION, DRONES_EACH
 from matchyard.games.seabed.piloting import act_on_logits
 from matchyard.games.seabed.reading import read_views
 from matchyard.games.seabed.replies import phrase_action
@@ -20,11 +20,12 @@ from matchyard_training.packing.characters import from_characters
 def play_match(network: Callable[[Tensors], Tensors], state_size: int) -> None:
     memory, lanes, actions = np.zeros(1, TRACKS), np.zeros(1, np.int64), np.zeros(1, ACTION)
     state = np.zeros((1, state_size), np.float32)
-    np.seterr(over="ignore")  # A sigmoid's exponential may overflow, to the right result
+    np.seterr(over="ignore")  # An exponential may overflow, to the right result
     for views in read_views(input):
         outputs = network({**encode(memory, views, lanes), "state": state})
         state = outputs.get("next_state", state)
-        act_on_logits(memory, views, lanes, outputs["move"], outputs["light"], actions)
+        moves, lights = (outputs[name].reshape(1, DRONES_EACH, -1) for name in ("move", "light"))
+        act_on_logits(memory, views, lanes, moves, lights, actions)
         print(phrase_action(actions[0]), end="", flush=True)
 
 

@@ -12,7 +12,7 @@ from matchyard.errors import InvalidInputError
 from matchyard.games.seabed.game import GAME
 from matchyard.games.seabed.tensors import CONTRACT
 from matchyard_arena.hosts.channel import NEXT_STATE, STATE
-from matchyard_arena.players.onnx_contract import check_contract
+from matchyard_arena.players.onnx_contract import Port, Wiring, wire
 from matchyard_training.packing.bundler import bundle_source
 from matchyard_training.packing.characters import ENCODING_LINE, compress, to_characters
 from matchyard_training.packing.quantising import quantise, quantised_model
@@ -23,13 +23,16 @@ PREAMBLE: Final = "import os\nos.environ['OPENBLAS_NUM_THREADS'] = '1'"
 
 
 def pack_policy(model: onnx.ModelProto) -> str:
-    state_size = _check(model)
-    tensors = quantise(model)
+    wiring = _wiring(model)
+    state_size, tensors = wiring.state_width, quantise(model)
     content = b"".join(one.scales.astype("<f4").tobytes() + one.levels.tobytes() for one in tensors.values())
     layout = [(one.levels.itemsize, one.levels.shape) for one in tensors.values()]
-    outputs = [*CONTRACT.outputs, *([NEXT_STATE] if state_size else [])]
-    network = translate(model.graph, list(tensors), [*CONTRACT.inputs, STATE], outputs)
-    _check_translation(network, model, state_size)
+    inputs = {port.name: _expression(port, wiring.batched) for port in wiring.inputs}
+    outputs = {port.role: port.name for port in wiring.outputs}
+    if state_size:
+        inputs[STATE], outputs[NEXT_STATE] = f"inputs[{STATE!r}]", NEXT_STATE
+    network = translate(model.graph, list(tensors), inputs, outputs)
+    _check_translation(network, model, inputs, outputs, state_size)
     parts = (
         PREAMBLE,
         bundle_source("matchyard_training.packing.packed_bot", "play_match", "unpack_weights"),
@@ -41,8 +44,7 @@ def pack_policy(model: onnx.ModelProto) -> str:
     return f"{ENCODING_LINE}\n{source}\n"
 
 
-def _check(model: onnx.ModelProto) -> int:
-    """Returns the width of its recurrent state."""
+def _wiring(model: onnx.ModelProto) -> Wiring:
     try:
         onnx.checker.check_model(model, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
@@ -53,19 +55,30 @@ def _check(model: onnx.ModelProto) -> int:
         "outputs": _describe(model.graph.output),
         "metadata": {entry.key: entry.value for entry in model.metadata_props},
     }
-    return check_contract(GAME, description)
+    wiring = wire(GAME, description)
+    if any(port.role not in CONTRACT.inputs for port in wiring.inputs):
+        raise InvalidInputError("The network takes a mask, which a packed bot does not compute.")
+    return wiring
 
 
-def _check_translation(network: str, model: onnx.ModelProto, state_size: int) -> None:
+def _expression(port: Port, batched: bool) -> str:
+    shape = (1, *port.shape) if batched else port.shape
+    return f"inputs[{port.role!r}]" + f".reshape{shape}" * (shape != (1, *CONTRACT.inputs[port.role]))
+
+
+def _check_translation(
+    network: str, model: onnx.ModelProto, terms: dict[str, str], names: dict[str, str], state_size: int
+) -> None:
     """Some uses of an operation mean something else in NumPy, and the contest is no place to learn that."""
     random, shapes = np.random.default_rng(0), {**CONTRACT.inputs, STATE: (state_size,)}
     inputs = {name: random.random((1, *shape), np.float32) for name, shape in shapes.items()}
     scope: dict[str, Any] = {"np": np, "WEIGHTS": [one.restored() for one in quantise(model).values()]}
     try:
         exec(network, scope)
-        with np.errstate(over="ignore"):
+        feed = {name: eval(term, {"inputs": inputs}) for name, term in terms.items()}
+        with np.errstate(all="ignore"):
             outputs = scope["network"](inputs)
-            expected: Any = ReferenceEvaluator(quantised_model(model)).run(list(outputs), inputs)
+            expected: Any = ReferenceEvaluator(quantised_model(model)).run(list(names.values()), feed)
         for ours, theirs in zip(outputs.values(), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
             np.testing.assert_equal(np.shape(ours), theirs.shape)

@@ -1,5 +1,6 @@
 """Cuts a model's weights to 8 bits, or 16 where errors cost most or bits cost little."""
 
+import math
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -26,12 +27,13 @@ class Quantised(NamedTuple):
 
 
 def quantise(model: onnx.ModelProto) -> dict[str, Quantised]:
-    """Every float initializer. Biases and the input layers get 16 bits."""
+    """Biases and the input layers get 16 bits. Lone numbers, such as exponents, stay exact."""
     precise = _input_layer_weights(model.graph)
     return {
         tensor.name: _quantise(numpy_helper.to_array(tensor), tensor.name in precise or len(tensor.dims) < 2)
         for tensor in model.graph.initializer
         if tensor.data_type == onnx.TensorProto.FLOAT
+        and (math.prod(tensor.dims) != 1 or np.isnan(numpy_helper.to_array(tensor)).any())
     }
 
 
