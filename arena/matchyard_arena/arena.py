@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -12,7 +13,9 @@ from matchyard.games.registry import find_game, library_of
 from matchyard.wire.bots import BotKind, BotSpec
 from matchyard_arena.bots import Bot
 from matchyard_arena.cache import BotCache
+from matchyard_arena.conversion import Converter
 from matchyard_arena.environments import Environments
+from matchyard_arena.interpreters import interpreter
 from matchyard_arena.languages import installed_languages
 from matchyard_arena.loop import MatchLoop
 from matchyard_arena.players.builtins import BuiltinPlayer
@@ -21,13 +24,14 @@ from matchyard_arena.players.launching import Sandboxes
 from matchyard_arena.players.onnx_contract import contract_of, wire
 from matchyard_arena.players.onnx_policies import OnnxPlayer
 from matchyard_arena.players.onnx_sessions import OnnxSessions
+from matchyard_arena.players.policy_processes import PolicyProcesses
 from matchyard_arena.players.programs import ProgramPlayer
-from matchyard_arena.players.python_policies import PolicyProcesses, PythonPlayer
-from matchyard_arena.preparation import Fetch, prepare_upload
+from matchyard_arena.players.python_policies import NetworkPlayer, PythonPlayer
+from matchyard_arena.preparation import TORCH, Fetch, prepare_upload
 from matchyard_arena.referee import LoopReferee
-from matchyard_arena.resolving import resolve_bot
+from matchyard_arena.resolving import AnyRuntime, resolve_bot
 from matchyard_arena.sandbox.client import Sandbox
-from matchyard_arena.trials import ONNX_TRIAL_TURNS, TRIAL_MATCHES, try_policy
+from matchyard_arena.trials import TRIAL_MATCHES, try_policy
 from matchyard_bots.registry import format_builtin, parse_builtin
 
 
@@ -53,7 +57,8 @@ class Arena:
         self._onnx_sessions = OnnxSessions(self.sandboxes)
         self._environments = Environments(self.sandboxes)
         self._checked: set[object] = set()  # Loading a large model again would evict others.
-        self._policy_processes = PolicyProcesses(self.sandboxes)
+        self._policy_processes = PolicyProcesses(self.sandboxes, self.cache)
+        self._converter = Converter(self.cache, self._policy_processes, self._onnx_sessions, self.loop)
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +88,7 @@ class Arena:
         )
 
     def languages(self) -> list[str]:
-        return installed_languages()
+        return [*installed_languages(), *interpreter(None).packages & {TORCH}]
 
     def setup(
         self, game: str, options: Mapping[str, object], seats: int | None = None, folder: Path | None = None
@@ -101,9 +106,11 @@ class Arena:
         if spec.upload is None:
             text = format_builtin(*parse_builtin(setup.game.name, spec.builtin or ""))
             return Bot(name or text, BotKind.BUILTIN, builtin=text)
-        bot = prepare_upload(
-            name or spec.upload.filename, spec.upload, spec.runtime, fetch, self.cache, self.sandbox
-        )
+        name = name or spec.upload.filename
+        bot = prepare_upload(name, spec.upload, spec.runtime, fetch, self.cache, self.sandbox, spec.python)
+        bot = replace(bot, owner=spec.owner, temperature=spec.temperature)
+        if bot.network:
+            bot = self._converter.converted(bot, setup)
         if bot.kind == BotKind.ONNX_POLICY and (setup.game, bot.weights) not in self._checked:
             try:
                 wire(setup.game, self._onnx_sessions.describe(str(bot.weights)))
@@ -113,12 +120,12 @@ class Arena:
         return bot
 
     def verify(self, bot: Bot, setup: Setup) -> None:
-        """Raise UnplayableBotError for an ONNX policy that ever fails, or a Python one that fails at once."""
-        if turns := {BotKind.ONNX_POLICY: ONNX_TRIAL_TURNS, BotKind.PYTHON_POLICY: 1}.get(bot.kind):
+        """Raise UnplayableBotError for a network that ever fails, or a Python policy that fails at once."""
+        if bot.kind in (BotKind.ONNX_POLICY, BotKind.PYTHON_POLICY):
             with self.loop(setup, [bot], TRIAL_MATCHES) as loop:
-                try_policy(loop, turns)
+                try_policy(loop, bot)
 
-    def resolve(self, text: str, setup: Setup, runtime: str | Path | None = None) -> Bot:
+    def resolve(self, text: str, setup: Setup, runtime: AnyRuntime = None) -> Bot:
         """Prepare and verify a bot as a command line names it."""
 
         def prepare(spec: BotSpec, fetch: Fetch, name: str) -> Bot:
@@ -144,9 +151,11 @@ class Arena:
     def _make_player(self, setup: Setup, bot: Bot, ledger: Ledger, lanes: int) -> Player:
         match bot.kind:
             case BotKind.BUILTIN:
-                return BuiltinPlayer(setup, bot.builtin or "", lanes)
+                return BuiltinPlayer(setup, bot.builtin or "", lanes, ledger)
             case BotKind.ONNX_POLICY:
                 return OnnxPlayer(setup, contract_of(setup.game), ledger, self._onnx_sessions, lanes)
+            case BotKind.PYTHON_POLICY if bot.network:
+                return NetworkPlayer(setup, contract_of(setup.game), ledger, self._policy_processes, lanes)
             case BotKind.PYTHON_POLICY:
                 return PythonPlayer(setup, ledger, self._policy_processes)
             case BotKind.PROGRAM | BotKind.PROGRAM_WITH_WEIGHTS:

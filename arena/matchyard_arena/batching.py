@@ -8,6 +8,7 @@ from matchyard.results import Fixture
 from matchyard.wire.bots import BotKind
 from matchyard_arena.bots import Bot
 from matchyard_arena.players import onnx_sessions
+from matchyard_arena.players.policy_processes import runtime_of
 
 Batch: TypeAlias = dict[int, Fixture]  # By their place among all the fixtures
 
@@ -20,15 +21,16 @@ MIN_CACHED_MATCHES: Final = 32  # In a smaller batch, each step's own cost outwe
 def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple[list[Batch], Batch]:
     """Groups of fixtures to play together, and those to play one at a time because a program takes part."""
     programs = {index for index, bot in enumerate(bots) if not bot.kind.batched}
-    policies = {index for index, bot in enumerate(bots) if bot.kind == BotKind.PYTHON_POLICY}
+    runtimes = [runtime_of(bot) if bot.kind == BotKind.PYTHON_POLICY else None for bot in bots]
+    policies = {index: runtimes.index(runtime) for index, runtime in enumerate(runtimes) if runtime}
     batches: defaultdict[object, Batch] = defaultdict(dict)
     singles, repeats = {}, Counter[object]()
     # Side by side, the matches of one pairing make for few and large calls to each bot.
     for index, fixture in sorted(enumerate(fixtures), key=lambda item: sorted(item[1].players)):
         if not programs.isdisjoint(fixture.players):
             singles[index] = fixture
-        elif own := frozenset(policies.intersection(fixture.players)):
-            # A Python policy needs another process for each repeat of a seed: have few alive at once.
+        elif own := frozenset(policies[player] for player in fixture.players if player in policies):
+            # A runtime needs another process for each repeat of a seed: have few alive at once.
             repeats[own, fixture.seed] += 1
             batches[own, repeats[own, fixture.seed]][index] = fixture
         else:

@@ -143,7 +143,7 @@ class MatchLoop:
         A Python policy reads its id, and could search for the seed that gives it. Its id has a secret key.
         """
         ids = match_ids(b"", seeds, self.setup.seats)
-        readers = [bot != OPEN and self._bots[bot].kind == BotKind.PYTHON_POLICY for bot in bots.tolist()]
+        readers = [bot != OPEN and _reads_views(self._bots[bot]) for bot in bots.tolist()]
         if any(readers):
             return np.where(readers, match_ids(self._match_key, seeds, self.setup.seats), ids)
         return ids
@@ -197,7 +197,8 @@ class MatchLoop:
                 text = self._phrasers[lane].phrase(views[row : row + 1], actions[row : row + 1])
             transcript = self.ledger.records[slot].seats[seat]
             transcript.outputs.append(text.decode(RAW_BYTES))
-            transcript.stderr.append(failure.log if failure else "")
+            if len(transcript.stderr) < len(transcript.outputs):  # A Python policy's player notes its own.
+                transcript.stderr.append(failure.log if failure else "")
 
     def _vacate(self, slots: Indices) -> None:
         if not len(slots):
@@ -214,7 +215,10 @@ class MatchLoop:
     def _player_of(self, index: int) -> int:
         if self._bot_players[index] == _VACANT:
             bot = self._bots[index]
-            family = bot.builtin or bot.kind  # One player stands for all the uploads of a kind.
+            family = bot.builtin or (
+                bot.kind,
+                bot.network,
+            )  # One player stands for all the uploads of a kind.
             if family not in self._player_numbers:
                 self._players.append(self._make_player(bot, self.ledger, len(self._lane_players)))
                 self._player_numbers[family] = len(self._players) - 1
@@ -223,6 +227,10 @@ class MatchLoop:
 
     def _lanes_of(self, slots: Indices) -> Indices:
         return (slots[:, None] * self.setup.seats + np.arange(self.setup.seats)).ravel()
+
+
+def _reads_views(bot: Bot) -> bool:
+    return bot.kind == BotKind.PYTHON_POLICY and not bot.network
 
 
 def match_ids(key: bytes, seeds: Indices, seats: int) -> NDArray[np.uint64]:

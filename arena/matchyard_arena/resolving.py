@@ -3,64 +3,91 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple, TypeAlias
 
 from matchyard.errors import InvalidInputError, UnplayableBotError
-from matchyard.formats.bundles import bundle
+from matchyard.formats.bundles import Bundle, bundle, bundle_weights
 from matchyard.wire.bots import Artifact, BotKind, BotSpec
 from matchyard_arena.bots import SHELL, WEIGHTS_VARIABLE, Bot
 from matchyard_arena.preparation import Fetch
-from matchyard_arena.recipes import fill, is_program
+from matchyard_arena.recipes import fill
+from matchyard_arena.weights import is_program
 from matchyard_bots.registry import PREFIX as BUILTIN_PREFIX
 
 COMMAND_PREFIX: Final = "cmd:"
+WEIGHTS_PREFIX: Final = "weights:"  # For a checkpoint that has code in it
+
+
+class Runtime(NamedTuple):
+    """What plays a checkpoint."""
+
+    source: str | Path | None = None  # A path or a `cmd:`; None if the checkpoint holds its network
+    python: str | None = None
+
+
+AnyRuntime: TypeAlias = Runtime | str | Path | None
 
 
 def resolve_bots(
-    resolve: Callable[[str, str | None], Bot], texts: Sequence[str], runtime: str | None = None
+    resolve: Callable[[str, AnyRuntime], Bot],
+    texts: Sequence[str],
+    runtimes: Sequence[str] = (),
+    python: str | None = None,
 ) -> list[Bot]:
-    """A runtime plays each file among `texts` that is not a program itself."""
-    weights = {text for text in texts if runtime and _is_file(text) and not is_program(Path(text))}
-    if runtime and not weights:
-        raise InvalidInputError("--runtime plays files of weights, and none of these bots is one.")
-    bots = {text: resolve(text, runtime if text in weights else None) for text in dict.fromkeys(texts)}
-    return [bots[text] for text in texts]
+    """One runtime plays all the weights among `texts`. Of several, each plays the next weights."""
+    seats = [seat for seat, text in enumerate(texts) if (runtimes or python) and _is_weights(text)]
+    if len(runtimes) != len(seats) or len(runtimes) == 1:
+        # An ONNX file plays by itself, unless it is all that the runtime could be meant for.
+        seats = [seat for seat in seats if not texts[seat].lower().endswith(".onnx")] or seats
+    if (runtimes or python) and not seats:
+        raise InvalidInputError(
+            f"--{'runtime' if runtimes else 'python'} plays weights, and none of these bots is only that. "
+            f"If one is, though it has code in it, name it as {WEIGHTS_PREFIX}PATH."
+        )
+    if len(runtimes) not in (0, 1, len(seats)):
+        raise InvalidInputError(
+            f"Give --runtime once, or once for each of the {len(seats)} seats with weights."
+        )
+    sources = runtimes if len(runtimes) > 1 else [*runtimes, None][:1] * len(seats)
+    chosen = {seat: Runtime(source, python) for seat, source in zip(seats, sources, strict=True)}
+    wanted = [(text, chosen.get(seat)) for seat, text in enumerate(texts)]
+    bots = {one: resolve(*one) for one in dict.fromkeys(wanted)}
+    return [bots[one] for one in wanted]
 
 
-def resolve_bot(text: str, runtime: str | Path | None, prepare: Callable[[BotSpec, Fetch, str], Bot]) -> Bot:
-    """With a `runtime`, which is a path or a `cmd:`, `text` is the path of the weights that it plays."""
+def resolve_bot(text: str, runtime: AnyRuntime, prepare: Callable[[BotSpec, Fetch, str], Bot]) -> Bot:
+    """With a `runtime`, `text` is the path of the weights that it plays."""
+    source, python = runtime if isinstance(runtime, Runtime) else Runtime(runtime)
+    path = Path(text.removeprefix(WEIGHTS_PREFIX))
     if text.startswith(COMMAND_PREFIX):
         return _own_command(text, text)
-    if runtime is not None and not _is_file(text):
-        raise InvalidInputError(f"There is no file of weights at {text}.")
-    if str(runtime).startswith(COMMAND_PREFIX):
-        return _own_command(text, str(runtime), Path(text).resolve())
-    contents: dict[Artifact, bytes] = {}
+    if source is not None and not path.exists():
+        raise InvalidInputError(f"There is no file of weights at {path}.")
+    if str(source).startswith(COMMAND_PREFIX):
+        return _own_command(text, str(source), path.resolve())
+    bundles: dict[Artifact, Bundle] = {}
 
-    def bundled(path: str | Path) -> Artifact:
-        made = bundle(Path(path))
-        contents[artifact := made.artifact] = made.content
-        return artifact
+    def kept(made: Bundle) -> Artifact:
+        bundles[made.artifact] = made
+        return made.artifact
 
     if text.startswith(BUILTIN_PREFIX):
         spec = BotSpec(builtin=text)
+    elif source is None:
+        spec = BotSpec(upload=kept(bundle(path)), python=python)
     else:
-        spec = BotSpec(upload=bundled(text), runtime=None if runtime is None else bundled(runtime))
+        spec = BotSpec(upload=kept(bundle_weights(path)), runtime=kept(bundle(Path(source))), python=python)
     with tempfile.TemporaryDirectory() as folder:
-
-        def fetch(artifact: Artifact) -> Path:
-            path = Path(folder, artifact.sha256)
-            path.write_bytes(contents[artifact])
-            return path
-
         try:
-            return prepare(spec, fetch, text)
+            return prepare(spec, lambda artifact: bundles[artifact].save(Path(folder, artifact.sha256)), text)
         except UnplayableBotError as error:
             raise UnplayableBotError(f"{text}: {error}", error.log) from error
 
 
-def _is_file(text: str) -> bool:
-    return not text.startswith((COMMAND_PREFIX, BUILTIN_PREFIX)) and Path(text).is_file()
+def _is_weights(text: str) -> bool:
+    if text.startswith((COMMAND_PREFIX, BUILTIN_PREFIX, WEIGHTS_PREFIX)):
+        return text.startswith(WEIGHTS_PREFIX)
+    return not is_program(Path(text))
 
 
 def _own_command(name: str, text: str, weights: Path | None = None) -> Bot:

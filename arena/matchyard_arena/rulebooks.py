@@ -23,7 +23,7 @@ from matchyard_arena.external.referee import ExternalReferee
 from matchyard_arena.pool import OpenReferee
 from matchyard_arena.preparation import Fetch
 from matchyard_arena.progress import Progress
-from matchyard_arena.resolving import resolve_bot
+from matchyard_arena.resolving import AnyRuntime, resolve_bot
 
 Played: TypeAlias = tuple[list[MatchResult], list[RefereeError]]
 
@@ -51,7 +51,7 @@ class Rulebook(ABC):
     @abstractmethod
     def play(self, bots: Sequence[Bot], fixtures: Sequence[Fixture], progress: Progress) -> Played: ...
 
-    def resolve(self, text: str, runtime: str | None = None) -> Bot:
+    def resolve(self, text: str, runtime: AnyRuntime = None) -> Bot:
         """Prepare and verify a bot as a command line names it."""
         return resolve_bot(text, runtime, self._prepare)
 
@@ -132,7 +132,7 @@ class _LoopRulebook(Rulebook):
     def play(self, bots: Sequence[Bot], fixtures: Sequence[Fixture], progress: Progress) -> Played:
         return self._arena.referee(self.setup).play(bots, fixtures, progress), []
 
-    def resolve(self, text: str, runtime: str | None = None) -> Bot:
+    def resolve(self, text: str, runtime: AnyRuntime = None) -> Bot:
         return self._arena.resolve(text, self.setup, runtime)
 
 

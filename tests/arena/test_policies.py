@@ -12,7 +12,7 @@ from matchyard.results import Fixture, rotations
 from matchyard.wire.bots import BotKind
 from matchyard_arena import pool
 from matchyard_arena.bots import Bot
-from matchyard_arena.players import onnx_sessions, python_policies
+from matchyard_arena.players import onnx_sessions, policy_processes
 
 from tests.arena.bots import (
     DUEL,
@@ -328,8 +328,8 @@ def test_when_a_batch_fails_only_the_match_that_fails_alone_is_lost(arena, tmp_p
 def test_python_policies_stay_warm_between_jobs_within_a_memory_budget(
     arena, tmp_path, monkeypatch, idle_bytes, restarts
 ):
-    monkeypatch.setattr(python_policies, "MIN_IDLE_PROCESSES", 1)
-    monkeypatch.setattr(python_policies, "MAX_IDLE_BYTES", idle_bytes)
+    monkeypatch.setattr(policy_processes, "MIN_IDLE_PROCESSES", 1)
+    monkeypatch.setattr(policy_processes, "MAX_IDLE_BYTES", idle_bytes)
     bots = [make_bot(arena, tmp_path, {f"warm{number}.py": POLICY}) for number in range(3)]
     monkeypatch.setattr(arena.sandbox, "start", start := Mock(wraps=arena.sandbox.start))
 

@@ -1,7 +1,9 @@
-"""Loads one Python policy, and calls its `act` on request."""
+"""Holds one runtime's checkpoints, each as a Python policy or a torch network, and asks them on request.
+
+It may run in the trainer's own environment, so it and what it imports need only Python 3.10 and NumPy.
+"""
 
 import ast
-import importlib.util
 import inspect
 import mmap
 import os
@@ -9,64 +11,80 @@ import sys
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype
 from numpy.typing import NDArray
 
 from matchyard_arena.hosts.channel import records_in, serve
+from matchyard_arena.hosts.workspaces import RefusalError, Workspace, import_file
 
 
-class WrongActionsError(Exception):
-    pass
+class Checkpoint(Protocol):
+    def handle(self, request: dict[str, Any], shared: mmap.mmap) -> dict[str, Any]: ...
 
 
 class PolicyHost:
-    def __init__(self, target: str) -> None:
-        self._target = target
+    def __init__(self) -> None:
+        self._source = Path.cwd()
+        self._workspaces: dict[int, Workspace] = {}
+        self._checkpoints: dict[int, Checkpoint] = {}
 
     def handle(self, request: dict[str, Any], shared: mmap.mmap) -> object:
+        for dropped in request.get("drop", ()):
+            self._checkpoints.pop(dropped, None)
+            if workspace := self._workspaces.pop(dropped, None):
+                workspace.remove()
+        number = request["checkpoint"]
         try:
-            if "rows" in request:
-                views, actions = records_in(shared, self._view_dtype, self._action_dtype, request["rows"])
-                _store(self._policy.act(views.copy()), actions)
-            else:
-                self._load(request)
-        except WrongActionsError as error:
+            if number not in self._workspaces:
+                self._workspaces[number] = Workspace(self._source, number)
+            with self._workspaces[number]:
+                if number in self._checkpoints:
+                    return self._checkpoints[number].handle(request, shared)
+                self._checkpoints[number] = _load(request)
+                return {}
+        except RefusalError as error:
+            if error.__cause__:
+                traceback.print_exception(error.__cause__)
             return {"invalid": str(error)}
         except Exception as error:
             traceback.print_exc()
             return {"raised": type(error).__name__}
-        return {}
 
-    def _load(self, request: dict[str, Any]) -> None:
+
+def _load(request: dict[str, Any]) -> Checkpoint:
+    if request["weights"]:
+        os.environ["MATCHYARD_WEIGHTS"] = request["weights"]
+    if "shapes" not in request:
+        return PythonPolicy(request)
+    from matchyard_arena.hosts.torch_networks import TorchNetwork
+
+    return TorchNetwork(request, *sys.argv[1:3])
+
+
+class PythonPolicy:
+    def __init__(self, request: dict[str, Any]) -> None:
         self._view_dtype = descr_to_dtype(ast.literal_eval(request["view_dtype"]))
         self._action_dtype = descr_to_dtype(ast.literal_eval(request["action_dtype"]))
-        offered = {
-            **request["context"],
-            "weights": os.environ.get("MATCHYARD_WEIGHTS"),
-            "action_dtype": self._action_dtype,
-        }
-        policy_class = _find_class(self._target)
+        offered = {**request["context"], "weights": request["weights"], "action_dtype": self._action_dtype}
+        policy_class = _find_class(sys.argv[1])
         wanted = inspect.signature(policy_class).parameters
         self._policy = policy_class(**{name: value for name, value in offered.items() if name in wanted})
+
+    def handle(self, request: dict[str, Any], shared: mmap.mmap) -> dict[str, Any]:
+        views, actions = records_in(shared, self._view_dtype, self._action_dtype, request["rows"])
+        _store(self._policy.act(views.copy()), actions)
+        return {}
 
 
 def _find_class(target: str) -> Any:
     file, _, class_name = target.partition(":")
-    path = Path(file).absolute()
-    sys.path[:0] = [str(path.parent), str(Path.cwd())]
-    spec = importlib.util.spec_from_file_location("uploaded_policy", path)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{file} is not a Python file.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    module = import_file(file)
     if class_name:
         return getattr(module, class_name)
-    own = (
-        value for value in vars(module).values() if inspect.isclass(value) and value.__module__ == spec.name
-    )
+    own = (one for one in vars(module).values() if inspect.isclass(one) and one.__module__ == module.__name__)
     acting = {value for value in own if hasattr(value, "act")}
     leaves = [value for value in acting if acting.isdisjoint(value.__subclasses__())]
     chosen = [value for value in leaves if value.__name__ == "Policy"] or leaves
@@ -98,10 +116,8 @@ def _store(returned: Any, actions: NDArray[np.void]) -> None:
                 raise ValueError(f"{name!r} holds NaN or infinity")
             actions[name] = values
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise WrongActionsError(
-            f"act must return one action for each view, of {actions.dtype}: {error}"
-        ) from error
+        raise RefusalError(f"act must return one action for each view, of {actions.dtype}: {error}") from None
 
 
 if __name__ == "__main__":
-    serve(PolicyHost(sys.argv[1]).handle)
+    serve(PolicyHost().handle)

@@ -60,6 +60,12 @@ class Host:
         self._conversation.drain_stderr()
         return self._log.decode(errors="replace")
 
+    def take_log(self) -> str:
+        """The end of what it has printed since the last time."""
+        printed = self.log()
+        self._log.clear()
+        return printed
+
     def is_alive(self) -> bool:
         try:
             return self._conversation.process.wait(0) is None

@@ -42,8 +42,11 @@ def play(
     option: GameOptions = None,
     jobs: Jobs = None,
     runtime: Annotated[
-        str | None,
-        typer.Option(metavar="BOT", help="The program or Python policy that plays files of weights."),
+        list[str] | None,
+        typer.Option(metavar="BOT", help="What plays the weights: once for all, or once for each in order."),
+    ] = None,
+    python: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The Python that loads them, such as the trainer's.")
     ] = None,
     temperature: Annotated[
         list[float] | None,
@@ -63,6 +66,7 @@ def play(
     from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
+    from matchyard_arena.interpreters import python_at
     from matchyard_arena.pool import RefereePool, sensible_jobs
     from matchyard_arena.resolving import resolve_bots
     from matchyard_arena.rulebooks import local_rulebook
@@ -91,13 +95,12 @@ def play(
         temperatures = _by_seat(temperature or [], len(names))
         replay_files = None
         if replay and setup:
-            flags = [f"--runtime={runtime}"] * bool(runtime) + [
-                f"--referee-file={file}" for file in referee_file or []
-            ]
+            given = {"runtime": runtime, "python": python and [python], "referee-file": referee_file}
+            flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or ()]
             replay_files = ReplayFiles(replay, setup, games, [game, *flags], temperatures)
         report = PlayReport(names, games, as_json=as_json)
         task = bar.add_task("Preparing", total=games)
-        ready = resolve_bots(rulebook.resolve, names, runtime)
+        ready = resolve_bots(rulebook.resolve, names, runtime or (), python_at(python) if python else None)
         if temperatures:
             ready = [replace(bot, temperature=own) for bot, own in zip(ready, temperatures, strict=True)]
         bar.update(task, description="Playing")

@@ -46,6 +46,11 @@ class Manifest(Settings):
     main: Text | None = None  # The source file to start from, where several could be meant
     language: Text | None = None  # A row of the language table, where the suffix is not enough
     policy: Text | None = None  # A Python policy, as FILE.py or FILE.py:CLASS
+    network: Text | None = (
+        None  # What makes a runtime's torch network, as FILE.py:CLASS or FILE.py:CLASS(...)
+    )
+    weights_file: Text | None = None  # The network's file, in a checkpoint that is a folder
+    weights_key: Text | None = None  # Where the network's weights are, in a file that holds several sets
     include: list[Text] = Field(default_factory=list)  # Patterns of files to upload though git ignores them
     arguments: list[Text] = Field(default_factory=list)  # Added to the command that runs it
     environment: dict[Variable, Text] = Field(default_factory=dict)

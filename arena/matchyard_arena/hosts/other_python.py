@@ -1,0 +1,18 @@
+"""Starts a host under a Python that does not have Matchyard, and lends it nothing else of our environment.
+
+Its arguments are that Python's user site folder, the host's module, and the host's own arguments.
+"""
+
+import runpy
+import site
+import sys
+from pathlib import Path
+from types import ModuleType
+
+if __name__ == "__main__":
+    user_site, host = sys.argv.pop(1), sys.argv.pop(1)
+    if user_site:
+        site.addsitedir(user_site)
+    package = sys.modules["matchyard_arena"] = ModuleType("matchyard_arena")
+    package.__path__ = [str(Path(__file__).parents[1])]
+    runpy.run_module(host, run_name="__main__", alter_sys=True)
