@@ -1,5 +1,6 @@
 """The trainer's hyperparameters."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Final, Self
 
@@ -11,8 +12,8 @@ from matchyard_training.envs.batched import SHAPING
 from matchyard_training.envs.survey import seats_at_once, survey
 
 ENTROPY_WEIGHT: Final = 0.01
-MIXING_ENTROPY: Final = 0.4  # Over a match, where a fixed choice can be exploited
-MOST_ENTROPY_WEIGHT: Final = 0.2
+MIXING_ENTROPY_WEIGHT: Final = 0.2  # Where a fixed choice can be exploited
+SHORT_MATCH: Final = 4  # Decisions of a seat
 
 
 class Hyperparameters(Settings):
@@ -51,9 +52,9 @@ def settings_for(setup: Setup, changes: Mapping[str, object]) -> Hyperparameters
     defaults: dict[str, object] = {"float32": game.training.network is None}
     if game.default_temperature or game.amounts:
         length, stake = survey(setup)
-        defaults["entropy_weight"] = min(max(MIXING_ENTROPY / length, ENTROPY_WEIGHT), MOST_ENTROPY_WEIGHT)
+        defaults["entropy_weight"] = MIXING_ENTROPY_WEIGHT * entropy_share(length)
         # Where every match is drawn, scaling up the advantages would drown the entropy bonus for good.
-        defaults["advantage_floor"] = length**-0.5
+        defaults["advantage_floor"] = 1
         defaults |= {"shaping": 1 / stake} if game.amounts else {}
     if setup.seats == 1:
         defaults["league_share"] = 0
@@ -68,3 +69,8 @@ def settings_for(setup: Setup, changes: Mapping[str, object]) -> Hyperparameters
         share = validate(model, values, "Hyperparameters").league_share
         values["matches"] = max(round(seats_at_once(setup) / (setup.seats - share * (setup.seats - 1))), 4)
     return validate(model, values, "Hyperparameters")
+
+
+def entropy_share(length: float) -> float:
+    """The share of an entropy bonus that suits a longer match, in which each decision matters less."""
+    return min(math.pow(SHORT_MATCH / length, 1.5), 1)
