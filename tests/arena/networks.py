@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from matchyard.results import rotations
+from matchyard.results import Fixture
 
 FIRST = np.zeros(1, np.int64)
 
 
-def assert_plays_as(arena, setup, bot, choose, rounds=3):
+def assert_plays_as(arena, setup, bot, choose, first_seed=1000):
     """`choose` takes one observation and its mask, as the user's own loop would."""
     bots = [bot, arena.resolve("builtin:random", setup)]
-    fixtures = [one for seed in range(rounds) for one in rotations(next(_seeds), (0, 1), seed)]
+    fixtures = [Fixture(first_seed + match, (match % 2, 1 - match % 2)) for match in range(6)]
     moves = set()
     for fixture in fixtures:
         with arena.loop(setup, bots, 1) as loop:
@@ -25,6 +25,3 @@ def assert_plays_as(arena, setup, bot, choose, rounds=3):
             assert [int(text.split()[0]) for text in loop.ledger.records[0].seats[seat].outputs] == expected
             moves.update(expected)
     assert len(moves) > 1
-
-
-_seeds = iter(range(1000, 10**9))

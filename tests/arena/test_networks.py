@@ -123,7 +123,7 @@ def test_a_network_that_its_export_could_get_wrong_plays_in_torch(
 
     assert bot.kind == BotKind.PYTHON_POLICY
     assert reason in bot.log
-    assert_plays_as(arena, setup, bot, best_of(network))
+    assert_plays_as(arena, setup, bot, best_of(network), first_seed=100 * quirk)
 
 
 def test_a_file_cut_short_and_another_games_network_are_refused(arena, setup, runtime, tmp_path):

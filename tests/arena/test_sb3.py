@@ -92,6 +92,8 @@ def best_legal(model, form, normalise=lambda seen: seen):
 def test_a_zip_plays_as_onnx_the_moves_that_it_predicts(arena, setup, tmp_path, algorithm, form, settings):
     policy = "MultiInputPolicy" if form == "whole" else "MlpPolicy"
     model = algorithm(policy, SelfPlay(form), seed=1, **settings).learn(16)
+    for weights in model.policy.parameters():  # So little training would leave it one favourite column.
+        weights.data.normal_(0, 0.5)
     model.save(tmp_path / "model")
 
     bot = arena.resolve(str(tmp_path / "model.zip"), setup)
