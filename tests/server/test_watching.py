@@ -1,217 +1,310 @@
-"""What `watch` takes from a folder, and what it leaves."""
+"""What `watch` enters, against a real server with a simulated worker."""
 
+import itertools
+import os
 import re
+import shlex
+import threading
 import time
-from contextlib import nullcontext
-from unittest.mock import Mock
+from contextlib import contextmanager, suppress
 
 import pytest
+from typer.main import get_command
 
-from matchyard.client.connection import UnreachableError
-from matchyard.client.discovery import NoServerError
+from matchyard.client.connection import Connection, UnreachableError
 from matchyard.client.entrants import Upload
-from matchyard.errors import InvalidInputError
-from matchyard.wire.entrants import EntrantDraft
-from matchyard_cli.watching import watcher
+from matchyard.errors import ConflictError, InvalidInputError, MatchyardError
+from matchyard.runs import uploader
+from matchyard.wire.accounts import Quotas
+from matchyard.wire.leagues import LeagueChange
+from matchyard_cli.commands import runs
+from matchyard_cli.watching import arrivals, files, watcher
 
+from tests.arena.bots import write_files
 from tests.server.conftest import sqlite_only
 from tests.support import MATCHYARD, run_matchyard, wait_until
 from tests.yard import Supervised
 
+pytestmark = sqlite_only
+BROKEN_BUILD = {"failures": [{"cause": "bot", "message": "It does not load."}]}
+
+
+class Scene:
+    """A folder, a league with the runtime `net`, and `watch` in this process."""
+
+    def __init__(self, site, folder):
+        self.site, self.folder, self.league = site, folder, site.league()
+        self.worker, self.stopping = site.worker(), threading.Event()
+        self.clock = itertools.count(int(time.time()) - 1000)
+        site.admin.add_runtime("net", Upload("net.py", b"pass"))
+        folder.mkdir()
+
+    def save(self, *steps, content="weights"):
+        """A second apart, in this order."""
+        for step in steps:
+            (path := self.folder / f"ckpt_{step}.pt").write_text(f"{content} {step}")
+            os.utime(path, (moment := next(self.clock), moment))
+
+    def watch(self, *flags):
+        words = ["watch", self.folder, "--league", self.league, "--runtime", "net", *flags]
+        words += ["--run", "ppo"] * ("--run" not in flags)
+        get_command(runs.app).main(list(map(str, words)), standalone_mode=False)
+
+    def once(self, *flags):
+        with self.beside(lambda: self.worker.work_until(self.stopping.is_set)):
+            self.watch("--once", *flags)
+        return self.names()
+
+    def following(self, *flags):
+        return self.beside(lambda: self.watch(*flags))
+
+    @contextmanager
+    def beside(self, job):
+        (thread := threading.Thread(target=job)).start()
+        try:
+            yield
+        finally:
+            self.stopping.set()
+            thread.join()
+            self.stopping.clear()
+
+    def entrants(self):
+        return self.site.http.get(f"/leagues/{self.league}/entrants").json()["items"]
+
+    def names(self):
+        return [one["name"] for one in self.entrants() if not one["retired"]]
+
 
 @pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "run").mkdir()
-    return tmp_path / "run"
+def scene(site, tmp_path, monkeypatch):
+    scene = Scene(site, tmp_path / "run")
+    look = arrivals.Arrivals.look
+
+    def look_until_stopped(self):
+        if scene.stopping.is_set():
+            raise KeyboardInterrupt
+        look(self)
+
+    monkeypatch.setattr(arrivals.Arrivals, "look", look_until_stopped)
+    for module, name in [(files, "QUIET_S"), (uploader, "FIRST_PAUSE_S"), (watcher, "IDLE_S")]:
+        monkeypatch.setattr(module, name, 0.0)
+    monkeypatch.setattr(watcher, "TICK_S", 0.02)
+    monkeypatch.setattr(watcher, "SERVER_SHARE", 0.5)
+    for name, value in (site.env | {"XDG_STATE_HOME": str(tmp_path / "state")}).items():
+        monkeypatch.setenv(name, value)
+    return scene
 
 
 @pytest.fixture
-def watch(site, folder, monkeypatch):
-    """Uploads what is in the folder, and returns the league's entrants."""
-    monkeypatch.setitem(watcher.QUIET_S, None, 0.0)
-    league, draft = site.league(), EntrantDraft(run="ppo", step=0, runtime="net")
-    site.admin.add_runtime("net", Upload("net.py", b"pass"))
+def outage(monkeypatch):
+    """While it is set, no client gets an answer."""
+    down, send = threading.Event(), Connection.send
 
-    def once(pattern="*"):
-        watcher.Watcher(league, draft, folder, pattern).run(lambda: nullcontext(site.admin), once=True)
-        return site.admin.entrants(league)
+    def send_unless_down(*arguments, **options):
+        if down.is_set():
+            raise UnreachableError("No answer.")
+        return send(*arguments, **options)
 
-    return once
+    monkeypatch.setattr(Connection, "send", send_unless_down)
+    return down
 
 
-def test_logs_and_notes_beside_the_weights_are_left(watch, folder):
-    (folder / "ckpt_100.pt").write_bytes(b"many, many weights")
-    for name in ("ckpt_100.json", "rank0.log", "events.out.tfevents.1798761600.desk.4242.0"):
-        (folder / name).write_bytes(b"{}")
+def held(tmp_path):
+    state = tmp_path.glob("state/matchyard/outbox/*/*/ckpt_*")
+    return sorted(path.read_text() for path in state)
 
-    assert [(one.name, one.filename) for one in watch()] == [("ppo@100", "ckpt_100.pt")]
+
+def test_it_says_how_it_read_the_folder_and_enters_the_newest_of_a_backlog_first(scene, capsys):
+    scene.save(2, 4, 5, 10, 30)
+    (scene.folder / "optimizer_30.pt").write_text("more than the weights")
+
+    assert scene.once() == ["ppo@30", "ppo@2", "ppo@4", "ppo@5", "ppo@10"]
+    assert capsys.readouterr().err.splitlines() == [
+        f"Reading {scene.folder} as ckpt_{{step}}.pt: 5 checkpoints, steps 2 to 30.",
+        "Passing over optimizer_30.pt (the trainer's own state).",
+    ]
+    assert len(scene.once()) == 5
+    assert capsys.readouterr().out == ""
+
+
+def test_a_folder_with_files_but_no_series_fails(scene):
+    (scene.folder / "last-v2.ckpt").write_text("weights")
+
+    with pytest.raises(InvalidInputError, match="no series"):
+        scene.once()
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("ckpt_100.pt", "--runtime"), ("step_100/model.onnx", "--glob '**/*.onnx'")]
+    ("entered", "first", "second"),
+    [
+        pytest.param(True, [100, 200, 300], [100], id="overwritten"),
+        pytest.param(True, [100], [100], id="the only step"),
+        pytest.param(True, [100, 200], [100, 200, 300, 400, 500, 600], id="overtaken"),
+        pytest.param(True, [100, 200], [150, 250], id="other steps"),
+        pytest.param(False, [300, 400], [100, 200], id="before any watch"),
+    ],
 )
-def test_checkpoints_that_the_pattern_misses_are_named_with_the_remedy(site, folder, name, remedy):
-    (folder / name).parent.mkdir(exist_ok=True)
-    (folder / name).write_bytes(b"weights")
-    onnx_only = watcher.Watcher(site.league(), EntrantDraft(run="ppo", step=0), folder, "*.onnx")
+def test_a_restarted_run_is_not_mixed_with_the_old_one(scene, entered, first, second):
+    scene.save(*first)
+    before = scene.once() if entered else []
+    scene.save(*second, content="new")
 
-    with pytest.raises(InvalidInputError, match=f"{name}.*{re.escape(remedy)}"):
-        onnx_only.run(lambda: nullcontext(site.admin), once=True)
+    with pytest.raises(ConflictError, match="started again") as question:
+        scene.once()
 
-
-def test_a_changed_file_retires_its_earlier_version_only_once_it_has_built(site, watch, folder, capsys):
-    for content in (b"half", b"half and the rest"):
-        (folder / "ckpt_100.pt").write_bytes(content)
-        entrants = watch()
-    assert [one.retired for one in entrants] == [False, False]
-    assert "Watch again later" in capsys.readouterr().err
-
-    site.worker().work_until(lambda: all(one.kind for one in site.admin.entrants("spring")))
-
-    assert [(one.version, one.retired) for one in watch()] == [(1, True), (2, False)]
-    assert "Retired ppo@100:v1, now that version 2 has built." in capsys.readouterr().out
+    assert scene.names() == before
+    new_run, old_run = map(shlex.split, re.findall(r"  (--run .*)", str(question.value)))
+    scene.once(*new_run)
+    with suppress(InvalidInputError):  # All of its files may have been overwritten.
+        scene.once(*old_run)
+    assert set(scene.names()) == {f"ppo@{step}" for step in first} | {f"ppo-2@{step}" for step in second}
 
 
-@sqlite_only
-def test_an_overwrite_that_does_not_build_leaves_the_earlier_version_in_play(
-    site, watch, folder, monkeypatch, capsys
-):
-    worker = site.worker()
-    (folder / "ckpt_100.pt").write_bytes(b"weights")
-    watch()
-    worker.run(worker.next_job())
-    worker.built_as = {"failures": [{"cause": "bot", "message": "It does not load."}]}
-    monkeypatch.setattr(watcher, "time", Mock(wraps=time, sleep=lambda _: worker.run(worker.next_job())))
-    (folder / "ckpt_100.pt").write_bytes(b"rubbish!")
+def test_a_restart_in_an_emptied_folder_is_noticed(scene):
+    scene.save(300)
+    scene.once()
+    (scene.folder / "ckpt_300.pt").unlink()
+    (scene.folder / "ckpt_50.pt").write_text("new")
+    os.utime(scene.folder / "ckpt_50.pt", (time.time() + 1, time.time() + 1))
 
-    first, second = watch()
-
-    assert (first.name, first.retired, second.status) == ("ppo@100", False, "failed")
-    assert "ppo@100:v2 cannot play, so no earlier version of it is retired." in capsys.readouterr().err
+    with pytest.raises(ConflictError, match="Step 50 of the run ppo was saved after step 300"):
+        scene.once()
 
 
-def test_the_trainer_may_change_and_delete_files_while_others_are_sent(
-    site, watch, folder, monkeypatch, capsys
-):
-    for step in (1, 2, 3):
-        (folder / f"ckpt_{step}.pt").write_bytes(b"weights")
-    submit = site.admin.submit
+def test_a_copy_of_the_folder_is_no_restart_and_a_resumed_run_goes_on(scene):
+    scene.save(100, 200)
+    scene.once()
+    scene.save(200, 100, 300)
 
-    def submit_while_training(league, upload, draft):
-        if draft.step == 1:
-            (folder / "ckpt_2.pt").write_bytes(b"more weights")
-            (folder / "ckpt_3.pt").unlink()
-        return submit(league, upload, draft)
-
-    monkeypatch.setattr(site.admin, "submit", submit_while_training)
-
-    assert [(one.name, one.size) for one in watch()] == [("ppo@1", 7), ("ppo@2", 12)]
-    assert capsys.readouterr().err == "ckpt_3.pt was deleted before it could be uploaded.\n"
+    assert scene.once() == ["ppo@100", "ppo@200", "ppo@300"]
 
 
-def test_the_newest_of_a_backlog_goes_first_and_the_rest_in_order(watch, folder):
-    for step in (10, 2, 30, 4, 5):
-        (folder / f"ckpt_{step}.pt").write_bytes(b"weights %d" % step)
+@pytest.mark.parametrize(("step", "flags"), [(200, []), (100, ["--same-run"])])
+def test_a_step_saved_again_replaces_the_old_one_only_once_it_has_built(scene, capsys, step, flags):
+    scene.save(100, 200)
+    scene.once()
+    built, scene.worker.built_as = scene.worker.built_as, BROKEN_BUILD
+    scene.save(step, content="rubbish")
 
-    assert [one.step for one in watch()] == [30, 2, 4, 5, 10]
+    with pytest.raises(MatchyardError, match=f"Cannot play: step {step}"):
+        scene.once(*flags)
+    assert scene.names() == ["ppo@100", "ppo@200", f"ppo@{step}:v2"]
+    assert "It does not load. Its earlier version stays in play." in capsys.readouterr().err
 
-
-def test_notes_wait_for_the_weights_that_follow_them(watch, folder, monkeypatch):
-    (folder / "ckpt_1.yaml").write_bytes(b"learning_rate: 0.002")
-    monkeypatch.setattr(watcher.time, "sleep", lambda _: (folder / "ckpt_1.pt").write_bytes(b"weights"))
-    monkeypatch.setattr(watcher, "NOTES_WAIT_S", 600.0)
-    assert [one.filename for one in watch()] == ["ckpt_1.pt"]
-
-    (folder / "ckpt_2.yaml").write_bytes(b"learning_rate: 0.001")
-    assert [one.filename for one in watch()] == ["ckpt_1.pt"]
-
-
-def test_small_text_alone_is_taken_for_weights_until_others_come(site, watch, folder, monkeypatch):
-    monkeypatch.setattr(watcher, "NOTES_WAIT_S", 0.0)
-    (folder / "ckpt_1.json").write_bytes(b"[0.25, 0.5, 0.75]")
-    (folder / "ckpt_2.json").write_bytes(b"[0.5, 0.75, 0.25]")
-    submit = site.admin.submit
-
-    def submit_while_training(league, upload, draft):
-        if upload.filename == "ckpt_1.json":
-            (folder / "ckpt_1.pt").write_bytes(b"weights")
-            (folder / "ckpt_2.json").write_bytes(b"[]")
-        return submit(league, upload, draft)
-
-    monkeypatch.setattr(site.admin, "submit", submit_while_training)
-
-    watch()
-    site.worker().work_until(lambda: all(one.kind for one in site.admin.entrants("spring")))
-
-    assert [(one.filename, one.retired) for one in watch()] == [("ckpt_1.json", True), ("ckpt_1.pt", False)]
+    scene.worker.built_as = built
+    scene.save(step, content="mended")
+    assert sorted(scene.once()) == ["ppo@100", "ppo@200"]
+    assert f"Retired ppo@{step}:v1, now that version 3 has built." in capsys.readouterr().out
 
 
-def test_files_with_one_step_are_told_apart_by_their_paths(watch, folder, capsys):
-    for name in ("a", "b"):
-        (folder / name).mkdir()
-        (folder / name / "step_7.pt").write_bytes(b"weights")
+def test_once_fails_if_nobody_can_build(scene):
+    scene.site.admin.change_league(scene.league, LeagueChange(paused=True))
+    scene.save(1)
 
-    watch("**/*.pt")
-
-    assert "Skipping b/step_7.pt. a/step_7.pt has the same step, 7." in capsys.readouterr().err
+    with pytest.raises(MatchyardError, match=r"Not built yet: step 1\. The league is paused"):
+        scene.once()
 
 
-@pytest.fixture
-def follow(site, watch, folder, monkeypatch):
-    """Watches without --once, for one look at the folder."""
-    monkeypatch.setattr(watcher, "RESCAN_S", 0.0)
-    monkeypatch.setattr(watcher.watchfiles, "watch", lambda *_, **__: [set()])
+def test_failed_checkpoints_are_sent_again_when_the_runtime_is_repaired_even_if_deleted(scene, capsys):
+    built, scene.worker.built_as = scene.worker.built_as, BROKEN_BUILD
+    scene.save(1, 2)
+    with scene.following():
+        scene.worker.work_until(lambda: [one["status"] for one in scene.entrants()] == ["failed"] * 2)
+        (scene.folder / "ckpt_1.pt").unlink()
+        scene.worker.built_as = built
+        scene.site.admin.add_runtime("net", Upload("net.py", b"mended"))
+        scene.worker.work_until(lambda: sorted(scene.names()) == ["ppo@1", "ppo@2"] and scene.entrants()[3:])
 
-    def run(connect):
-        watcher.Watcher("spring", EntrantDraft(run="ppo", step=0, runtime="net"), folder, "*").run(connect)
-        return site.admin.entrants("spring")
-
-    return run
+    assert [(one["version"], one["size"]) for one in scene.entrants()[2:]] == [(2, len("weights 1"))] * 2
+    assert "Sent ppo@1:v2 again" in capsys.readouterr().out
 
 
-@sqlite_only
-def test_a_server_that_is_down_at_the_start_is_waited_for(site, follow, folder, capsys):
-    (folder / "ckpt_1.pt").write_bytes(b"weights")
-    failures = [UnreachableError("No answer."), NoServerError("None is running.")]
+def test_at_a_quota_once_fails_and_watching_keeps_trying(scene, monkeypatch, tmp_path):
+    monkeypatch.setenv("MATCHYARD_TOKEN", scene.site.admin.create_token("ann").secret)
+    scene.site.admin.set_quotas("ann", Quotas(uploads_per_day=1))
+    scene.save(1, 2, 3, content="quota")
+    with pytest.raises(MatchyardError, match="Not entered: steps 2, 3"):
+        scene.once()
 
-    def connect():
-        if failures:
-            raise failures.pop()
-        return nullcontext(site.admin)
+    with scene.following():
+        wait_until(lambda: held(tmp_path) == ["quota 2", "quota 3"])
+        (scene.folder / "ckpt_2.pt").unlink()
+        scene.site.admin.set_quotas("ann", Quotas(uploads_per_day=9))
+        wait_until(lambda: len(scene.names()) == 3)
 
-    assert [one.name for one in follow(connect)] == ["ppo@1"]
+    assert held(tmp_path) == []
+
+
+def test_what_is_deleted_while_the_server_is_down_is_held_within_the_budget(scene, outage, tmp_path, capsys):
+    outage.set()
+    with scene.following("--hold-mb", 20 / 2**20):
+        for step in (1, 2, 3):
+            scene.save(step)
+            wait_until(lambda step=step: f"weights {step}" in held(tmp_path))
+            (scene.folder / f"ckpt_{step}.pt").unlink()
+    outage.clear()
+
     assert capsys.readouterr().err.count("Waiting for the server.") == 1
+    assert scene.once() == ["ppo@2", "ppo@3"]
+    assert held(tmp_path) == []
 
 
-@sqlite_only
-def test_the_command_waits_for_a_server_but_not_with_once_or_a_wrong_league_or_token(site, folder, tmp_path):
-    command = ["watch", folder, "--run", "ppo", "--league"]
+def test_the_trainer_may_change_and_delete_files_while_others_are_sent(scene, monkeypatch, capsys):
+    scene.save(1, 2, 3)
+    send = Connection.send
+
+    def send_while_training(*arguments, **options):
+        if options.get("data", {}).get("step") == 1:
+            (scene.folder / "ckpt_3.pt").unlink()
+        return send(*arguments, **options)
+
+    monkeypatch.setattr(Connection, "send", send_while_training)
+
+    with pytest.raises(MatchyardError, match="Not entered: step 3"):
+        scene.once()
+    assert scene.names() == ["ppo@1", "ppo@2"]
+    assert "Step 3 is not entered. It was deleted" in capsys.readouterr().err
+
+
+def test_a_folder_waits_for_the_files_that_the_one_before_had(scene, monkeypatch):
+    looks, quiet_needed_s = [], files.quiet_needed_s
+    monkeypatch.setattr(
+        files, "quiet_needed_s", lambda *told: looks.append(told[0].step) or quiet_needed_s(*told)
+    )
+    for name in ("checkpoint-1/config.json", "checkpoint-1/model.safetensors", "checkpoint-2/config.json"):
+        write_files(scene.folder, {name: name})
+
+    with scene.following():
+        wait_until(lambda: looks.count(2) > 3)
+        assert scene.names() == ["ppo@1"]
+        write_files(scene.folder, {"checkpoint-2/model.safetensors": "weights"})
+        wait_until(lambda: scene.names()[1:])
+
+    assert [one["filename"] for one in scene.entrants()] == [f"checkpoint-{n}.checkpoint.tar" for n in (1, 2)]
+
+
+def test_notes_wait_for_the_weights_that_follow_them(scene, monkeypatch):
+    (scene.folder / "ckpt_1.yaml").write_text("learning_rate: 0.002")
+    monkeypatch.setattr(arrivals, "NOTES_WAIT_S", 600.0)
+
+    with scene.following("--hyperparameter", "lr=2e-3"):
+        wait_until(lambda: scene.site.admin.runs(scene.league))
+        scene.save(1)
+        wait_until(scene.names)
+
+    assert [one["filename"] for one in scene.entrants()] == ["ckpt_1.pt"]
+
+
+def test_the_command_waits_for_a_server_but_not_with_once_or_a_wrong_league_or_token(site, tmp_path):
+    (tmp_path / "run").mkdir()
+    command = ["watch", tmp_path / "run", "--run", "ppo", "--league"]
     league, nowhere = site.league(), {"MATCHYARD_URL": "", "XDG_STATE_HOME": str(tmp_path / "state")}
 
     with Supervised([*MATCHYARD, *command, league], tmp_path / "watch.log", nowhere) as waiting:
-        assert wait_until(waiting.log.read_text).startswith("Waiting for the server.")
+        wait_until(lambda: "Waiting for the server." in waiting.log.read_text())
 
     run_matchyard(*command, league, "--once", env=nowhere, expect=2)
     assert "autumn" in run_matchyard(*command, "autumn", env=site.env, expect=2).stderr
     assert (
         "token" in run_matchyard(*command, league, env=site.env | {"MATCHYARD_TOKEN": "x"}, expect=2).stderr
     )
-
-
-@sqlite_only
-def test_a_checkpoint_deleted_while_the_server_is_down_is_named(site, watch, follow, folder, capsys):
-    (folder / "ckpt_1.pt").write_bytes(b"weights 1")
-    watch()
-    for step in (2, 3):
-        (folder / f"ckpt_{step}.pt").write_bytes(b"weights %d" % step)
-
-    def connect():
-        if (folder / "ckpt_1.pt").exists():
-            (folder / "ckpt_1.pt").unlink()
-            (folder / "ckpt_2.pt").unlink()
-            (folder / "ckpt_3.pt").rename(folder / "best_3.pt")
-            raise UnreachableError("No answer.")
-        return nullcontext(site.admin)
-
-    assert [one.step for one in follow(connect)] == [1, 3]
-    assert re.findall(r"(\S+) was deleted", capsys.readouterr().err) == ["ckpt_2.pt"]

@@ -1,6 +1,5 @@
-"""`submit`, `watch`, `runtime ...` and `entrant ...`."""
+"""`submit`, `runtime ...` and `entrant ...`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ from matchyard_cli.options import (
     League,
     Run,
     Step,
+    Temperature,
 )
 from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_table
 
@@ -40,6 +40,7 @@ def submit(
     run: Run = None,
     step: Step = None,
     runtime: Runtime = None,
+    temperature: Temperature = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Never offer it as a training opponent.")
     ] = False,
@@ -59,9 +60,15 @@ def submit(
     from matchyard.wire.entrants import EntrantDraft
 
     fields = {"name": name, "run": run, "step": step, "runtime": runtime, "packed_from": packed_from}
-    draft = validate(EntrantDraft, fields | {"held_out": held_out, "tags": tags or []}, "The entrant")
+    given = {
+        name: value for name, value in (fields | {"temperature": temperature}).items() if value is not None
+    }
+    draft = validate(EntrantDraft, given | {"held_out": held_out, "tags": tags or []}, "The entrant")
     with Client() as client:
-        if bot_build := client.league(league).bot_build:
+        found = client.league(league)
+        if found.paused:
+            remark(f"The league is paused, so nothing is built or played until it resumes. {found.paused}")
+        if bot_build := found.bot_build:
             remark(f"This league builds bots with: {bot_build}")
         as_it_is = bot.startswith("builtin:") or (runtime and not build)
         upload = bot if as_it_is else _bundle(Path(bot), build, describe=not (runtime or bot_build))
@@ -73,31 +80,6 @@ def submit(
             (remark if as_json else say)(placed.summary())
     if as_json:
         say_json(entrant.model_dump(mode="json"))
-
-
-@app.command(rich_help_panel="Submit")
-def watch(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    league: League,
-    run: Annotated[
-        str, typer.Option(help="Checkpoints are named RUN@STEP, with the step from the file's name.")
-    ],
-    runtime: Runtime = None,
-    glob: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="By default *.onnx, or every file with --runtime.")
-    ] = None,
-    tags: Tags = None,
-    once: Annotated[bool, typer.Option("--once", help="Upload what is there, and stop.")] = False,
-) -> None:
-    """Upload each checkpoint that appears in a folder, once it is completely written."""
-    from matchyard.client import Client
-    from matchyard.validation import validate
-    from matchyard.wire.entrants import EntrantDraft
-    from matchyard_cli.watching.watcher import Watcher
-
-    draft = validate(EntrantDraft, {"run": run, "step": 0, "runtime": runtime, "tags": tags or []}, "The run")
-    with suppress(KeyboardInterrupt):
-        Watcher(league, draft, folder, glob or ("*" if runtime else "*.onnx")).run(Client, once)
 
 
 @runtime_app.command("add")

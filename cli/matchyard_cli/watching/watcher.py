@@ -1,287 +1,176 @@
-"""Follows a folder, and uploads its checkpoints."""
+"""Uploads a folder's checkpoints, and says how they do."""
 
-import hashlib
+import shlex
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeAlias
 
 import watchfiles
 
 from matchyard.client import Client
-from matchyard.client.connection import UnreachableError
-from matchyard.client.discovery import NoServerError
-from matchyard.client.entrants import Upload
-from matchyard.errors import InvalidInputError, MachineError, TooLargeError
-from matchyard.wire.common import MAX_ID
-from matchyard.wire.entrants import PLAYABLE, EntrantChange, EntrantDraft, EntrantView, Status
+from matchyard.errors import ConflictError, MachineError, NotFoundError, UnplayableBotError
+from matchyard.runs.boards import Board
+from matchyard.runs.restarts import RestartError
+from matchyard.runs.uploader import BACKLOG, BROKEN, Uploader
+from matchyard.wire.entrants import Status
+from matchyard.wire.runs import RunDraft
 from matchyard_cli.terminal import remark, say
-from matchyard_cli.watching.files import (
-    is_log,
-    is_open_for_writing,
-    is_temporary,
-    looks_whole,
-    may_be_notes,
-    step_of,
-)
+from matchyard_cli.watching.arrivals import Arrivals
 
-TICK_MS: Final = 500
-RESCAN_S: Final = 5.0  # Network folders report no changes
-# How long a file must stay unchanged, by whether it looks whole. One that never does is sent in the
-# end, so that the league shows what is wrong with it.
-QUIET_S: Final = {True: 0.0, None: 2.0, False: 60.0}
-NOTES_WAIT_S: Final = 10.0  # For weights to follow a file that may be only notes on them
-FOLLOWED: Final = 4  # Of the newest checkpoints, until each is placed
+Connect: TypeAlias = Callable[[], AbstractContextManager[Client]]
 
-
-@dataclass
-class _File:
-    stamp: tuple[int, int]  # Size and time of change
-    due: float  # When to look at it next
-    unchanged_since: float
-    may_be_notes: bool
-    done: bool = False
+TICK_S: Final = 0.25
+IDLE_S: Final = 3.0  # Between looks when nothing is known to change: network folders report nothing.
+REVIEW_S: Final = 20.0
+SERVER_SHARE: Final = 0.05  # Of the time that may go into asking how the run does
 
 
 class Watcher:
-    _client: Client  # Once `run` has found the server
+    def __init__(
+        self, arrivals: Arrivals, uploader: Uploader, details: RunDraft, board: Board | None
+    ) -> None:
+        self._arrivals, self._uploader, self._details, self._board = arrivals, uploader, details, board
+        self._league, self._run = uploader.league, uploader.run
+        self._reported: set[int] | None = None  # Entrants' ids
+        self._verdict = ""
+        self._follow_up_at = self._review_at = 0.0
 
-    def __init__(self, league: str, draft: EntrantDraft, folder: Path, pattern: str) -> None:
-        if not folder.is_dir():
-            raise InvalidInputError(f"There is no folder at {folder}.")
-        if Path(pattern).is_absolute() or not Path(pattern).name:
-            raise InvalidInputError(f"The pattern must name files within the folder, not {pattern!r}.")
-        self._league, self._draft = league, draft
-        self._folder, self._pattern = folder, pattern
-        self._files: dict[Path, _File] = {}
-        self._vanished: set[Path] = set()  # Gone before their turn came, and not yet reported
-        self._file_of_step: dict[int, Path] = {}
-        self._newest_of_step: dict[int | None, EntrantView] = {}
-        self._unretired = defaultdict[int | None, list[EntrantView]](list)  # By step
-        self._replacements: set[int] = set()  # Ids of new versions, until each has built or failed to
-        self._unplaced: dict[int, int] = {}  # Entrants' ids, by step
+    def once(self, connect: Connect) -> None:
+        """Return when every checkpoint is in and built, or raise."""
+        self._arrivals.look()
+        with connect() as client:
+            self._start(client)
+            self._send(client)
+            while self._arrivals.unfinished:
+                time.sleep(TICK_S)
+                self._arrivals.look()
+                self._send(client)
+            held_up = self._wait_for_builds(client)
+            if self._board and not held_up and self._uploader.newest(Status.PLACING, Status.PLACED):
+                client.wait_until_settled(self._league, self._run)
+                self._board.write(client)
+        self._raise_shortfall(held_up)
 
-    def run(self, connect: Callable[[], AbstractContextManager[Client]], once: bool = False) -> None:
-        self._scan()
-        if not self._files:
-            self._explain_emptiness(once)
-        waiting = False
+    def follow(self, connect: Connect, folder: Path) -> None:
+        """Until Ctrl-C. What cannot be sent is held."""
+        problem = ""
+        self._arrivals.look()
         while True:
             try:
                 # Connect afresh each time: a local server's address and token are known only while it runs.
-                with connect() as self._client:
-                    self._recall_entrants()
-                    return self._upload_all() if once else self._follow()
-            except (NoServerError, UnreachableError) as error:
-                if once:
-                    raise
-                if not waiting:
-                    remark(f"Waiting for the server. {error}")
-                waiting = True
-            time.sleep(RESCAN_S)
-            self._scan()
-
-    def _recall_entrants(self) -> None:
-        entered = [one for one in self._client.entrants(self._league, self._draft.run) if not one.candidate]
-        self._newest_of_step = {entrant.step: entrant for entrant in entered}
-        self._unretired.clear()
-        for entrant in entered:
-            if not entrant.retired:
-                self._unretired[entrant.step].append(entrant)
-
-    def _upload_all(self) -> None:
-        while self._upload_ready():
-            time.sleep(TICK_MS / 1000)
-            self._scan()
-        while self._retire_replaced():
-            time.sleep(TICK_MS / 1000)
-        if self._replacements:
-            remark(
-                "Watch again later to retire the earlier versions: their replacements cannot be built now."
-            )
-
-    def _follow(self) -> None:
-        remark(f"Watching {self._folder / self._pattern} for the run {self._draft.run}. Ctrl-C stops.")
-        scanned_at = 0.0
-        events = watchfiles.watch(
-            self._folder,
-            watch_filter=None,
-            debounce=200,
-            step=10,
-            rust_timeout=TICK_MS,
-            yield_on_timeout=True,
-        )
-        for changes in events:
-            if changes or time.monotonic() > scanned_at + RESCAN_S:
-                self._scan()
-                scanned_at = time.monotonic()
-            try:
-                self._upload_ready()
-                self._retire_replaced()
-                self._report_verdicts()
+                with connect() as client:
+                    self._start(client)
+                    remark(f"Watching {folder} for the run {self._run}. Ctrl-C stops.")
+                    problem = ""
+                    return self._serve(client, folder)
             except MachineError as error:
-                remark(f"{error} Trying again.")
-                time.sleep(RESCAN_S)
+                if not problem:
+                    remark(f"Waiting for the server. {error}")
+                problem = str(error)
+            for _ in range(4):
+                self._uploader.hold()
+                time.sleep(TICK_S)
+                self._arrivals.look()
 
-    def _explain_emptiness(self, once: bool) -> None:
-        """A folder of other files most likely holds checkpoints that the pattern misses."""
-        problem = f"No file in {self._folder} matches {self._pattern}."
-        others = (path.relative_to(self._folder) for path in self._folder.rglob("*") if _is_candidate(path))
-        if other := next((path for path in others if step_of(path) is not None), None):
-            problem += f" To take files such as {other}, "
-            if self._draft.runtime or other.suffix.lower() == ".onnx":
-                problem += f"give --glob '{'**/' * (len(other.parts) > 1)}*{other.suffix}'."
-            else:
-                problem += "name the --runtime that plays them."
-        if once and other:
-            raise InvalidInputError(problem)
-        if once or other:
-            remark(problem)
+    def _start(self, client: Client) -> None:
+        if self._details != RunDraft(name=self._details.name):
+            client.describe_run(self._league, self._details)
+        self._uploader.recall(client)
+        if self._reported is None:
+            self._reported = {entrant.id for entrant in self._uploader.newest(Status.PLACED)}
 
-    def _scan(self) -> None:
-        now, found = time.monotonic(), {}
-        for path in self._folder.glob(self._pattern):
-            with suppress(FileNotFoundError):
-                if _is_candidate(path):
-                    known, stamp = self._files.get(path), _stamp(path)
-                    if known is None or known.stamp != stamp:
-                        known = _File(stamp, now, now, may_be_notes(path, stamp[0]))
-                    found[path] = known
-        self._vanished |= {path for path, file in self._files.items() if not (file.done or path in found)}
-        self._files = found
-
-    def _upload_ready(self) -> bool:
-        """Returns whether any file is still waiting."""
-        if self._vanished:
-            self._report_losses()
-        waiting = [(self._step(path), path, file) for path, file in self._files.items() if not file.done]
-        # Of a step's files the largest goes first: notes saved beside the weights are smaller.
-        waiting.sort(key=lambda item: (item[0] or 0, -item[2].stamp[0], item[1]))
-        if len(waiting) > FOLLOWED:  # The newest's verdict should not wait for a backlog.
-            newest = max(step or 0 for step, *_ in waiting)
-            waiting.sort(key=lambda item: item[0] != newest)
-        weights = self._suffixes_of_weights() if any(file.may_be_notes for *_, file in waiting) else set()
-        for step, path, file in waiting:
-            try:
-                if file.may_be_notes and weights and path.suffix not in weights:
-                    self._skip(
-                        path, file, "It looks like notes on the weights. If it is not, choose it with --glob."
-                    )
-                elif time.monotonic() >= file.due:
-                    self._try_upload(path, step, file)
-            except FileNotFoundError:
-                continue  # The trainer has cleared it away, as the next scan will find.
-            except (TooLargeError, PermissionError) as error:
-                self._skip(path, file, str(error))
-        return not all(file.done for file in self._files.values())
-
-    def _report_losses(self) -> None:
-        """Nothing is lost if its step was entered before, or if the file was only renamed."""
-        safe = {None, *self._newest_of_step, *map(self._step, self._files)}
-        for path in sorted(self._vanished):
-            if self._step(path) not in safe:
-                remark(f"{path.relative_to(self._folder)} was deleted before it could be uploaded.")
-        self._vanished.clear()
-
-    def _suffixes_of_weights(self) -> set[str]:
-        others = (path for path, file in self._files.items() if not file.may_be_notes)
-        return {path.suffix for path in others if self._step(path) is not None}
-
-    def _try_upload(self, path: Path, step: int | None, file: _File) -> None:
-        if step is None or step > MAX_ID:
-            return self._skip(path, file, "Its name holds no step.")
-        if (rival := self._claim(step, path, file)) != path:
-            clash = f"{rival.relative_to(self._folder)} has the same step, {step}."
-            return self._skip(path, file, f"{clash} Choose between them with --glob.")
-        if is_open_for_writing(path):
-            return None
-        content = path.read_bytes()
-        if _stamp(path) != file.stamp:
-            return self._scan()
-        file.due = file.unchanged_since + QUIET_S[looks_whole(path, content)]
-        if self._may_precede_weights(path, file):
-            file.due = max(file.due, file.unchanged_since + NOTES_WAIT_S)
-        if time.monotonic() < file.due:
-            return None
-        if not content:
-            return self._skip(path, file, "It is empty.")
-        entrant = self._newest_of_step.get(step)
-        if entrant is None or entrant.sha256 != hashlib.sha256(content).hexdigest():
-            entrant = self._upload(Upload(path.name, content), step)
-        if self._versions_before(entrant):  # Also if the watch that sent it was stopped before it had built
-            self._replacements.add(entrant.id)
-        file.done = True
-        return None
-
-    def _may_precede_weights(self, path: Path, file: _File) -> bool:
-        """Until the run has a checkpoint, only the pattern can tell what its weights look like."""
-        is_fresh = time.time() - file.stamp[1] / 1e9 < NOTES_WAIT_S
-        is_known = self._newest_of_step or Path(self._pattern).suffix == path.suffix
-        return file.may_be_notes and is_fresh and not is_known
-
-    def _claim(self, step: int, path: Path, file: _File) -> Path:
-        """The file that stands for this step. Weights displace notes, and a larger file one not yet sent."""
-        holder = self._files.get(self._file_of_step.setdefault(step, path))
-        if (
-            holder is None
-            or (holder.may_be_notes and not file.may_be_notes)
-            or (not holder.done and holder.stamp[0] < file.stamp[0])
+    def _serve(self, client: Client, folder: Path) -> None:
+        self._send(client)
+        looked_at, tick_ms = 0.0, round(TICK_S * 1000)
+        for changes in watchfiles.watch(
+            folder, watch_filter=None, debounce=200, step=10, rust_timeout=tick_ms, yield_on_timeout=True
         ):
-            self._file_of_step[step] = path
-        return self._file_of_step[step]
+            if changes or self._arrivals.unfinished or time.monotonic() > looked_at + IDLE_S:
+                self._arrivals.look()
+                looked_at = time.monotonic()
+            if self._uploader.waiting:
+                self._send(client)
+                self._uploader.hold()
+                self._follow_up_at = min(self._follow_up_at, time.monotonic() + TICK_S)
+            if time.monotonic() >= self._follow_up_at:
+                self._follow_up(client)
+                self._report(client)
 
-    def _upload(self, upload: Upload, step: int) -> EntrantView:
-        entrant = self._client.submit(self._league, upload, self._draft.model_copy(update={"step": step}))
-        self._unretired[entrant.step].append(entrant)
-        self._newest_of_step[step] = entrant
-        self._unplaced = dict(sorted((self._unplaced | {step: entrant.id}).items())[-FOLLOWED:])
-        say(f"Entered {entrant.name} from {upload.filename}.")
-        return entrant
+    def _send(self, client: Client) -> None:
+        try:
+            self._uploader.send(client)
+        except RestartError as restart:
+            raise ConflictError(_ask_about(restart, self._run)) from restart
 
-    def _retire_replaced(self) -> bool:
-        """A bad overwrite must not cost a step its good version. Returns whether a build is on its way."""
-        building = False
-        for entrant_id in sorted(self._replacements):
-            progress = self._client.progress(self._league, entrant_id)
-            entrant = progress.entrant
-            if entrant.status in (Status.BUILDING, Status.STALLED):
-                building |= not (progress.blocked or progress.waiting_for)
-                continue
-            if entrant.status in PLAYABLE and not entrant.retired:
-                for earlier in self._versions_before(entrant):
-                    retired = self._client.change_entrant(earlier.id, EntrantChange(retired=True))
-                    self._unretired[earlier.step].remove(earlier)
-                    say(f"Retired {retired.name}, now that version {entrant.version} has built.")
-            else:
-                remark(f"{entrant.name} cannot play, so no earlier version of it is retired.")
-            self._replacements.remove(entrant_id)
-        return building
+    def _follow_up(self, client: Client) -> None:
+        began = time.monotonic()
+        self._uploader.follow_up(client)
+        least_s = TICK_S if self._uploader.newest(Status.BUILDING, Status.PLACING) else IDLE_S
+        self._follow_up_at = began + max(least_s, min((time.monotonic() - began) / SERVER_SHARE, REVIEW_S))
 
-    def _versions_before(self, entrant: EntrantView) -> list[EntrantView]:
-        return [one for one in self._unretired[entrant.step] if one.version < entrant.version]
+    def _report(self, client: Client) -> None:
+        reported = self._reported = self._reported or set()
+        latest = self._uploader.newest(Status.BUILDING, Status.PLACING, Status.PLACED)
+        for entrant in sorted(latest, key=lambda one: one.step or 0)[-BACKLOG:]:
+            if entrant.id not in reported:
+                progress = client.progress(self._league, entrant.id)
+                if progress.entrant.status == Status.PLACED or (
+                    progress.blocked and not progress.entrant.problem
+                ):
+                    say(progress.summary())
+                    reported.add(entrant.id)
+        if reported and time.monotonic() >= self._review_at:
+            self._review_at = time.monotonic() + REVIEW_S
+            with suppress(NotFoundError):  # None of its checkpoints has played yet.
+                self._review(client)
 
-    def _report_verdicts(self) -> None:
-        for step, entrant_id in list(self._unplaced.items()):
-            progress = self._client.progress(self._league, entrant_id)
-            if progress.entrant.status == Status.PLACED or progress.blocked:
-                say(progress.summary())
-                del self._unplaced[step]
+    def _review(self, client: Client) -> None:
+        for run in client.guard(self._league, self._run).runs:
+            if run.name == self._run and run.verdict.title != self._verdict:
+                self._verdict = run.verdict.title
+                say(f"{self._run}: {run.verdict.title}. {run.verdict.reason}")
+        if self._board:
+            self._board.write(client)
 
-    def _skip(self, path: Path, file: _File, reason: str) -> None:
-        file.done = True
-        remark(f"Skipping {path.relative_to(self._folder)}. {reason}")
+    def _wait_for_builds(self, client: Client) -> str | None:
+        """Returns why some cannot be built now, if so."""
+        while True:
+            self._follow_up(client)
+            if not (building := self._uploader.newest(Status.BUILDING)):
+                return None
+            progress = client.progress(self._league, building[0].id)
+            if progress.entrant.status == Status.BUILDING and (progress.blocked or progress.waiting_for):
+                return progress.blocked or f"They wait for {progress.waiting_for}."
+            time.sleep(min(max(self._follow_up_at - time.monotonic(), 0), IDLE_S))
 
-    def _step(self, path: Path) -> int | None:
-        return step_of(path.relative_to(self._folder))
+    def _raise_shortfall(self, held_up: str | None) -> None:
+        uploader = self._uploader
+        shortfalls = {
+            "Not entered": uploader.lost | {one.step for one in uploader.waiting},
+            "Cannot play": {one.step or 0 for one in uploader.newest(*BROKEN)} & uploader.steps,
+            "Not built yet": {one.step or 0 for one in uploader.newest(Status.BUILDING)},
+        }
+        if told := [f"{title}: {_steps(steps)}." for title, steps in shortfalls.items() if steps]:
+            raise UnplayableBotError(" ".join([*told, *filter(None, [held_up])]))
 
 
-def _is_candidate(path: Path) -> bool:
-    return path.is_file() and not (is_temporary(path) or is_log(path))
+def _ask_about(restart: RestartError, run: str) -> str:
+    moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=restart.since_ns // 1000)
+    when, name = moment.astimezone().isoformat(), shlex.quote(run)
+    return (
+        f"{restart} Say which is meant:\n"
+        f"  --run {shlex.quote(f'{run}-2')} --since {when}\n"
+        f"      It is a new run. Add --parent {name} if it went on from that one's weights.\n"
+        f"  --run {name} --until {when}\n"
+        "      Enter only what came before.\n"
+        "  --same-run\n"
+        "      It is all one run. A step's new file replaces the old one."
+    )
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def _steps(steps: set[int]) -> str:
+    listed = ", ".join(map(str, sorted(steps)[:10])) + f" and {len(steps) - 10:,} more" * (len(steps) > 10)
+    return f"step{'s' * (len(steps) > 1)} {listed}"

@@ -41,10 +41,10 @@ class EntrantCalls(Connection):
     def wait_until_placed(
         self, league: str, entrant_id: int, on_progress: Callable[[Progress], object] | None = None
     ) -> Progress:
-        """Return once it is placed, or raise with the reason that it cannot play."""
+        """Return once it is placed or has nobody to play, or raise with the reason that it cannot play."""
         while True:
             progress = self.progress(league, entrant_id, PROGRESS_EVERY_S)
-            if progress.entrant.status == Status.PLACED:
+            if progress.entrant.status == Status.PLACED or progress.alone:
                 return progress
             if progress.entrant.status in (Status.FAILED, Status.BENCHED):
                 raise UnplayableBotError(progress.summary(), self.entrant_log(entrant_id))

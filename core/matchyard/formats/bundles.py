@@ -19,7 +19,8 @@ from tempfile import TemporaryFile
 from typing import IO, Final, cast
 
 from matchyard.errors import InvalidInputError, TooLargeError, UnplayableBotError
-from matchyard.formats.companions import CHUNK_BYTES, companions_of, is_sb3_zip, write_joined
+from matchyard.formats.checkpoints import holds_its_network
+from matchyard.formats.companions import CHUNK_BYTES, companions_of, write_joined
 from matchyard.formats.executables import built_executable, executables, is_executable
 from matchyard.formats.ignored import WEIGHTS_SUFFIXES, without_private
 from matchyard.formats.manifest import MANIFEST_NAME, Manifest, read_manifest
@@ -83,7 +84,7 @@ def bundle(path: Path, build: str | None = None) -> Bundle:
         files, manifest = _build_folder(folder, build)
         return _bundle_archive(path, f"{name}.tar.gz", files | {Path(MANIFEST_NAME): manifest.encode()})
     files = _files_to_send(folder)
-    if model := _only_model(list(files.values())):
+    if model := only_model(list(files.values())):
         return _bundle_file(model, name + model.suffix)
     return _bundle_archive(path, f"{name}.tar.gz", files)
 
@@ -109,7 +110,7 @@ def archive_of(contents: Mapping[Path, Path | bytes]) -> bytes:
 
 def is_model(path: Path) -> bool:
     """Whether it plays with no runtime."""
-    return path.suffix.lower() == ".onnx" or is_sb3_zip(path)
+    return path.suffix.lower() == ".onnx" or holds_its_network(path)
 
 
 def _bundle_file(path: Path, name: str | None = None) -> Bundle:
@@ -146,7 +147,7 @@ def _write_archive(contents: Mapping[Path, Path | bytes], target: IO[bytes], com
                 archive.addfile(member, file)
 
 
-def _only_model(files: list[Path]) -> Path | None:
+def only_model(files: list[Path]) -> Path | None:
     """The model of a checkpoint's folder, in which there is nothing to run."""
     data = (*NOTE_SUFFIXES, *WEIGHTS_SUFFIXES, ".pkl", ".data")
     others = [file for file in files if not file.name.lower().endswith(data) or is_model(file)]
@@ -163,7 +164,7 @@ def _files_to_send(folder: Path, wanted: Callable[[Path], bool] = lambda _: Fals
     except InvalidInputError:
         manifest = Manifest()  # Its build says what is wrong with it.
     included = {path for pattern in manifest.include for path in _matches(folder, pattern)}
-    commands = (manifest.build, manifest.main, manifest.policy, *manifest.arguments)
+    commands = (manifest.build, manifest.main, manifest.policy, manifest.network, *manifest.arguments)
     text = " ".join([MANIFEST_NAME, RUN_SCRIPT, _starts_with(folder, manifest), *filter(None, commands)])
     named = {Path(word) for word in re.findall(r"[\w./+-]+", text) if not Path(word).name.startswith(".")}
 

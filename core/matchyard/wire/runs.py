@@ -1,17 +1,24 @@
 """What is known of a training run besides its checkpoints."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypeAlias
+from typing import Annotated, Final, TypeAlias
 
-from pydantic import Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 
+from matchyard.errors import NotFoundError
 from matchyard.wire.common import Draft, Name, View
 
-Hyperparameter: TypeAlias = bool | int | float | Annotated[str, StringConstraints(max_length=1000)] | None
+MAX_TEXT_LENGTH: Final = 1000
+
+Hyperparameter: TypeAlias = (
+    bool | int | float | Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH)] | None
+)
 
 
 class RunDraft(Draft):
     """What is left out stays as it was. The run need not have a checkpoint yet."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     name: Name
     hyperparameters: dict[Name, Hyperparameter] = Field(
@@ -40,3 +47,11 @@ def differing_hyperparameters(runs: Sequence[RunRecord]) -> list[str]:
     """The names of those that are not the same in all of `runs`."""
     names = {name for run in runs for name in run.hyperparameters}
     return sorted(name for name in names if len({run.hyperparameters.get(name) for run in runs}) > 1)
+
+
+def choose_runs(runs: Sequence[RunRecord], names: Sequence[str]) -> list[RunRecord]:
+    """Those with these names, or all."""
+    by_name = {run.name: run for run in runs}
+    if unknown := [name for name in names if name not in by_name]:
+        raise NotFoundError(f"The league has no run named {unknown[0]!r}.")
+    return [by_name[name] for name in dict.fromkeys(names or by_name)]

@@ -56,7 +56,7 @@ def describe_run(server: Server, db: Session, league: League, user: User, draft:
 
 def list_runs(db: Session, league: League, user: User | None) -> list[RunRecord]:
     """Those with checkpoints, and the user's own that have none yet."""
-    details = {(one.owner_id, one.name): one for one in _details(db, league.id)}
+    details: dict[RunKey, RunDetails] = {(one.owner_id, one.name): one for one in _details(db, league.id)}
     rows = (
         select(
             Entrant.run,

@@ -16,7 +16,7 @@ from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.games.registry import find_game
 from matchyard.networks.initial import initial_policy, network_of
 from matchyard.wire.entrants import EntrantChange
-from matchyard.wire.guard import FindingView
+from matchyard.wire.guard import Advice, Verdict
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_arena.arena import Arena
 from matchyard_training.ppo import link
@@ -175,6 +175,20 @@ def test_a_misspelt_league_is_refused_before_training(league, tmp_path):
     assert not RunFolder(tmp_path).steps()
 
 
+def test_a_league_with_other_rules_is_refused_before_training(yard, league, tmp_path):
+    yard.client.create_league(LeagueDraft(name="other-rules", game="flappy"))
+
+    with pytest.raises(InvalidInputError, match="game=flappy, not seabed"):
+        train(tiny(tmp_path, 1, league="other-rules"))
+
+
+def test_the_league_learns_the_settings_and_a_named_opponent(yard, league, tmp_path):
+    train(tiny(tmp_path, 1, league=league, opponents=["builtin:pusher"]))
+
+    (run,) = yard.client.runs(league)
+    assert (run.trained_against, run.hyperparameters["league_share"]) == (["builtin:pusher"], 0.5)
+
+
 def test_opponents_come_from_the_league_and_are_never_held_out(yard, league, tmp_path):
     yard.client.change_entrant(yard.client.entrant(league, "builtin:banker").id, EntrantChange(held_out=True))
 
@@ -186,20 +200,10 @@ def test_opponents_come_from_the_league_and_are_never_held_out(yard, league, tmp
 
 
 @pytest.mark.parametrize("reaction", [OnFinding.STOP, OnFinding.ROLLBACK])
-def test_a_finding_stops_the_run_or_rolls_it_back(league, tmp_path, monkeypatch, reaction):
+def test_a_verdict_stops_the_run_or_rolls_it_back(yard, league, tmp_path, monkeypatch, reaction):
     train(tiny(tmp_path, 3, export_every_s=0))
-    blanks = dict.fromkeys(("since_step", "before", "after", "margin"))
-    finding = FindingView(
-        kind="overfit",
-        key="k",
-        message="It fell.",
-        run="ppo",
-        entrants=[],
-        opponents=[],
-        matches=[],
-        **blanks,
-    )
-    monkeypatch.setattr(link.LeagueLink, "_read_findings", lambda self, _: self.alarms.append((finding, 96)))
+    verdict = Verdict(advice=Advice.GO_BACK, step=96, reason="It fell.")
+    monkeypatch.setattr(link.LeagueLink, "_after_uploads", lambda self, _: setattr(self, "verdict", verdict))
     notes, frozen = [], {"learning_rate": 1e-12}
 
     last, progress = train(
@@ -214,7 +218,9 @@ def test_a_finding_stops_the_run_or_rolls_it_back(league, tmp_path, monkeypatch,
         )
     )
 
-    assert notes.count("overfit: It fell.") == 1
+    assert notes.count("The league says: go back to step 96. It fell.") == 1
+    retired = [one.step for one in yard.client.entrants(league, "ppo") if one.retired]
+    assert retired == ([192, 288] if reaction == OnFinding.ROLLBACK else [])
     assert progress.steps == (3 if reaction == OnFinding.STOP else 4) * STEPS_PER_UPDATE
     values = [
         read_layers(network_of(SEABED.game), path)["value"].weight

@@ -1,124 +1,82 @@
-"""Talks to a league from a thread of its own, so that training never waits for the server."""
+"""Our trainer's run in a league: it uploads the folder's checkpoints, and draws opponents."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Final, Self
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
 
 from matchyard.client import Client
-from matchyard.errors import InvalidInputError, MachineError, MatchyardError, NotFoundError
-from matchyard.games.seabed.game import GAME
+from matchyard.errors import InvalidInputError
+from matchyard.runs.live import LiveRun
+from matchyard.runs.outbox import Checkpoint, stamp_of
 from matchyard.wire.bots import BotKind
-from matchyard.wire.entrants import EntrantDraft
-from matchyard.wire.guard import FindingView, OpponentQuery
+from matchyard.wire.guard import OpponentQuery
+from matchyard_arena.resolving import COMMAND_PREFIX
 from matchyard_training.ppo.folder import RunFolder
-
-RETRY_S: Final = 10.0
-CLOSING_PATIENCE_S: Final = 30.0
-ALARMING: Final = ("overfit", "regressed", "exploited", "collapse")
+from matchyard_training.ppo.plan import Plan
 
 
-class LeagueLink:
-    """Uploads the folder's checkpoints, and keeps the league's latest answers for the trainer to read."""
-
+class LeagueLink(LiveRun):
     def __init__(
         self,
         league: str,
-        run: str,
+        plan: Plan,
         folder: RunFolder,
+        settings: Mapping[str, object],
         query: OpponentQuery | None,
-        note: Callable[[str], object],
     ) -> None:
+        # Starting from a file uses it up as an outsider, just as playing it does.
+        met = [bot for bot in plan.opponents if not bot.startswith(COMMAND_PREFIX)]
+        used = [
+            *(bot if bot.startswith("builtin:") else Path(bot) for bot in met),
+            *filter(None, [plan.initial]),
+        ]
+        super().__init__(league, plan.run, hyperparameters=settings, trained_against=used, note=plan.on_note)
         self.opponents: dict[str, float] = {}
         self.titles: dict[str, str] = {}  # The league's name for each opponent
-        self.alarms: list[tuple[FindingView, int]] = []  # Each with the step that the league would pick
-        self._league, self._run, self._folder, self._query, self._note = league, run, folder, query, note
-        self._uploaded: set[int | None] | None = None
-        self._problem = ""
-        self._woken, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-
-    def __enter__(self) -> Self:
-        """A wrong league or token is refused now. A server that is down is not."""
-        try:
-            self._exchange()
-        except MachineError as error:
-            self._report(error)
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._closing = True
+        self._setup, self._folder, self._query = plan.setup, folder, query
+        self._drawn_at: int | None = None  # How many checkpoints there were
         self.wake()
-        self._thread.join(CLOSING_PATIENCE_S)
-        if unsent := self._unsent():
-            checkpoints = self._folder.checkpoint(0).parent
-            watch = f"matchyard watch {checkpoints} --league {self._league} --run {self._run}"
-            self._note(f"Checkpoints not uploaded: {len(unsent)}. --resume sends them, and so does: {watch}")
 
     def wake(self) -> None:
+        """The folder keeps every checkpoint, so none needs a copy."""
+        for step in set(self._folder.steps()) - self._uploader.steps:
+            path = self._folder.checkpoint(step)
+            self._uploader.offer(Checkpoint(step, path.stat().st_mtime_ns, stamp_of([path]), (path,)))
         self._woken.set()
 
-    def _serve(self) -> None:
-        last = False
-        while not last:
-            self._woken.wait(RETRY_S)
-            self._woken.clear()
-            last = self._closing
-            try:
-                self._exchange()
-            except (MatchyardError, OSError) as error:
-                self._report(error)
+    def _how_to_send(self) -> str:
+        checkpoints = str(self._folder.checkpoint(0).parent)
+        watch = shlex.join(
+            ["matchyard", "watch", checkpoints, "--league", self.league, "--run", self.details.name]
+        )
+        return f"--resume sends them, and so does: {watch}"
 
-    def _exchange(self) -> None:
-        # A new client each time finds a local server that has come back on another port.
-        with Client(patience_s=0) as client:
-            first = self._uploaded is None
-            if self._uploaded is None:
-                if client.league(self._league).game != GAME.name:
-                    raise InvalidInputError(f"The league {self._league} does not play {GAME.name}.")
-                self._uploaded = {entrant.step for entrant in client.entrants(self._league, self._run)}
-            unsent = self._unsent()
-            for step in unsent:
-                client.submit(
-                    self._league, self._folder.checkpoint(step), EntrantDraft(run=self._run, step=step)
-                )
-                self._uploaded.add(step)
-            if self._closing:
-                return
-            if self._query and (first or unsent):
-                self._draw_opponents(client, self._query)
-            if self._uploaded:
-                with suppress(NotFoundError):  # None of the run's checkpoints is rated yet
-                    self._read_findings(client)
-        if self._problem:
-            self._problem = ""
-            self._note("The server answers again, and has every checkpoint.")
+    def _prepare(self, client: Client) -> None:
+        league, setup = client.league(self.league), self._setup
+        theirs = {"game": league.game, "options": league.options, "seats": league.seats}
+        ours = {
+            "game": setup.game.name,
+            "options": setup.options.model_dump(mode="json"),
+            "seats": setup.seats,
+        }
+        for rule in (rule for rule in ours if ours[rule] != theirs[rule]):
+            raise InvalidInputError(f"The league {league.name} has {rule}={theirs[rule]}, not {ours[rule]}.")
+        super()._prepare(client)
+
+    def _after_uploads(self, client: Client) -> None:
+        if self._query and self._drawn_at != len(self._uploader.entrants):
+            self._draw_opponents(client, self._query)
+            self._drawn_at = len(self._uploader.entrants)
+        super()._after_uploads(client)
 
     def _draw_opponents(self, client: Client, query: OpponentQuery) -> None:
         weights = {}
-        for opponent in client.sample_opponents(self._league, query):
+        for opponent in client.sample_opponents(self.league, query):
             name = opponent.builtin or self._folder.name_of(
                 client.download_opponent(opponent, self._folder.pool)
             )
             weights[name], self.titles[name] = opponent.weight, opponent.name
         self.opponents = weights
-
-    def _read_findings(self, client: Client) -> None:
-        findings = client.guard(self._league, self._run).findings
-        if alarming := [
-            finding for finding in findings if finding.kind in ALARMING and finding.run == self._run
-        ]:
-            best_step = client.pick(self._league, self._run).by_mean.step
-            self.alarms = [(finding, best_step) for finding in alarming]
-
-    def _unsent(self) -> list[int]:
-        return [step for step in self._folder.steps() if step not in (self._uploaded or ())]
-
-    def _report(self, error: Exception) -> None:
-        if str(error) != self._problem:
-            self._problem = str(error)
-            self._note(f"Training goes on, and uploads will follow. {error}")
 
 
 def opponent_query(run: str, count: int, own_only: bool) -> OpponentQuery:

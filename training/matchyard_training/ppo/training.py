@@ -41,7 +41,7 @@ def train(plan: Plan) -> tuple[Path, Progress]:
     with ExitStack() as resources:
         run = Run(plan, resources)
         interrupted, exported_at = resources.enter_context(_interruptions()), time.monotonic()
-        while not interrupted.is_set() and not run.is_spent() and run.heed_findings():
+        while not interrupted.is_set() and not run.is_spent() and run.heed_verdict():
             run.update()
             if time.monotonic() - exported_at >= plan.export_every_s:
                 exported_at = time.monotonic()
@@ -89,7 +89,7 @@ class Run:
             query = opponent_query(plan.run, settings.opponents_at_once, plan.own_past_only)
             wanted = query if contested and not plan.opponents else None
             self._link = resources.enter_context(
-                LeagueLink(plan.league, plan.run, self._folder, wanted, plan.on_note)
+                LeagueLink(plan.league, plan, self._folder, settings.model_dump(), wanted)
             )
         self._log = resources.enter_context(
             SummaryWriter(str(self._folder.logs), purge_step=self.learner.steps + 1)
@@ -124,19 +124,20 @@ class Run:
         )
         return any(limit is not None and spent >= limit for limit, spent in limits)
 
-    def heed_findings(self) -> bool:
-        """Act on each new finding about this run. Returns whether to go on."""
-        for finding, best_step in self._link.alarms if self._link else ():
-            if finding.key in self._heeded:
-                continue
-            self._heeded.append(finding.key)
-            self._plan.on_note(f"{finding.kind}: {finding.message}")
-            if self._plan.on_finding == OnFinding.STOP:
-                self._plan.on_note(f"Stopping. The league would pick {self._plan.run}@{best_step}.")
-                return False
-            if self._plan.on_finding == OnFinding.ROLLBACK:
-                self._roll_back(best_step)
-        return True
+    def heed_verdict(self) -> bool:
+        """Act once on each verdict that says to go back. Returns whether to go on."""
+        link = self._link
+        verdict, step = (link.verdict, link.go_back_to) if link else (None, None)
+        if link is None or verdict is None or step is None or verdict.title in self._heeded:
+            return True
+        self._plan.on_note(f"The league says: {verdict.title}. {verdict.reason}")
+        if self._plan.on_finding == OnFinding.ROLLBACK and self._roll_back(step):
+            link.abandon_after(step)
+            return True
+        self._heeded.append(verdict.title)
+        if self._plan.on_finding == OnFinding.STOP:
+            self._plan.on_note("Stopping.")
+        return self._plan.on_finding != OnFinding.STOP
 
     def save(self) -> Path:
         """The state goes first: a checkpoint past the saved state could be written twice, differently."""
@@ -194,13 +195,14 @@ class Run:
         )
         return self._bots[name]
 
-    def _roll_back(self, step: int) -> None:
+    def _roll_back(self, step: int) -> bool:
         if not self._folder.checkpoint(step).exists():
             self._plan.on_note(f"Cannot roll back: {self._folder.checkpoint(step)} is gone.")
-            return
+            return False
         self.learner.policy.load_layers(read_layers(self._network, self._folder.checkpoint(step)))
         self.learner.optimizer.state.clear()
         self._plan.on_note(f"Rolled back to the weights of {self._plan.run}@{step}.")
+        return True
 
     def _write_log(self, report: Report) -> None:
         scalars = {f"ppo/{name}": value for name, value in report.metrics.items()}
