@@ -10,7 +10,6 @@ import numpy as np
 from matchyard.games.interface import Indices, Outcomes, Records, Setup
 from matchyard.games.registry import find_game
 from matchyard.games.seabed.layout import DRONES_EACH, EDGE
-from matchyard.stats.guard.collapse import Behaviour
 from matchyard.stats.guard.crosstable import Crosstable, Run
 from matchyard.stats.guard.findings import Finding, Kind
 from matchyard.stats.guard.review import review
@@ -100,11 +99,11 @@ def main() -> None:
 
 
 def review_run(checkpoints: Sequence[Policy], rounds: int, seed: int) -> list[Finding]:
-    table, behaviour = play_run(checkpoints, rounds, seed)
-    return review(table, behaviour=behaviour)
+    table, spreads = play_run(checkpoints, rounds, seed)
+    return review(table, action_spreads=spreads)
 
 
-def play_run(checkpoints: Sequence[Policy], rounds: int, seed: int) -> tuple[Crosstable, Behaviour]:
+def play_run(checkpoints: Sequence[Policy], rounds: int, seed: int) -> tuple[Crosstable, dict[int, float]]:
     """Each checkpoint plays every outsider, and its own past 1, 2, 4... back."""
     policies = [*map(Policy, OUTSIDERS), *checkpoints]
     outsiders, run = np.split(np.arange(len(policies)), [len(OUTSIDERS)])
@@ -117,12 +116,8 @@ def play_run(checkpoints: Sequence[Policy], rounds: int, seed: int) -> tuple[Cro
 
     counts = count_pairs(players, outcomes.ranks, np.arange(len(players)) // 2)
     ratings = fit_ratings(counts, np.arange(len(policies)), outsiders.tolist())
-    own = [outcomes.behaviour[players == entrant] for entrant in ratings.ids]
-    sums = (np.array([(rows**power).sum(axis=0) for rows in own]) for power in (1, 2))
-    behaviour = Behaviour(
-        game.behaviour_names, ratings.ids, np.array([float(len(rows)) for rows in own]), *sums
-    )
-    return Crosstable(counts, ratings, [Run("run", run, outsiders, in_play=True)]), behaviour
+    spreads = {one: float(outcomes.behaviour[players == one, 0].mean()) for one in run.tolist()}
+    return Crosstable(counts, ratings, [Run("run", run, outsiders, in_play=True)]), spreads
 
 
 def play(setup: Setup, policies: Sequence[Policy], players: Indices, rng: np.random.Generator) -> Outcomes:

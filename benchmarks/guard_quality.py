@@ -7,10 +7,17 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from matchyard.stats.guard.crosstable import Crosstable
-from matchyard.stats.guard.field import survey_field
-from matchyard.stats.guard.halving import fresh_contest, plan_stages, shortlist, survivors
-from matchyard.stats.guard.pick import Contest, hold_contest
-from matchyard.stats.guard.review import review
+from matchyard.stats.guard.estimates import estimate_scores
+from matchyard.stats.guard.pick import (
+    Contest,
+    fresh_contest,
+    hold_contest,
+    plan_stages,
+    shortlist,
+    survivors,
+    weigh_safety,
+)
+from matchyard.stats.guard.review import ALARMS, review
 from matchyard.stats.guard.timeline import Timeline
 from matchyard.stats.pairs import PairCounts
 
@@ -112,7 +119,7 @@ def history_trial(kind: str, seed: int, shape: str, checkpoints: int, outsiders:
 
 def contest_of(table: Crosstable) -> Contest:
     timeline = Timeline(table, table.runs[0])
-    return hold_contest(timeline, survey_field(timeline))
+    return weigh_safety(hold_contest(timeline, estimate_scores(timeline)), timeline.run)
 
 
 def play_off(truth: Truth, contest: Contest, rng: np.random.Generator) -> int:
@@ -127,7 +134,7 @@ def play_off(truth: Truth, contest: Contest, rng: np.random.Generator) -> int:
 
 
 def is_alarm(kinds: set[str]) -> bool:
-    return not kinds.isdisjoint({*AILING_RUNS, "regressed"})
+    return not kinds.isdisjoint(ALARMS)
 
 
 def share(flags: Iterable[bool]) -> float:

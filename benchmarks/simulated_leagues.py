@@ -110,17 +110,19 @@ class LiveLeague:
             self.findings = review(table, standing_of(self.findings))
             self.ever_raised |= {found.kind for found in self.findings if found.confirmed}
             evidence = Evidence(self.pairs, ids)
-            debts = evidence.for_run(run, run.outsiders)
+            wanted = evidence.for_run(run, run.outsiders)
             matchmaker = Matchmaker(table.ratings, self.pairs, ids)
             unplaced = [entrant for entrant in unplaced if not matchmaker.is_placed(entrant)]
             for entrant in unplaced:
-                for pairing in matchmaker.plan(entrant, 2, _involving(debts, entrant)):
+                for pairing in matchmaker.plan(entrant, 2, _involving(wanted, entrant)):
                     for opponent, games in pairing_games(pairing, entrant).items():
-                        debts[entrant][opponent] = debts[entrant].get(opponent, 0) + games
-            debts = debts or evidence.for_suspicions(found for found in self.findings if not found.confirmed)
-            if not debts:
+                        wanted[entrant][opponent] = wanted[entrant].get(opponent, 0) + games
+            wanted = wanted or evidence.for_suspicions(
+                found for found in self.findings if not found.confirmed
+            )
+            if not wanted:
                 return table
-            owed = [(one, other, np.ceil(games)) for one in debts for other, games in debts[one].items()]
+            owed = [(one, other, np.ceil(games)) for one in wanted for other, games in wanted[one].items()]
             self.pairs += self.truth.play(self.rng, *np.array(owed, dtype=np.int64).T)
             table = crosstable(self.truth, self.pairs, seen)
 
@@ -140,6 +142,6 @@ def imported_history(truth: Truth, rng: np.random.Generator, shape: str, games: 
     return truth.play(rng, one[counts > 0], other[counts > 0], counts[counts > 0])
 
 
-def _involving(debts: Mapping[int, Mapping[int, float]], entrant: int) -> dict[int, float]:
-    theirs = {other: owed[entrant] for other, owed in debts.items() if entrant in owed}
-    return theirs | dict(debts.get(entrant, {}))
+def _involving(wanted: Mapping[int, Mapping[int, float]], entrant: int) -> dict[int, float]:
+    theirs = {other: owed[entrant] for other, owed in wanted.items() if entrant in owed}
+    return theirs | dict(wanted.get(entrant, {}))

@@ -25,6 +25,7 @@ from matchyard_server.gates.builds import GateBuilds
 from matchyard_server.gates.judging import advance_gates
 from matchyard_server.gates.source import GateRounds
 from matchyard_server.guard import routes as guard
+from matchyard_server.guard.attacks import Attacks, HurriedAttacks, deal_attacks
 from matchyard_server.guard.playoffs import Playoffs
 from matchyard_server.guard.watch import keep_strengths, keep_watch
 from matchyard_server.histories import routes as histories
@@ -87,6 +88,8 @@ JOB_SOURCES: Final = (
     Challenges(),
     Ladder(),
     BacklogBuilds(),
+    Attacks(),
+    HurriedAttacks(),
 )
 
 
@@ -128,6 +131,7 @@ def _add_loops(server: Server) -> None:
     server.add_loop(schedule, share=0.4)
     server.add_loop(advance_gates)
     server.add_loop(plan_heats)
+    server.add_loop(deal_attacks, share=0.1)
     server.add_loop(deliver_due)
     server.add_loop(renew_digests)
     server.add_league_loop(rate_league, share=0.1)

@@ -8,9 +8,10 @@ from matchyard.stats.pairs import count_pairs
 from matchyard.wire.entrants import Challenge, EntrantChange
 from matchyard.wire.guard import OpponentQuery, PlayoffDraft, PlayoffView
 from matchyard.wire.leagues import LeagueChange, LeagueFork
+from matchyard.wire.runs import RunDraft
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.guard.outsiders import load_ties, note_exploiter
+from matchyard_server.guard.outsiders import load_relations, note_exploiter
 from matchyard_server.guard.trials import games_for_trial, new_findings
 from matchyard_server.guard.watch import keep_watch, owed_games
 from matchyard_server.ratings.fitting import current_snapshot
@@ -67,13 +68,15 @@ def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_
     [finding] = [one for one in report.findings if one.kind == "exploited"]
     assert (finding.run, finding.opponents, finding.since_step) == ("ppo", ["rival"], 600)
     assert "ppo@800" in finding.entrants
-    assert "rival has exploited ppo since step 600" in finding.message
+    assert finding.message.startswith("ppo's score against rival fell")
     assert len(finding.matches) == 3
     for link in finding.matches:
         match = site.http.get(f"/matches/{link.id}").json()
         assert match["ranks"][match["players"].index("rival")] == 1
     picked = site.admin.pick(league, "ppo")
     assert picked.by_worst_case.step <= 500
+    record = site.admin.head_to_head(league, [picked.name, picked.by_mean.worst_opponent]).scores[0][1]
+    assert picked.by_mean.worst_score == pytest.approx(record, abs=1e-3)
     wait_until(lambda: finding.key in [message["key"] for message in raised])
     assert [message["key"] for message in raised].count(finding.key) == 1
 
@@ -103,21 +106,57 @@ def test_each_checkpoint_meets_the_outsiders_and_its_own_past_and_then_nothing_i
     assert not list(owed_games(site.server, current_snapshot(site.server, 1)))
 
 
-def test_the_owners_other_runs_and_packed_copies_leave_a_run_blind_but_a_rivals_run_does_not(site):
+def outsiders_by_run(site, league):
+    site.worker().work_until(lambda: all(one.status != "building" for one in site.admin.entrants(league)))
+    return {run.name: run.outsiders for run in site.admin.guard(league).runs}
+
+
+def test_a_lone_run_is_blind_until_its_owner_trains_an_independent_one(site):
     league = site.league(settings={"placed_elo": 60})
     enter_run(site, league, steps=STEPS[:2])
-    enter_run(site, league, "older", [1])
     site.enter(league, "packed", packed_from="ppo@100")
     worker = rising_worker(site)
 
     blind = settle(site, league, worker)
-    enter_run(site, league, "theirs", [1, 2], site.user("rival"))
+    enter_run(site, league, "second", [1, 2])
     seeing = settle(site, league, worker)
 
-    assert {(one.kind, one.run) for one in blind.findings} == {("blind", "ppo"), ("blind", "older")}
+    assert [(one.kind, one.run) for one in blind.findings] == [("blind", "ppo")]
     assert "it has no outsider" in blind.findings[0].message
-    assert {run.name: run.outsiders for run in seeing.runs}["ppo"] == ["theirs"]
-    assert "ppo" not in {one.run for one in seeing.findings}
+    assert {run.name: run.outsiders for run in seeing.runs} == {
+        "ppo": ["second"],
+        "second": ["ppo", "packed"],
+    }
+    assert seeing.findings == []
+
+
+def test_runs_of_one_owner_are_no_outsiders_if_either_descends_from_or_trained_against_the_other(site):
+    league = site.league()
+    first, *_ = (enter_run(site, league, run, [1])[0] for run in ("base", "child", "sparred"))
+    outsiders_by_run(site, league)
+
+    site.admin.describe_run(league, RunDraft(name="child", parent="base@1"))
+    site.admin.note_trained_against(league, "sparred", [first.id])
+
+    assert outsiders_by_run(site, league) == {"base": [], "child": ["sparred"], "sparred": ["child"]}
+
+
+def test_a_pick_without_a_run_is_the_best_of_all_the_users_runs(site):
+    league, rival = site.league(settings={"placed_elo": 40}), site.user("rival")
+    site.enter(league, "left")
+    enter_run(site, league, steps=[100, 200])
+    enter_run(site, league, "wide", [1, 2])
+    enter_run(site, league, "theirs", [1], rival)
+    settle(site, league, rising_worker(site, **{"wide@1": 300, "theirs@1": 600}))
+
+    picked = site.admin.pick(league)
+
+    assert (picked.run, picked.name, [one.name for one in picked.runners_up]) == (
+        "wide",
+        "wide@1",
+        ["ppo@200"],
+    )
+    assert rival.pick(league).name == "theirs@1"
 
 
 def test_the_sampler_offers_only_readable_entrants_and_what_it_serves_stops_being_an_outsider(site):
@@ -172,6 +211,13 @@ def test_a_playoff_finds_the_best_checkpoint_on_fresh_unrated_games_within_its_b
     assert 1400 < playoff.played == playoff.planned <= 1500
     assert playoff.pick.by_mean.fresh_games > 400
     assert site.admin.league(league).matches == rated
+    plain = site.admin.pick(league, "ppo")
+    assert plain.name == "ppo@400"
+    assert "--budget" not in " ".join(plain.reasons)
+    worker.elo["ppo@900"] = 900
+    enter_run(site, league, steps=[900])
+    settle(site, league, worker)
+    assert site.admin.pick(league, "ppo").name == "ppo@900"
     with pytest.raises(InvalidInputError, match="too small"):
         site.admin.pick(league, "ppo", budget=3)
 
@@ -276,7 +322,7 @@ def test_a_trial_shows_the_cycle_that_a_candidate_would_close(site):
 
 
 def test_old_checkpoints_of_a_long_run_leave_play_but_keep_their_ratings(site, monkeypatch):
-    monkeypatch.setattr("matchyard.stats.guard.thinning.KEPT_PER_DOUBLING", 2)
+    monkeypatch.setattr("matchyard.stats.guard.evidence.KEPT_PER_DOUBLING", 2)
     league = site.league(settings={"placed_elo": 60})
     entrants = enter_run(site, league)
 
@@ -314,8 +360,7 @@ def test_a_run_that_is_still_being_built_is_unsettled_and_not_unknown(site):
 
 
 def outsiders_once_built(site, league):
-    site.worker().work_until(lambda: all(one.status != "building" for one in site.admin.entrants(league)))
-    return site.admin.guard(league).runs[0].outsiders
+    return outsiders_by_run(site, league)["ppo"]
 
 
 def test_a_copy_of_a_checkpoint_is_no_outsider_whether_recognised_or_declared_later(site):
@@ -378,4 +423,4 @@ def test_an_exploiter_keeps_its_target_in_a_fork(site):
 
     copies = tuple(site.admin.entrant("summer", name).id for name in names)
     with site.server.reading() as db:
-        assert load_ties(db, db.get_one(Entrant, copies[0]).league_id).exploiters == [copies]
+        assert load_relations(db, db.get_one(Entrant, copies[0]).league_id).exploiters == [copies]

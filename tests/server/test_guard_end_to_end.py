@@ -61,7 +61,11 @@ def test_an_imported_overfitting_run_is_named_in_plain_words_and_picked_before_i
     shown = " ".join(run("guard", "--league", "overfit", "--run", "ppo").split())
     picked = run("pick", "--league", "overfit", "--run", "ppo", "--budget", 1000)
 
-    assert shown.startswith("OVERFIT ppo has been overfitting since step 1")
+    assert shown.startswith(
+        f"ppo: go back to step {client.pick('overfit', 'ppo').by_mean.step} ppo's score against"
+    )
+    assert "OVERFIT" in shown
+    assert "only its results were imported" in shown
     assert f"{client.url}/matches/" in shown
     assert (
         truth.field_scores.max() - truth.field_scores[client.pick("overfit", "ppo").by_mean.step // 1000]

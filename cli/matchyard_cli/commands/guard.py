@@ -1,6 +1,6 @@
 """`guard`, `pick` and `head-to-head`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
@@ -11,7 +11,17 @@ from matchyard_cli.options import (
 from matchyard_cli.terminal import progress_bar, remark, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from matchyard.wire.guard import Candidate, FindingView, GuardReport, PickView, PlayoffView
+    from matchyard.client import Client
+    from matchyard.wire.guard import (
+        AttackedCheckpoint,
+        Candidate,
+        FindingView,
+        GuardReport,
+        PickView,
+        PlayoffView,
+    )
+
+LOG_EVERY_S: Final = 15.0  # Where there is no terminal for a progress bar
 
 app = typer.Typer()
 
@@ -19,18 +29,20 @@ app = typer.Typer()
 @app.command(rich_help_panel="Judge")
 def guard(
     league: League,
-    run: Annotated[str | None, typer.Option(help="Show only this run's findings.")] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="First wait until all the evidence is in.")] = False,
+    run: Annotated[str | None, typer.Option(help="Show only this run.")] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="First attack at full speed, and wait for the ladder's games.")
+    ] = False,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, max=1440, help="Wait, and attack for up to this long, not 2.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Warn of overfitting, exploits, cycles, collapse and plateaus, or say that they could not be seen."""
+    """Give each run a verdict: sound, watch it, or go back to a step. Then show the findings behind it."""
     from matchyard.client import Client
 
     with Client() as client:
-        report = client.guard(league, run)
-        if wait and not report.settled:
-            remark(f"Waiting for the evidence. `matchyard status` shows what is being played in {league}.")
-            report = client.wait_until_settled(league, run)
+        report = _wait(client, league, run, minutes) if wait or minutes else client.guard(league, run)
     if as_json:
         say_json(report.model_dump(mode="json"))
     else:
@@ -40,14 +52,14 @@ def guard(
 @app.command(rich_help_panel="Judge")
 def pick(
     league: League,
-    run: Annotated[str, typer.Option()],
+    run: Annotated[str | None, typer.Option(help="By default, pick across all of your runs.")] = None,
     budget: Annotated[
         int,
         typer.Option(min=0, metavar="MATCHES", help="Settle it on up to this many fresh matches. Try 18000."),
     ] = 0,
     as_json: Json = False,
 ) -> None:
-    """Name the checkpoint of a run to submit, by mean score against outsiders and by worst case."""
+    """Name the checkpoint to submit: the best against outsiders, of those that are as safe as any."""
     from matchyard.client import Client
 
     with Client() as client, progress_bar() as bar:
@@ -87,29 +99,68 @@ def head_to_head(
     return say_table(("#", "Score against", *numbers), rows)
 
 
+def _wait(client: "Client", league: str, run: str | None, minutes: float | None) -> "GuardReport":
+    import sys
+    import time
+
+    from matchyard.wire.guard import WAIT_S
+
+    seconds, began, said_at = 60 * minutes if minutes else WAIT_S, time.monotonic(), -LOG_EVERY_S
+    with progress_bar() as bar:
+        task = bar.add_task("Attacking", total=round(seconds))
+
+        def show(report: "GuardReport") -> None:
+            nonlocal said_at
+            spent, scored = time.monotonic() - began, sum(len(one.attack.checkpoints) for one in report.runs)
+            budget = max((one.attack.budget for one in report.runs), default=0)
+            owed = sum(one.games_owed for one in report.runs)
+            line = f"{scored} checkpoints attacked for {budget:,} matches, {owed:,} ladder games to come"
+            bar.update(task, completed=int(spent), description=line)
+            if not sys.stderr.isatty() and spent >= said_at + LOG_EVERY_S:
+                said_at = spent
+                remark(f"{spent:.0f} s: {line}.")
+
+        return client.wait_for_verdicts(league, run, seconds, show)
+
+
 def _show_report(report: "GuardReport", url: str) -> None:
+    for run in report.runs:
+        _show_paragraph(f"{run.name}: {run.verdict.title}", run.verdict.reason)
     for finding in report.findings:
         _show_finding(finding.kind.upper(), finding, url)
     for suspicion in report.suspicions:
-        _show_finding(f"{suspicion.kind}? Not certain yet", suspicion, url)
-    if not report.findings:
-        say("No findings." if report.settled else "No findings so far.")
+        _show_finding(f"{suspicion.kind}?", suspicion, url)
     for run in report.runs:
-        owed = f", {run.games_owed:,} games of evidence to come" if run.games_owed else ""
+        owed = f", {run.games_owed:,} ladder games to come" if run.games_owed else ""
         size = f"{_count(run.checkpoints, 'checkpoint')}, {_count(len(run.outsiders), 'outsider')}"
-        say(f"{run.name}: {size}{owed}.")
-    if report.settled and not report.runs:
-        say("The league has no runs, so only cycles were looked for.")
+        summary = run.attack.summary * (run.attack.summary != run.verdict.reason)
+        _show_paragraph(f"{run.name}: {size}{owed}.", summary)
+        if run.attack.checkpoints:
+            say_table(("Step", "Against its exploiter", "Entropy"), map(_attack_row, run.attack.checkpoints))
+            say("")
+    if not report.runs:
+        say(
+            "The league has no runs, so only cycles were looked for." if report.settled else "No verdict yet."
+        )
+
+
+def _attack_row(one: "AttackedCheckpoint") -> tuple[str, ...]:
+    entropy = "" if one.entropy is None else f"{one.entropy:.2f}"
+    return str(one.step), f"{one.score:.1%} ± {100 * one.margin:.1f}", entropy
 
 
 def _show_finding(title: str, finding: "FindingView", url: str) -> None:
+    links = (f"{url}{match.path}  {' vs '.join(match.players)}" for match in finding.matches)
+    _show_paragraph(title, finding.message, *links)
+
+
+def _show_paragraph(title: str, text: str, *more: str) -> None:
     import shutil
     import textwrap
 
     width = min(shutil.get_terminal_size().columns, 110)
-    lines = textwrap.wrap(finding.message, width - 2, break_long_words=False, break_on_hyphens=False)
-    lines += [f"{url}{match.path}  {' vs '.join(match.players)}" for match in finding.matches]
-    say("\n  ".join([title, *lines]) + "\n")
+    lines = textwrap.wrap(text, width - 2, break_long_words=False, break_on_hyphens=False)
+    say("\n  ".join([title, *lines, *more]) + "\n")
 
 
 def _show_pick(picked: "PickView") -> None:
@@ -118,7 +169,9 @@ def _show_pick(picked: "PickView") -> None:
         say(f"  {reason}")
     shown = {one.id: one for one in (picked.by_mean, *picked.runners_up, picked.by_worst_case)}
     say("")
-    say_table(("Checkpoint", "Score", "Worst", "Against", "Elo", "Fresh games"), map(_row, shown.values()))
+    score = "Score" if picked.by_mean.fresh_games else "Estimated score"
+    header = ("Checkpoint", score, "Exploited to", "Worst record", "Against", "Elo", "Fresh games")
+    say_table(header, map(_row, shown.values()))
 
 
 def _row(one: "Candidate") -> tuple[str, ...]:
@@ -126,8 +179,8 @@ def _row(one: "Candidate") -> tuple[str, ...]:
     return (
         one.name,
         score,
-        f"{one.worst_score:.0%}",
-        one.worst_opponent,
+        *("" if share is None else f"{share:.0%}" for share in (one.exploiter_score, one.worst_score)),
+        one.worst_opponent or "",
         f"{round(one.elo):+}",
         f"{one.fresh_games:,}",
     )

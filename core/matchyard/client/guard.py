@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Final
 
 from matchyard.client.connection import Connection, league_path
 from matchyard.client.leagues import refuse_if_paused
-from matchyard.errors import ConflictError, InvalidInputError, MatchyardError
+from matchyard.errors import ConflictError, InvalidInputError, MatchyardError, UnauthorizedError
 from matchyard.validation import validate
 from matchyard.wire.common import MAX_WAIT_S
 from matchyard.wire.guard import (
+    WAIT_S,
     GuardReport,
     HeadToHead,
+    Hurry,
     Opponent,
     OpponentQuery,
     PickView,
@@ -31,13 +34,34 @@ class GuardCalls(Connection):
         return self.call(GuardReport, "GET", league_path(league, "/guard"), params={"run": run})
 
     def wait_until_settled(self, league: str, run: str | None = None) -> GuardReport:
-        """The report, once everyone is placed and no evidence is owed."""
+        """The report, once everyone is placed and the ladder owes no games. Attacks may go on."""
         params = {"run": run, "wait_s": MAX_WAIT_S}
         while not (
             report := self.call(GuardReport, "GET", league_path(league, "/guard"), params=params)
         ).settled:
             refuse_if_paused(self, league, NO_MORE_EVIDENCE)
         return report
+
+    def wait_for_verdicts(
+        self,
+        league: str,
+        run: str | None = None,
+        seconds: float = WAIT_S,
+        on_progress: Callable[[GuardReport], object] | None = None,
+    ) -> GuardReport:
+        """Attack your runs at full speed for up to `seconds`, and wait until the league is settled."""
+        hurry, deadline = validate(Hurry, {"run": run, "seconds": seconds}, "The wait"), monotonic() + seconds
+        while monotonic() < deadline:
+            with suppress(UnauthorizedError):  # A visitor can still wait.
+                self.send("POST", league_path(league, "/guard/hurry"), body=hurry, repeatable=True)
+            report = self.guard(league, run)
+            if report.settled and all(one.attack.finished for one in report.runs):
+                return report
+            if on_progress:
+                on_progress(report)
+            refuse_if_paused(self, league, NO_MORE_EVIDENCE)
+            sleep(PROGRESS_EVERY_S)
+        return self.wait_until_settled(league, run)
 
     def head_to_head(self, league: str, entrants: Sequence[str] = (), limit: int | None = None) -> HeadToHead:
         params = {"entrant": list(entrants) or None, "limit": limit}
@@ -49,14 +73,17 @@ class GuardCalls(Connection):
     def pick(
         self,
         league: str,
-        run: str,
+        run: str | None = None,
         budget: int = 0,
         on_progress: Callable[[PlayoffView], object] | None = None,
     ) -> PickView:
-        """With a budget, play up to that many fresh matches first. Ctrl-C or a pause cancels them."""
+        """Without `run`, across all of your runs.
+
+        With a budget, first play up to that many fresh matches in the run. Ctrl-C or a pause cancels them.
+        """
         if not budget:
             return self.call(PickView, "GET", league_path(league, "/pick"), params={"run": run})
-        draft = validate(PlayoffDraft, {"run": run, "budget": budget}, "The pick")
+        draft = validate(PlayoffDraft, {"run": run or self.pick(league).run, "budget": budget}, "The pick")
         playoff = self.call(PlayoffView, "POST", league_path(league, "/playoffs"), body=draft)
         path = league_path(league, f"/playoffs/{playoff.id}")
         try:

@@ -10,6 +10,7 @@ from matchyard.wire.common import Draft, Id, Name, Sha256, View
 
 MAX_BUDGET: Final = 10_000_000
 MAX_TABLE_SIZE: Final = 100
+WAIT_S: Final = 120.0
 
 
 class MatchLink(View):
@@ -75,8 +76,8 @@ class AttackProgress(View):
 
 class RunView(View):
     name: str
-    verdict: Verdict = Verdict(advice=Advice.WATCH, reason="It has not been tested yet.")
-    attack: AttackProgress = AttackProgress()
+    verdict: Verdict
+    attack: AttackProgress
     checkpoints: int
     last_step: int
     outsiders: list[str] = Field(description="Someone else's run counts once, by its name. At most 100")
@@ -84,12 +85,17 @@ class RunView(View):
 
 
 class GuardReport(View):
+    runs: list[RunView]
     findings: list[FindingView]
     suspicions: list[FindingView] = Field(
         description="Not yet certain. They get more games where bots can play"
     )
-    runs: list[RunView]
     settled: bool = Field(description="Whether the ladder's evidence is all in. Attacks may still go on")
+
+
+class Hurry(Draft):
+    run: Name | None = Field(None, description="By default, all of the caller's")
+    seconds: float = Field(WAIT_S, gt=0, le=86_400, description="How long the caller means to wait in all")
 
 
 class Strength(View):
@@ -144,8 +150,8 @@ class Candidate(View):
     elo: float
     score: float = Field(description="The mean against outsiders, or against the Nash mix if there are none")
     margin: float
-    worst_opponent: str
-    worst_score: float = Field(description="Its record against `worst_opponent`")
+    worst_opponent: str | None
+    worst_score: float | None = Field(description="Its record against `worst_opponent`")
     exploiter_score: float | None = Field(None, description="Against its own exploiter, if it was attacked")
     fresh_games: int = Field(description="Its scores come from these alone. With none, `score` is estimated")
 
@@ -205,3 +211,4 @@ class Opponent(View):
     filename: str | None
     sha256: Sha256 | None
     needs_runtime: bool = Field(description="Whether the file is weights for a runtime")
+    temperature: float | None = Field(None, description="Of a network's choices; null for the game's default")

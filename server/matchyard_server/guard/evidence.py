@@ -8,35 +8,35 @@ from typing import Final
 import numpy as np
 
 from matchyard.stats.guard.crosstable import Run
-from matchyard.stats.guard.evidence import GAMES, Debts, Evidence
-from matchyard.stats.guard.thinning import stays_active
+from matchyard.stats.guard.evidence import GAMES, Evidence, OwedGames, stays_active
 from matchyard.stats.matchmaking import Placing
 from matchyard.stats.pairs import Integers
 from matchyard_server.ratings.snapshot import Snapshot
 
 LEAST_SHARE_FOR_SPEED: Final = 0.25  # Looser placing alone must not leave a run blind
 FEWEST_GAMES_EACH: Final = 8
+MOST_OWN_RUNS: Final = 8  # Of a sweep, each run meets only so many others, or the games would be quadratic
 
 
-def routine_debts(
+def routine_games(
     snapshot: Snapshot, runs: Mapping[str, Run], exploiters: Sequence[tuple[int, int]]
-) -> dict[str | None, Debts]:
+) -> dict[str | None, OwedGames]:
     """By run. Under None are the games that test an exploiter."""
     evidence = evidence_rules(snapshot, runs)
     followed = [exploiter for exploiter, _ in exploiters]
-    debts: dict[str | None, Debts] = {
+    wanted: dict[str | None, OwedGames] = {
         name: evidence.for_run(run, representatives(snapshot, run, runs, evidence.playable), followed)
         for name, run in runs.items()
     }
-    debts[None] = defaultdict(dict)
+    wanted[None] = defaultdict(dict)
     anchors = np.array([entry.id for entry in snapshot.entrants.values() if entry.anchor], dtype=np.int64)
     for exploiter, target in exploiters:
         # `pick` can name a checkpoint that has been thinned out, so it comes back to meet its exploiter.
         entry = snapshot.entrants.get(target)
         returning = [target] if entry and entry._replace(thinned=False).playable else []
         rules = replace(evidence, playable=np.union1d(evidence.playable, np.array(returning, np.int64)))
-        debts[None][target] |= rules.for_weakness(target, exploiter, anchors)[target]
-    return {name: payable(snapshot, owed) for name, owed in debts.items()}
+        wanted[None][target] |= rules.for_weakness(target, exploiter, anchors)[target]
+    return {name: payable(snapshot, owed) for name, owed in wanted.items()}
 
 
 def evidence_rules(snapshot: Snapshot, runs: Mapping[str, Run]) -> Evidence:
@@ -56,7 +56,12 @@ def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playa
     """One playable entrant for each outsider: anchors and held-out ones first, then by age."""
     available = np.intersect1d(run.outsiders, playable)
     entries = [entry for entry in map(snapshot.entrants.__getitem__, available.tolist()) if entry.run is None]
-    for rival in runs.values():
+    first = snapshot.entrants[int(run.checkpoints[0])]
+    rivals = [rival for rival in runs.values() if rival.checkpoints[0] in run.outsiders]
+    own = [one for one in rivals if snapshot.entrants[int(one.checkpoints[0])].owner_id == first.owner_id]
+    own.sort(key=lambda one: (one.checkpoints[0] > first.id, abs(one.checkpoints[0] - first.id)))
+    distant = {one.name for one in own[MOST_OWN_RUNS:]}
+    for rival in (one for one in rivals if one.name not in distant):
         positions = np.flatnonzero(np.isin(rival.checkpoints, available))
         if len(positions):
             # A new one each time the rival's run doubles, so that it is recent yet comparable over time.
@@ -66,9 +71,9 @@ def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playa
     return np.array([entry.id for entry in entries], dtype=np.int64)
 
 
-def payable(snapshot: Snapshot, debts: Debts) -> Debts:
+def payable(snapshot: Snapshot, wanted: OwedGames) -> OwedGames:
     """Without the pairs that would only repeat their matches."""
     for one, other in snapshot.resting:
-        debts.get(one, {}).pop(other, None)
-        debts.get(other, {}).pop(one, None)
-    return defaultdict(dict, {entrant: owed for entrant, owed in debts.items() if owed})
+        wanted.get(one, {}).pop(other, None)
+        wanted.get(other, {}).pop(one, None)
+    return defaultdict(dict, {entrant: owed for entrant, owed in wanted.items() if owed})

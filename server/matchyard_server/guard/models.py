@@ -64,3 +64,27 @@ class Playoff(Base):
     played: Mapped[int] = mapped_column(default=0)
     done: Mapped[bool] = mapped_column(default=False, index=True)
     problem: Mapped[str | None]
+
+
+class Attack(Base):
+    """The training of one exploiter against one checkpoint, and then the checkpoint's score against it."""
+
+    __tablename__ = "attacks"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"), index=True)
+    target_id: Mapped[int] = mapped_column(ForeignKey("entrants.id"), index=True)
+    round: Mapped[int]
+    warm: Mapped[bool]
+
+    state: Mapped[bytes | None] = mapped_column(deferred=True)  # From one slice to the next
+    trained: Mapped[int] = mapped_column(default=0)  # Matches
+    slices: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    match_s: Mapped[float | None]  # In its quickest slice, since a first one also loads and compiles
+    can_warm: Mapped[bool | None]
+
+    problem: Mapped[str | None]
+    test: Mapped[dict[str, Any] | None]  # An AttackScore
+    exploiter_id: Mapped[int | None] = mapped_column(ForeignKey("entrants.id"))
+    losses: Mapped[list[Any]] = mapped_column(default=list)  # Each is [match id, players, ranks]

@@ -15,23 +15,26 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
 from matchyard_server.guard.models import Exploiter, Served
 from matchyard_server.ratings.snapshot import Entry, Snapshot
+from matchyard_server.runs.service import with_named_opponents
 
 
 @dataclass(frozen=True)
-class Ties:
+class Relations:
     """What the guard has been told about a league's entrants."""
 
-    served: Mapping[tuple[int | None, str], set[int]]  # By a run's owner and name
-    exploiters: list[tuple[int, int]]  # Each with its target
+    trained_against: Mapping[tuple[int | None, str], set[int]]  # By a run's owner and name
+    exploiters: list[tuple[int, int]]  # Rated ones, each with its target
 
 
-def load_ties(db: Session, league_id: int) -> Ties:
+def load_relations(db: Session, league_id: int) -> Relations:
     served: dict[tuple[int | None, str], set[int]] = defaultdict(set)
     rows = select(Served.owner_id, Served.run, Served.entrant_id).filter_by(league_id=league_id)
     for owner_id, run, entrant_id in db.execute(rows):
         served[owner_id, run].add(entrant_id)
     exploiters = db.execute(select(Exploiter.entrant_id, Exploiter.target_id).filter_by(league_id=league_id))
-    return Ties(dict(served), [(exploiter, target) for exploiter, target in exploiters])
+    return Relations(
+        with_named_opponents(db, league_id, served), [(one, target) for one, target in exploiters]
+    )
 
 
 def copy_ties(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
@@ -50,42 +53,45 @@ def note_exploiter(server: Server, db: Session, exploiter: Entrant, target: Entr
     note_change(server, db, exploiter)
 
 
-def find_runs(snapshot: Snapshot, ties: Ties) -> dict[str, Run]:
+def find_runs(snapshot: Snapshot, relations: Relations) -> dict[str, Run]:
     """An outsider says something new about a run.
 
-    So it is none of the owner's checkpoints, no packed copy of one, and nothing that the run has trained
-    against. Training against one checkpoint of a rival's run uses up that whole run.
+    So it is nothing that the run descends from or trained against, and one checkpoint stands for its whole
+    run. Between two runs of one owner that holds both ways.
     """
+    entrants = snapshot.entrants
     # A bot that faults in every match is broken, and says nothing about anybody's play.
-    entries = [
-        entry for entry in snapshot.entrants.values() if entry.listed and entry.status != Status.BENCHED
-    ]
+    entries = [entry for entry in entrants.values() if entry.listed and entry.status != Status.BENCHED]
     members: dict[str, list[Entry]] = defaultdict(list)
-    lone: list[tuple[Entry, Entry | None]] = []
-    for entry in entries:
-        if entry.run is not None:
-            members[entry.run].append(entry)
-        else:
-            lone.append((entry, snapshot.entrants.get(entry.packed_from_id or -1)))
-    checkpoints = {
-        name: _ids(sorted(group, key=lambda entry: (entry.step, entry.id))) for name, group in members.items()
+    for entry in sorted((entry for entry in entries if entry.run), key=lambda entry: (entry.step, entry.id)):
+        members[str(entry.run)].append(entry)
+    # An opponent that an owner made to beat one checkpoint is a specialist, and would sway every mean.
+    specialists = {
+        one
+        for one, target in relations.exploiters
+        if one in entrants and target in entrants and entrants[one].owner_id == entrants[target].owner_id
     }
+    lone = [entry for entry in entries if entry.run is None and entry.id not in specialists]
 
-    runs = {}
-    for name, (first, *_) in sorted(members.items()):
-        served = ties.served.get((first.owner_id, name), set())
-        met = [snapshot.entrants[entrant] for entrant in served if entrant in snapshot.entrants]
-        used_runs = {snapshot.entrants.get(entry.packed_from_id or -1, entry).run for entry in met}
-        rivals = {
-            other for other, group in members.items() if group[0].owner_id != first.owner_id
-        } - used_runs
-        others = _ids(
-            entry
-            for entry, source in lone
-            if entry.id not in served and (source is None or source.run is None or source.run in rivals)
+    def run_of(entry: Entry) -> str | None:
+        return entrants.get(entry.packed_from_id or -1, entry).run
+
+    owners = {name: group[0].owner_id for name, group in members.items()}
+    met = {name: relations.trained_against.get((owners[name], name), set()) for name in members}
+    met_runs = {name: {run_of(entrants[one]) for one in ids if one in entrants} for name, ids in met.items()}
+    checkpoints, runs = {name: _ids(group) for name, group in members.items()}, {}
+    for name, group in sorted(members.items()):
+        offspring = {other for other in members if owners[other] == owners[name] and name in met_runs[other]}
+        rivals = members.keys() - met_runs[name] - offspring - {name}
+        independent = rivals | {None}
+        others = _ids(one for one in lone if one.id not in met[name] and run_of(one) in independent)
+        runs[name] = Run(
+            name,
+            checkpoints[name],
+            np.sort(np.concatenate([others, *(checkpoints[rival] for rival in rivals)])),
+            in_play=any(entry.playable for entry in group),
+            retired=[entry.id for entry in group if entry.retired],
         )
-        outsiders = np.sort(np.concatenate([others, *(checkpoints[rival] for rival in rivals)]))
-        runs[name] = Run(name, checkpoints[name], outsiders, any(entry.playable for entry in members[name]))
     return runs
 
 

@@ -1,7 +1,7 @@
 """Settles a pick on fresh, unrated games, by successive halving."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import partial
 
 import numpy as np
@@ -10,21 +10,21 @@ from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.results import MatchResult
-from matchyard.stats.guard.halving import fresh_contest, plan_stages, shortlist, survivors
-from matchyard.stats.guard.pick import Contest
+from matchyard.stats.guard.pick import plan_stages, shortlist, survivors
 from matchyard.stats.pairs import PairCounts, count_pairs
 from matchyard.wire.entrants import PLAYABLE
-from matchyard.wire.guard import PickView, PlayoffDraft, PlayoffView
+from matchyard.wire.guard import PlayoffDraft, PlayoffView
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit
+from matchyard_server.guard.analysis import analysis_of
 from matchyard_server.guard.models import Playoff
-from matchyard_server.guard.outlook import Outlook, outlook_on
-from matchyard_server.guard.picks import pick, pick_view
+from matchyard_server.guard.picks import pick, playoff_contest
 from matchyard_server.guard.sentences import listing
 from matchyard_server.leagues.models import League
-from matchyard_server.ratings.fitting import latest_snapshot
+from matchyard_server.leagues.service import advance_revision
+from matchyard_server.ratings.fitting import current_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.jobs import cancel_jobs, issued_rounds, open_jobs
 from matchyard_server.scheduling.models import Job
@@ -61,12 +61,16 @@ class Playoffs(JobSource):
         if not under_way and not any(_unissued(db, playoff, candidate) for candidate in playoff.survivors):
             if playoff.stage + 1 == len(playoff.rounds):
                 playoff.done = True
+                advance_revision(server, db, db.get_one(League, playoff.league_id))  # The pick may change.
             else:
                 playoff.survivors, playoff.stage = (
-                    survivors(_contest(playoff, playoff.survivors)),
+                    survivors(playoff_contest(playoff, playoff.survivors)),
                     playoff.stage + 1,
                 )
         _announce(server, db, playoff)
+
+    def tally(self, db: Session, job: Job) -> str:
+        return f"{self.kind} {_playoff_of(db, job).seed_key}"
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:
         stop_playoff(server, db, _playoff_of(db, job), reason)
@@ -74,8 +78,8 @@ class Playoffs(JobSource):
 
 def start_playoff(server: Server, snapshot: Snapshot, draft: PlayoffDraft, user: User) -> Playoff:
     """Where no fresh games can be had, it is done at once and says why."""
-    outlook = outlook_on(server, snapshot)
-    contest, entrants = outlook.contest(draft.run), snapshot.entrants
+    analysis = analysis_of(server, snapshot)
+    contest, entrants = analysis.contest(draft.run), snapshot.entrants
     require_owner(user, entrants[int(contest.checkpoints[0])].owner_id, f"the run {draft.run}")
     eligible = [
         entrants[one].status in PLAYABLE and not entrants[one].retired for one in contest.checkpoints.tolist()
@@ -84,10 +88,10 @@ def start_playoff(server: Server, snapshot: Snapshot, draft: PlayoffDraft, user:
     candidates = contest.checkpoints[shortlist(contest, np.array(eligible))]
     problem, stages = None, []
     if len(candidates) < 2:
-        problem = "Fewer than two of the run's checkpoints have a bot that can play."
+        problem = "Fewer than two checkpoints are both as safe as any and able to play."
     elif not can_play.all():
         # Games against the rest would forget the very rival whose results were brought in.
-        problem = f"There is no bot to play for {listing(map(outlook.name, contest.opponents[~can_play]))}."
+        problem = f"There is no bot to play for {listing(map(analysis.name, contest.opponents[~can_play]))}."
     else:
         per_round = len(contest.opponents) * snapshot.seats
         stages = plan_stages(len(candidates), per_round, draft.budget)
@@ -137,39 +141,24 @@ def stop_playoff(server: Server, db: Session, playoff: Playoff, reason: str) -> 
         _announce(server, db, playoff)
 
 
+def drop_playoffs(server: Server, db: Session, league_id: int, ids: Set[int]) -> None:
+    """Those in which any of these entrants played."""
+    for playoff in db.scalars(select(Playoff).filter_by(league_id=league_id)).all():
+        if not ids.isdisjoint([*playoff.candidates, *playoff.opponents]):
+            stop_playoff(server, db, playoff, "One of its entrants was deleted.")
+            db.delete(playoff)
+
+
 def playoff_view(server: Server, playoff: Playoff) -> PlayoffView:
     result = None
     if playoff.done:
-        snapshot = latest_snapshot(server, playoff.league_id)
-        if playoff.problem:
-            result = pick(server, snapshot, playoff.run)
-            result.reasons.append(f"No fresh games were used. {playoff.problem}")
-        else:
-            result = _result(outlook_on(server, snapshot), playoff)
+        result = pick(server, current_snapshot(server, playoff.league_id), playoff.run, playoff)
     stored = {name: getattr(playoff, name) for name in PlayoffView.model_fields if name != "pick"}
     return PlayoffView(**stored, pick=result)
 
 
 def topic(playoff_id: int) -> tuple[str, int]:
     return Playoffs.kind, playoff_id
-
-
-def _result(outlook: Outlook, playoff: Playoff) -> PickView:
-    """Whoever lasted longer ranks higher: a score from the first stage alone is mostly luck."""
-    contest = _contest(playoff, playoff.candidates)
-    games = (
-        PairCounts.from_rows(playoff.counts)
-        .between(contest.checkpoints[:, None], contest.opponents)[0]
-        .sum(axis=1)
-    )
-    is_finalist = np.isin(contest.checkpoints, playoff.survivors)
-    order = contest.by_mean[np.argsort(~is_finalist[contest.by_mean], kind="stable")]
-    return pick_view(outlook, playoff.run, contest, order, games)
-
-
-def _contest(playoff: Playoff, candidates: Sequence[int]) -> Contest:
-    counts = PairCounts.from_rows(playoff.counts)
-    return fresh_contest(counts, candidates, playoff.opponents, playoff.weights, playoff.blind)
 
 
 def _announce(server: Server, db: Session, playoff: Playoff) -> None:

@@ -4,6 +4,7 @@ from starlette.concurrency import run_in_threadpool
 
 from matchyard.wire.guard import (
     GuardReport,
+    Hurry,
     Opponent,
     OpponentQuery,
     PickView,
@@ -12,10 +13,10 @@ from matchyard.wire.guard import (
     RunCurves,
     TrainedAgainst,
 )
-from matchyard_server.accounts.dependencies import SignedIn
+from matchyard_server.accounts.dependencies import Caller, SignedIn
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.dependencies import App, PathId, WaitSeconds, view_at_end
-from matchyard_server.guard import curves, picks, playoffs, reports, sampler
+from matchyard_server.guard import attacks, curves, picks, playoffs, reports, sampler
 from matchyard_server.guard.models import Playoff
 from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
@@ -39,15 +40,24 @@ async def show_findings(
     )
 
 
+@router.post("/guard/hurry", status_code=status.HTTP_204_NO_CONTENT)
+def hurry_attacks(hurry: Hurry, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    """Attack the caller's runs at full speed for the next few seconds. Repeat it for as long as you wait."""
+    attacks.hurry(server, latest_snapshot(server, found.id), hurry, user)
+
+
 @router.get("/curves")
 def show_curves(run: str, server: App, found: VisibleLeague) -> RunCurves:
     return curves.run_curves(server, current_snapshot(server, found.id), run)
 
 
 @router.get("/pick")
-def pick_checkpoint(run: str, server: App, found: VisibleLeague) -> PickView:
-    """The checkpoint to submit, judged by the games that there are."""
-    return picks.pick(server, current_snapshot(server, found.id), run)
+def pick_checkpoint(server: App, user: Caller, found: VisibleLeague, run: str | None = None) -> PickView:
+    """The checkpoint to submit, by the evidence that there is. Without `run`, of all the caller's runs."""
+    snapshot = current_snapshot(server, found.id)
+    return (
+        picks.pick_across_runs(server, snapshot, user) if run is None else picks.pick(server, snapshot, run)
+    )
 
 
 @router.post("/playoffs", status_code=status.HTTP_201_CREATED)

@@ -1,35 +1,48 @@
 """Draws opponents for a trainer."""
 
+from typing import Final
+
 import numpy as np
 from sqlalchemy import select
 
 from matchyard.errors import NotFoundError
-from matchyard.stats.guard.nash import nash_mix, shrunk_scores
-from matchyard.stats.guard.sampling import opponent_chances
+from matchyard.stats.guard.mixes import nash_mix, opponent_chances, shrunk_scores
 from matchyard.stats.pairs import Floats, Integers
+from matchyard.wire.bots import BotKind
+from matchyard.wire.entrants import Status
 from matchyard.wire.guard import Opponent, OpponentQuery, TrainedAgainst, Weighting
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import may_read_source
+from matchyard_server.guard.analysis import Analysis, analysis_of
 from matchyard_server.guard.models import Served
-from matchyard_server.guard.outlook import Outlook, outlook_on
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
 from matchyard_server.ratings.snapshot import Snapshot
 
+EXPLOITERS_SHARE: Final = 0.25
+MOST_EXPLOITERS: Final = 4
+
 
 def sample_opponents(server: Server, snapshot: Snapshot, query: OpponentQuery, user: User) -> list[Opponent]:
     """Empty if there is nobody to offer. Those that are drawn stop being the run's outsiders."""
-    outlook = outlook_on(server, snapshot)
+    analysis = analysis_of(server, snapshot)
     owner_id = _run_owner(snapshot, query.run, user)
     offered = _on_offer(server, snapshot, query, user)
     if not offered:
         return []
     ids = np.array(sorted(offered))
-    scores = _learner_scores(outlook, query.run, ids)
-    draws = np.random.default_rng(query.seed).multinomial(query.count, _chances(outlook, query, ids, scores))
+    scores = _learner_scores(analysis, query.run, ids)
+    chances = _chances(analysis, query, ids, scores)
+    if exploiters := _exploiters(server, analysis, query):
+        offered |= {entrant.id: entrant for entrant, _ in exploiters}
+        ids = np.append(ids, [entrant.id for entrant, _ in exploiters])
+        scores = np.append(scores, [score for _, score in exploiters])
+        shares = [EXPLOITERS_SHARE / len(exploiters)] * len(exploiters)
+        chances = np.append((1 - EXPLOITERS_SHARE) * chances, shares)
+    draws = np.random.default_rng(query.seed).multinomial(query.count, chances)
     drawn = np.argsort(-draws, kind="stable")[: np.count_nonzero(draws)]
     _note_served(server, snapshot, owner_id, query.run, ids[drawn].tolist())
     return [_opponent(offered[ids[index]], draws[index] / query.count, scores[index]) for index in drawn]
@@ -73,18 +86,28 @@ def _on_offer(server: Server, snapshot: Snapshot, query: OpponentQuery, user: Us
     }
 
 
-def _learner_scores(outlook: Outlook, run: str, opponents: Integers) -> Floats:
+def _exploiters(server: Server, analysis: Analysis, query: OpponentQuery) -> list[tuple[Entrant, float]]:
+    """The newest, each with its target's score. Every later checkpoint is judged by a fresh one."""
+    if query.own_only or BotKind.ONNX_POLICY not in (query.kinds or BotKind):
+        return []
+    learnt = [one for one in analysis.attacks.get(query.run, ()) if one.exploiter_id and one.test]
+    newest = sorted(learnt, key=lambda one: (-one.round, -one.target_id))[:MOST_EXPLOITERS]
+    with server.reading() as db:
+        return [(db.get_one(Entrant, one.exploiter_id), one.test["score"]) for one in newest if one.test]
+
+
+def _learner_scores(analysis: Analysis, run: str, opponents: Integers) -> Floats:
     """The newest checkpoint that has played stands in for the learner. Before there is one, all are even."""
-    if run not in outlook.runs or not len(outlook.timeline(run).ids):
+    if run not in analysis.runs or not len(analysis.timeline(run).ids):
         return np.full(len(opponents), 0.5)
-    newest_first, entries = outlook.timeline(run).ids[::-1], outlook.snapshot.entrants
+    newest_first, entries = analysis.timeline(run).ids[::-1], analysis.snapshot.entrants
     # After a rollback, the abandoned checkpoints are retired.
     learner = next((one for one in newest_first if not entries[one].retired), newest_first[0])
-    return shrunk_scores(outlook.table, learner, opponents)[0]
+    return shrunk_scores(analysis.table, learner, opponents)[0]
 
 
-def _chances(outlook: Outlook, query: OpponentQuery, ids: Integers, scores: Floats) -> Floats:
-    table = outlook.table
+def _chances(analysis: Analysis, query: OpponentQuery, ids: Integers, scores: Floats) -> Floats:
+    table = analysis.table
     if query.weighting is not Weighting.NASH:
         return opponent_chances(
             scores, table.block[table.ratings.index(ids)], even=query.weighting is Weighting.EVEN
@@ -97,8 +120,7 @@ def _chances(outlook: Outlook, query: OpponentQuery, ids: Integers, scores: Floa
 
 def _note_served(server: Server, snapshot: Snapshot, owner_id: int, run: str, ids: list[int]) -> None:
     entries = [snapshot.entrants[entrant] for entrant in ids]
-    # The owner's own checkpoints were never outsiders.
-    used_up = {entry.id for entry in entries if entry.run is None or entry.owner_id != owner_id}
+    used_up = {entry.id for entry in entries if entry.run != run and entry.status != Status.EXPLOITER}
     with server.writing() as db:
         row = {"league_id": snapshot.league_id, "owner_id": owner_id, "run": run}
         new = used_up - set(db.scalars(select(Served.entrant_id).filter_by(**row)))
@@ -119,4 +141,5 @@ def _opponent(entrant: Entrant, weight: float, score: float) -> Opponent:
         filename=entrant.filename,
         sha256=entrant.sha256,
         needs_runtime=bool(bot.get("runtime")),
+        temperature=bot.get("temperature"),
     )

@@ -6,33 +6,31 @@ from typing import Final
 import numpy as np
 
 from matchyard.stats.guard.evidence import GAMES, PANEL
-from matchyard.stats.guard.findings import Finding, Kind
-from matchyard.stats.guard.review import review
+from matchyard.stats.guard.review import ALARMS, review
 from matchyard.stats.pairs import PairCounts
 from matchyard.stats.ratings import fit_ratings
 from matchyard.wire.guard import FindingView
 from matchyard_server.context import Server
+from matchyard_server.guard.analysis import Analysis, analysis_of
 from matchyard_server.guard.evidence import evidence_rules, representatives
-from matchyard_server.guard.outlook import Outlook, outlook_on
 from matchyard_server.guard.reviews import load_standing
 from matchyard_server.guard.views import finding_view
 from matchyard_server.guard.watch import watch_on
 from matchyard_server.leagues.models import League
 from matchyard_server.ratings.snapshot import Snapshot
 
-ALARMS: Final = (Kind.OVERFIT, Kind.REGRESSED, Kind.EXPLOITED, Kind.CYCLE)
 EVIDENCE_MULTIPLE: Final = 2  # A trial gets no second look, as a suspicion would
 
 
 def games_for_trial(server: Server, snapshot: Snapshot, entrant_id: int) -> dict[int, float]:
     """By opponent: the best rated, and for a checkpoint its run's outsiders and a spread of its past."""
-    outlook, ratings = outlook_on(server, snapshot), snapshot.ratings
-    evidence = evidence_rules(snapshot, outlook.runs)
+    analysis, ratings = analysis_of(server, snapshot), snapshot.ratings
+    evidence = evidence_rules(snapshot, analysis.runs)
     playable = evidence.playable[evidence.playable != entrant_id]
     opponents = playable[np.argsort(-ratings.mu[ratings.index(playable)], kind="stable")][:PANEL]
-    if run := outlook.runs.get(snapshot.entrants[entrant_id].run or ""):
+    if run := analysis.runs.get(snapshot.entrants[entrant_id].run or ""):
         past = run.checkpoints[np.isin(run.checkpoints, playable)]
-        outsiders = representatives(snapshot, run, outlook.runs, playable)[:PANEL]
+        outsiders = representatives(snapshot, run, analysis.runs, playable)[:PANEL]
         opponents = np.concatenate([outsiders, past[-(1 << np.arange(len(past).bit_length()))]])
     return dict.fromkeys(opponents.tolist(), max(EVIDENCE_MULTIPLE * evidence.games, GAMES))
 
@@ -46,18 +44,14 @@ def new_findings(server: Server, snapshot: Snapshot, entrant_id: int, extra: Pai
         pairs, np.append(before.ids, entrant_id), before.ids[before.is_anchor].tolist(), before
     )
     joined = replace(snapshot, entrants=entrants, pairs=pairs, ratings=ratings)
-    outlook = Outlook(joined, outlook_on(server, snapshot).ties)
+    analysis = Analysis(joined, analysis_of(server, snapshot).relations)
     with server.reading() as db:
         league = db.get_one(League, snapshot.league_id)
         return [
-            finding_view(db, league, outlook, found)
-            for found in review(outlook.table, load_standing(db, league.id))
+            finding_view(db, league, analysis, found)
+            for found in review(analysis.table, load_standing(db, league.id))
             if found.confirmed
             and found.kind in ALARMS
             and found.key not in known
-            and _concerns(found, entrant_id)
+            and entrant_id in found.late
         ]
-
-
-def _concerns(found: Finding, entrant_id: int) -> bool:
-    return any(entrant_id in entrants for entrants in (found.late, *(link.entrants for link in found.ring)))

@@ -1,14 +1,21 @@
 """Keeps each league's review and strengths up to date, in the background or for a caller who waits."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
+
+from sqlalchemy.orm import Session
 
 from matchyard.stats.guard.strengths import Strengths, measure_strengths
 from matchyard_server.context import Server
-from matchyard_server.guard.outlook import outlook_on
+from matchyard_server.db import after_commit
+from matchyard_server.guard.analysis import Analyses, analysis_of
+from matchyard_server.guard.attacks import deal_attacks
+from matchyard_server.guard.playoffs import drop_playoffs
 from matchyard_server.guard.reviews import Review, act_on, review_league
+from matchyard_server.leagues.models import League
 from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.scheduler import schedule
@@ -44,9 +51,9 @@ class Watch:
             return self.last_review
         with self._review_lock:
             previous = self.last_review
-            if previous and previous.outlook.snapshot.revision >= snapshot.revision:
+            if previous and previous.analysis.snapshot.revision >= snapshot.revision:
                 return previous
-            self.last_review = fresh = review_league(self._server, outlook_on(self._server, snapshot))
+            self.last_review = fresh = review_league(self._server, analysis_of(self._server, snapshot))
         if previous and fresh.news != previous.news:
             self._server.signals.notify(snapshot.league_id)
         return fresh
@@ -60,7 +67,7 @@ class Watch:
         with self._strengths_lock:
             if self._measured is None or self._measured.snapshot.revision < snapshot.revision:
                 self._measured = Measured(
-                    snapshot, measure_strengths(outlook_on(self._server, snapshot).table)
+                    snapshot, measure_strengths(analysis_of(self._server, snapshot).table)
                 )
             return self._measured
 
@@ -68,7 +75,7 @@ class Watch:
         was_wanted, self._strengths_wanted = self._strengths_wanted, False
         review = self.last_review
         # The Nash rating is dear, so it waits for the league to settle unless somebody is looking.
-        if was_wanted or (review and review.outlook.snapshot is snapshot and review.settled):
+        if was_wanted or (review and review.analysis.snapshot is snapshot and review.settled):
             self.strengths(snapshot)
         if was_wanted:
             self._server.signals.notify(snapshot.league_id)
@@ -77,8 +84,8 @@ class Watch:
         """Suspicions come first, then the newest entrants."""
         review = self.last_review
         if not (self._owed and self._owed[0] is snapshot and self._owed[1] is review):
-            routine = outlook_on(self._server, snapshot).debts.values()
-            owed = sorted((item for debts in routine for item in debts.items()), key=lambda item: -item[0])
+            routine = analysis_of(self._server, snapshot).owed.values()
+            owed = sorted((item for games in routine for item in games.items()), key=lambda item: -item[0])
             suspected = review.still_owed(snapshot.pairs).items() if review else ()
             self._owed = snapshot, review, [Owed(*item) for item in (*suspected, *owed)]
         return self._owed[2]
@@ -104,9 +111,10 @@ def keep_watch(server: Server, league_id: int) -> None:
     snapshot = current_snapshot(server, league_id)
     review = watch_on(server, snapshot).review(snapshot)
     act_on(server, review)
-    if review.suspicion_debts:
+    if review.suspicion_games:
         server.wake(schedule)
     server.wake_for_league(league_id, keep_strengths)
+    server.wake(deal_attacks)
 
 
 def keep_strengths(server: Server, league_id: int) -> None:
@@ -117,3 +125,11 @@ def keep_strengths(server: Server, league_id: int) -> None:
 def owed_games(server: Server, snapshot: Snapshot) -> list[Owed]:
     """The ladder games that the guard still needs, beyond those in the snapshot."""
     return watch_on(server, snapshot).owed(snapshot)
+
+
+def forget_entrants(server: Server, db: Session, league: League, ids: Set[int]) -> None:
+    """Before they are deleted: drop what refers to them without a key, and all that is cached."""
+    league_id = league.id
+    drop_playoffs(server, db, league_id, ids)
+    for cache in (server.part(Watches), server.part(Analyses)):
+        after_commit(db, partial(cache.pop, league_id, None))

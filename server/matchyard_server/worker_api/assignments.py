@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from matchyard.games.registry import find_game
 from matchyard.wire.bots import BotSpec
 from matchyard.wire.referees import EXTERNAL_SEEDS
-from matchyard.wire.work import BuildJob, PlayJob, Rounds
+from matchyard.wire.work import AttackJob, BuildJob, PlayJob, Rounds
 from matchyard_server.entrants.models import Entrant
+from matchyard_server.guard import attacks
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import rules_of
 from matchyard_server.scheduling.models import Job
@@ -21,11 +22,13 @@ SEED_LIMIT: Final = 2**53  # JavaScript, and so many a JSON reader, rounds large
 BOTS: Final = select(Entrant.id, Entrant.bot).where(Entrant.id.in_(bindparam("ids")))
 
 
-def assignment_for(db: Session, job: Job) -> BuildJob | PlayJob:
+def assignment_for(db: Session, job: Job) -> AttackJob | BuildJob | PlayJob:
     league = db.get_one(League, job.league_id)
     ids = [player for player in job.players if isinstance(player, int)]
     specs = dict(db.connection().execute(BOTS, {"ids": ids}).all())
     bots = [BotSpec.model_validate(specs.get(player, {"builtin": player})) for player in job.players]
+    if job.kind in attacks.SOURCES:
+        return attacks.attack_job(db, job, rules_of(league), bots[0])
     if not job.lineups:
         return BuildJob(id=job.id, rules=rules_of(league), bot=bots[0])
 

@@ -15,6 +15,7 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
 from matchyard_server.gates.judging import wake_gates
+from matchyard_server.guard import attacks
 from matchyard_server.leagues import referees
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.repeats import without_repeats
@@ -54,6 +55,8 @@ def accept_report(server: Server, db: Session, job_id: int, report: Report) -> b
     job.state, job.worker_id = JobState.DONE, worker.id
     if job.lineups:
         _accept_results(server, db, league, job, worker, report)
+    elif job.kind in attacks.SOURCES:
+        attacks.accept_slice(server, db, job, report)
     else:
         accept_build(server, db, job, report)
         wake_gates(server, db)

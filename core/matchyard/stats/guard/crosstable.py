@@ -1,13 +1,15 @@
 """A league as the guard sees it: who belongs to which run, and each entrant's results, kept sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
+from matchyard.stats.guard.attacks import Attacked
 from matchyard.stats.pairs import Flags, Floats, Integers, PairCounts
 from matchyard.stats.ratings import Ratings
 
@@ -22,6 +24,12 @@ class Run:
     checkpoints: Integers  # Ids, in the order of their steps
     outsiders: Integers  # Ids. The checkpoints of someone else's run count as one outsider between them
     in_play: bool = False  # Whether it can get more games, unlike an imported history
+    attacks: Sequence[Attacked] = ()
+    retired: Collection[int] = ()  # Such as the checkpoints that a rollback left behind
+
+    @cached_property
+    def kept(self) -> Integers:
+        return self.checkpoints[~np.isin(self.checkpoints, list(self.retired))]
 
 
 @dataclass(frozen=True)
@@ -115,3 +123,8 @@ def grid(rows: Integers, columns: Integers, values: Floats, shape: tuple[int, in
     """Sum `values` into a dense table."""
     totals = np.bincount(rows * shape[1] + columns, values, shape[0] * shape[1])
     return totals.reshape(shape).astype(np.float64)
+
+
+def probit(score: Any) -> Any:
+    """A score on the scale of skill, where transitive leads add up."""
+    return ndtri(np.clip(score, 0.01, 0.99))

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, Final
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from matchyard.stats.guard.crosstable import ratio
+from matchyard.stats.guard.crosstable import probit, ratio
 from matchyard.stats.guard.findings import (
     CLEAR_Z,
     CONFIRMED,
@@ -16,8 +16,8 @@ from matchyard.stats.guard.findings import (
     Kind,
     Sign,
     Standing,
+    grade,
     strongest_first,
-    verdict,
 )
 from matchyard.stats.guard.timeline import Shifts, Timeline, gain
 from matchyard.stats.pairs import Flags, Integers
@@ -26,6 +26,7 @@ from matchyard.stats.posterior import SCORE_PER_MU
 BROAD_FALL: Final = 0.05
 BROAD_FALL_WITHOUT_WORST: Final = 0.03
 SINGLE_FALL: Final = 0.10
+STILL_WINNING: Final = 0.6  # An opponent that the run still beats by this much does not exploit it
 
 _MOST_SINGLE_FALLS: Final = 8
 _MOST_UNMET: Final = 0.25  # Of the evidence for a fall
@@ -47,11 +48,11 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
     counted = shifts.telling & timeline.outsider_columns
     pooled = shifts.pooled(counted)
     fall, z = pooled.fall[:, 0], np.where(counted.sum(axis=1) >= 2, pooled.z[:, 0], 0.0)
-    keys = {kind: f"{kind}:{timeline.run.name}" for kind in (Kind.OVERFIT, Kind.REGRESSED)}
+    keys = {kind: f"{kind}:{timeline.run.name}" for kind in (Kind.OVERFIT, Kind.REGRESSED, Kind.COLLAPSE)}
     stands = timeline.standing(standing, *keys.values())
-    verdicts = verdict(fall, z, BROAD_FALL, timeline.tests, stands)
-    verdicts = _unless_recovered(timeline, verdicts, counted, BROAD_FALL)
-    order = strongest_first(verdicts, z)
+    levels = grade(fall, z, BROAD_FALL, timeline.tests, stands)
+    levels = _unless_recovered(timeline, levels, counted, BROAD_FALL)
+    order = strongest_first(levels, z)
     if not len(order):
         return []
 
@@ -65,32 +66,32 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
         return []
 
     kind, own_gain_elo = Kind.OVERFIT, None
-    if verdicts[best] == CONFIRMED:
-        best, own_gain_elo = _with_own_gain(timeline, pooled, order[verdicts[order] == CONFIRMED])
+    if levels[best] == CONFIRMED:
+        best, own_gain_elo = _with_own_gain(timeline, pooled, order[levels[order] == CONFIRMED])
         if own_gain_elo is None:
             # Checkpoints that are merely off form do worse against everybody too.
             z = fall / np.hypot(pooled.error[:, 0], timeline.form_error(pooled.after[:, 0]))
-            verdicts = verdict(fall, z, BROAD_FALL, timeline.tests, stands) * (verdicts == CONFIRMED)
-            if not (verdicts == CONFIRMED).any():
+            levels = grade(fall, z, BROAD_FALL, timeline.tests, stands) * (levels == CONFIRMED)
+            if not (levels == CONFIRMED).any():
                 return []
-            kind, best = Kind.REGRESSED, strongest_first(verdicts, z)[0]
+            kind, best = Kind.REGRESSED, strongest_first(levels, z)[0]
         elif _fell_on_itself(timeline, _onset(timeline, best, timeline.members(counted[best]), fall[best])):
             kind, best, own_gain_elo = Kind.REGRESSED, order[0], None
     found = Finding(
         kind, Sign.FELL_AGAINST_OUTSIDERS, keys[kind], timeline.run.name, own_gain_elo=own_gain_elo
     )
     found = _describe(found, timeline, best, counted[best], pooled, 0)
-    return [replace(found, confirmed=bool(verdicts[best] == CONFIRMED))]
+    return [found.graded(levels[best])]
 
 
-def _unless_recovered(timeline: Timeline, verdicts: Integers, parties: Flags, floor: float) -> Integers:
+def _unless_recovered(timeline: Timeline, levels: Integers, parties: Flags, floor: float) -> Integers:
     """Drop each fall that is over.
 
     That is, the newest checkpoints are clearly above the rest of the late window and within `floor` of the
     early one, and none newer still has clearly fallen again.
     """
     late_size = np.diff(timeline.cuts[timeline.late])[:, 0]
-    may_be_over = verdicts > NOTHING
+    may_be_over = levels > NOTHING
     for count in _RECOVERY_TAILS:
         may_be_over &= count < late_size
         if not may_be_over.any():
@@ -102,9 +103,9 @@ def _unless_recovered(timeline: Timeline, verdicts: Integers, parties: Flags, fl
         has_met = unmet.sum(axis=1) <= _MOST_UNMET * (timeline.shifts.weight * parties).sum(axis=1)
         regained = timeline.shifts.pooled(parties).fall - left.fall
         is_over = has_met & ((left.fall < floor) & (regained >= CLEAR_Z * left.error))[:, 0]
-        verdicts = np.where(may_be_over & is_over, NOTHING, verdicts)
+        levels = np.where(may_be_over & is_over, NOTHING, levels)
         may_be_over &= ~is_over & (left.z[:, 0] < CLEAR_Z)
-    return verdicts
+    return levels
 
 
 def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) -> tuple[int, float | None]:
@@ -142,15 +143,16 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
     for column in strongest[z.max(axis=0)[strongest] >= CLEAR_Z]:
         key = exploited_key(timeline, column)
         stands = timeline.standing(standing, key)
-        verdicts = verdict(fall[:, column], z[:, column], SINGLE_FALL, tests, stands)
-        verdicts = _unless_recovered(timeline, verdicts, np.arange(z.shape[1]) == column, SINGLE_FALL)
-        for best in strongest_first(verdicts, z[:, column])[:1]:
+        levels = grade(fall[:, column], z[:, column], SINGLE_FALL, tests, stands)
+        levels *= shifts.after[:, column] < STILL_WINNING
+        levels = _unless_recovered(timeline, levels, np.arange(z.shape[1]) == column, SINGLE_FALL)
+        for best in strongest_first(levels, z[:, column])[:1]:
             excess, excess_error = _beyond_the_others(timeline, best, column, error[best, column])
-            stands_out = verdict(excess, excess / excess_error, SINGLE_FALL, len(strongest), stands[best])
+            stands_out = grade(excess, excess / excess_error, SINGLE_FALL, len(strongest), stands[best])
             if stands_out:
                 found = Finding(Kind.EXPLOITED, Sign.FELL_AGAINST_ONE, key, timeline.run.name)
                 found = _describe(found, timeline, best, column, shifts, column)
-                findings.append(replace(found, confirmed=bool(min(verdicts[best], stands_out) == CONFIRMED)))
+                findings.append(found.graded(min(levels[best], stands_out)))
     return findings
 
 
@@ -217,8 +219,3 @@ def _onset(timeline: Timeline, comparison: int, opponents: Integers, fall: float
     shortfall = np.nan_to_num(weight * (usual[cells.opponent] - fall / 3 - cells.score))
     from_here_on = np.cumsum(np.bincount(cells.row, shortfall, len(timeline.ids))[::-1])[::-1]
     return int(timeline.ids[start + 1 + np.argmax(from_here_on[start + 1 :])])
-
-
-def probit(score: Any) -> Any:
-    """A score on the scale of skill, where transitive leads add up."""
-    return ndtri(np.clip(score, 0.01, 0.99))

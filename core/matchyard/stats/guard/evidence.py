@@ -13,11 +13,12 @@ from matchyard.stats.matchmaking import LOPSIDED_SCORE, spread
 from matchyard.stats.pairs import Flags, Floats, Integers, PairCounts
 
 # Games by entrant, then by opponent.
-Debts: TypeAlias = defaultdict[int, dict[int, float]]
+OwedGames: TypeAlias = defaultdict[int, dict[int, float]]
 
 GAMES: Final = 80  # Between a checkpoint and each opponent that it must meet
 PANEL: Final = 8
 DOUBLINGS: Final = 3
+KEPT_PER_DOUBLING: Final = 128
 
 _SATURATED_SHARE: Final = 0.25
 _SATURATION_MEMORY: Final = 4  # Checkpoints
@@ -34,32 +35,32 @@ class Evidence:
     playable: Integers
     games: float = GAMES
 
-    def for_run(self, run: Run, outsiders: Integers, followed: Collection[int] = ()) -> Debts:
+    def for_run(self, run: Run, outsiders: Integers, followed: Collection[int] = ()) -> OwedGames:
         """`outsiders` has one playable entrant for each, and the first few form the panel.
 
         Every checkpoint meets the panel and a spread of its own past. An outsider that comes later meets
         each block of the checkpoints before it. Ids must ascend in the order of arrival.
         """
-        debts: Debts = defaultdict(dict)
+        owed: OwedGames = defaultdict(dict)
         active = np.isin(run.checkpoints, self.playable)
         if not active.any():
-            return debts
-        self._meet_panel(debts, run.checkpoints[active], outsiders[:PANEL])
-        self._meet_own_past(debts, run.checkpoints, active)
+            return owed
+        self._meet_panel(owed, run.checkpoints[active], outsiders[:PANEL])
+        self._meet_own_past(owed, run.checkpoints, active)
         for outsider in np.sort(outsiders[outsiders > run.checkpoints[active].min()])[
             -_MOST_NEWCOMERS:
         ].tolist():
             earlier = run.checkpoints[run.checkpoints < outsider]
-            self._meet_blocks(debts, outsider, earlier, block_cuts(len(earlier)))
+            self._meet_blocks(owed, outsider, earlier, block_cuts(len(earlier)))
         # The panel stays the same all along, so a rival who came too late for it follows the last block.
         beyond_panel = np.sort(outsiders[PANEL:])
         for outsider in np.union1d(beyond_panel[-_FOLLOWED:], np.intersect1d(beyond_panel, list(followed))):
-            self._meet_blocks(debts, int(outsider), run.checkpoints, block_cuts(len(run.checkpoints))[-2:])
-        return debts
+            self._meet_blocks(owed, int(outsider), run.checkpoints, block_cuts(len(run.checkpoints))[-2:])
+        return owed
 
-    def for_suspicions(self, suspicions: Iterable[Finding]) -> Debts:
+    def for_suspicions(self, suspicions: Iterable[Finding]) -> OwedGames:
         """Double the games behind each, up to `DOUBLINGS` times."""
-        debts: Debts = defaultdict(dict)
+        owed: OwedGames = defaultdict(dict)
         goals = self.games * 2 ** np.arange(1, DOUBLINGS + 1)
         for suspicion in suspicions:
             sides = [[self._some_playable(side) for side in meeting] for meeting in suspicion.meetings()]
@@ -69,24 +70,24 @@ class Evidence:
             # Between two windows, a few games for each pair add up to plenty.
             share = min(1.0, 4 * _MOST_SUSPECTS / max(len(one), 1))
             for goal in (share * goals)[share * goals > played.min(initial=np.inf) + 1][:1]:
-                owe(debts, one, other, goal - played)
-        return debts
+                owe(owed, one, other, goal - played)
+        return owed
 
-    def for_weakness(self, target: int, exploiter: int, anchors: Integers) -> Debts:
+    def for_weakness(self, target: int, exploiter: int, anchors: Integers) -> OwedGames:
         """Enough to show that an opponent made to beat `target` does better than the anchors."""
-        debts: Debts = defaultdict(dict)
+        owed: OwedGames = defaultdict(dict)
         if np.isin([target, exploiter], self.playable).all():
             opponents = np.append(np.intersect1d(anchors, self.playable), exploiter)
             wanted = self.games * np.where(opponents == exploiter, 10, 4)
-            owe(debts, np.array(target), opponents, wanted - self.pairs.between(target, opponents)[0])
-        return debts
+            owe(owed, np.array(target), opponents, wanted - self.pairs.between(target, opponents)[0])
+        return owed
 
-    def _meet_panel(self, debts: Debts, checkpoints: Integers, panel: Integers) -> None:
+    def _meet_panel(self, owed: OwedGames, checkpoints: Integers, panel: Integers) -> None:
         games, points = self.pairs.between(checkpoints[:, None], panel)
         lacking = (self._wanted(games, points) - games) * (checkpoints[:, None] > panel)
-        owe(debts, checkpoints[:, None], panel, lacking)
+        owe(owed, checkpoints[:, None], panel, lacking)
 
-    def _meet_own_past(self, debts: Debts, checkpoints: Integers, active: Flags) -> None:
+    def _meet_own_past(self, owed: OwedGames, checkpoints: Integers, active: Flags) -> None:
         """1, 2, 4, 8... back. Any games in the stretch that ends there count, so placing games do too."""
         positions = np.flatnonzero(active)
         lags = 1 << np.arange(max(len(checkpoints) - 2, 0).bit_length() + 1)
@@ -95,7 +96,7 @@ class Evidence:
         target = positions[np.searchsorted(positions, positions[:, None] - lags)]
         lacking = self._wanted(games[positions], points[positions]) - games[positions]
         lacking *= positions[:, None] - target > lags // 2
-        owe(debts, checkpoints[positions, None], checkpoints[target], lacking)
+        owe(owed, checkpoints[positions, None], checkpoints[target], lacking)
 
     def _by_stretch(self, checkpoints: Integers, lags: Integers) -> tuple[Floats, Floats]:
         position = np.full(max(checkpoints.max(), self.pairs.second.max(initial=0)) + 1, -1)
@@ -108,7 +109,7 @@ class Evidence:
         np.add.at(points, where, self.pairs.games[rows] * np.abs((second > first) - self.pairs.score[rows]))
         return games, points
 
-    def _meet_blocks(self, debts: Debts, outsider: int, checkpoints: Integers, cuts: Integers) -> None:
+    def _meet_blocks(self, owed: OwedGames, outsider: int, checkpoints: Integers, cuts: Integers) -> None:
         played = self.pairs.between(outsider, checkpoints)[0]
         lacking = 2 * self.games - np.diff(np.append(0, np.cumsum(played))[cuts])
         for block in np.flatnonzero(lacking >= 1):
@@ -116,7 +117,7 @@ class Evidence:
             members = members[np.isin(checkpoints[members], self.playable)]
             if len(members := members[spread(len(members), 2)]):
                 room = np.maximum(2 * self.games / len(members) - played[members], 0)
-                owe(debts, np.array(outsider), checkpoints[members], lacking[block] * room / room.sum())
+                owe(owed, np.array(outsider), checkpoints[members], lacking[block] * room / room.sum())
 
     def _wanted(self, games: Floats, points: Floats) -> Floats:
         """Fewer games where this checkpoint and the few before it won, or lost, nearly all of them."""
@@ -130,14 +131,24 @@ class Evidence:
         return entrants[spread(len(entrants), _MOST_SUSPECTS)]
 
 
-def owe(debts: Debts, entrants: Integers, opponents: Integers, games: Floats) -> None:
-    """Note what is lacking. The arguments broadcast, and the same games can pay two debts."""
+def owe(owed: OwedGames, entrants: Integers, opponents: Integers, games: Floats) -> None:
+    """Note what is lacking. The arguments broadcast, and the same games can serve two rules."""
     lacking = games >= 1
     columns = (
         np.broadcast_to(values, games.shape)[lacking].tolist() for values in (entrants, opponents, games)
     )
     for entrant, opponent, amount in zip(*columns, strict=True):
-        if entrant in debts.get(opponent, ()):
+        if entrant in owed.get(opponent, ()):
             entrant, opponent = opponent, entrant
         if entrant != opponent:
-            debts[entrant][opponent] = max(debts[entrant].get(opponent, 0.0), amount)
+            owed[entrant][opponent] = max(owed[entrant].get(opponent, 0.0), amount)
+
+
+def stays_active(size: int) -> Flags:
+    """Which checkpoints stay in play: the newest 256, every second of the 256 before, and so on.
+
+    A checkpoint that is thinned stays so as the run grows, and every block keeps some.
+    """
+    position = np.arange(size)
+    doublings = np.log2(np.maximum((size - 1 - position) // KEPT_PER_DOUBLING, 1)).astype(np.int64)
+    return np.asarray(position % (1 << doublings) == 0)

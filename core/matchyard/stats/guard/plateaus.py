@@ -6,19 +6,17 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.blindness import IN_REACH
-from matchyard.stats.guard.collapse import LEARNING_SHARE
-from matchyard.stats.guard.crosstable import BLOCKS, ratio
+from matchyard.stats.guard.crosstable import ratio
 from matchyard.stats.guard.findings import CLEAR_Z, FEWEST_GAMES, Finding, Kind, Sign, Standing
 from matchyard.stats.guard.timeline import Timeline, gain
-from matchyard.stats.ratings import score_to_elo
 
 FEWEST_CHECKPOINTS: Final = 20
 FEWEST_IF_STUCK: Final = 6
 SMALL_GAIN_ELO: Final = 35.0
+IN_REACH: Final = 0.40  # Either side of an even score
+LEARNING_SHARE: Final = 0.25  # Of a run. Even one that gets stuck gains at first
 
 _STANDING_Z: Final = 1.0
-_SENSITIVE: Final = 0.3  # Either side of an even score. Beyond it, luck alone may hold a score down
 
 
 def find_plateau(timeline: Timeline, standing: Standing) -> list[Finding]:
@@ -29,7 +27,7 @@ def find_plateau(timeline: Timeline, standing: Standing) -> list[Finding]:
     caution = _STANDING_Z if key in standing else CLEAR_Z
     if (stuck := _stuck(timeline, found, caution)) or len(timeline.ids) < FEWEST_CHECKPOINTS:
         return stuck
-    return _in_ratings(timeline, found, caution) or _against_outsiders(timeline, found, caution)
+    return _in_ratings(timeline, found, caution)
 
 
 def _stuck(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
@@ -82,27 +80,3 @@ def _in_ratings(timeline: Timeline, found: Finding, caution: float) -> list[Find
                 )
             ]
     return []
-
-
-def _against_outsiders(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
-    """A ladder can climb while its run goes round in circles. Set the last quarter against the third."""
-    half, quarter = BLOCKS // 2, BLOCKS // 4
-    is_wanted = (timeline.early == (half, half + quarter)).all(axis=1) & (
-        timeline.late[:, 0] == half + quarter
-    )
-    comparison, shifts = int(np.argmax(is_wanted)), timeline.shifts
-    in_reach = shifts.enough & (np.abs(shifts.after - 0.5) < _SENSITIVE) & timeline.outsider_columns
-    pooled = shifts.pooled(in_reach)
-    before, after, error = (
-        float(table[comparison, 0]) for table in (pooled.before, pooled.after, pooled.error)
-    )
-    if score_to_elo(after + caution * error) - score_to_elo(before) >= SMALL_GAIN_ELO:
-        return []
-    late, early = (timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early))
-    own = timeline.own_ratings
-    gained, gain_error = (value * own.elo_per_mu for value in gain(own, late, early))
-    if gained - (caution + 1) * gain_error < 2 * SMALL_GAIN_ELO:
-        return []
-    found = replace(found, sign=Sign.STALLED_AGAINST_OUTSIDERS, late=late, early=early, since=int(early[0]))
-    opponents = timeline.members(in_reach[comparison])
-    return [replace(found, opponents=opponents, before=before, after=after, error=error, own_gain_elo=gained)]

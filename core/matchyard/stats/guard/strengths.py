@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 
 from matchyard.stats.guard.crosstable import Crosstable, ratio
-from matchyard.stats.guard.nash import nash_mix
+from matchyard.stats.guard.mixes import nash_mix
 from matchyard.stats.pairs import Floats, Integers
 from matchyard.stats.ratings import score_to_elo
 

@@ -1,213 +1,198 @@
-"""Finds an opponent that wins where the ratings say it should not: a run's own past, or anyone else."""
+"""Finds losses that contradict the order of the other results: to a run's own past, or to anyone else.
+
+Real scores level off below 100%, so no rule here rests on the size of a win that ratings predict.
+"""
 
 import math
-from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
-from scipy.special import ndtr
 
-from matchyard.stats.guard.crosstable import PAIR_NOISE, Cells, Crosstable, grid, ratio
-from matchyard.stats.guard.declines import exploited_key, probit
+from matchyard.stats.guard.crosstable import Cells, Crosstable, grid, ratio
+from matchyard.stats.guard.declines import exploited_key
 from matchyard.stats.guard.findings import (
-    CLEAR_Z,
-    CONFIRMED,
     FEWEST_GAMES,
     Finding,
     Kind,
     Sign,
     Standing,
+    grade,
     strongest_first,
-    verdict,
 )
 from matchyard.stats.guard.timeline import Timeline
-from matchyard.stats.pairs import Integers
-from matchyard.stats.posterior import SCORE_PER_MU, information
+from matchyard.stats.pairs import Floats, Integers
 
 LOSING_MARGIN: Final = 0.05
 UPSET: Final = 0.10
+CYCLE_GAP: Final = 0.12
 # Without an earlier score to compare with, style alone explains more.
 UPSET_BY_ANOTHER: Final = 0.20
 
+_CYCLE_WIDTHS: Final = (1, 2, 4)
+_CLEAR_WIN: Final = 0.6
 _LATE_BLOCKS: Final = 4
 _CLEAR_RISE_Z: Final = 3.0
 _LESS_OVERLAP: Final = 4  # Games between two windows are shared by fewer comparisons than a window's are
 _MOST_TRIED: Final = 4
-_MOST_LEVERAGE: Final = 0.9
-
-
-@dataclass(frozen=True)
-class _Surprise:
-    score: float
-    predicted: float  # By ratings fitted without these games
-    error: float  # Of the difference; infinite if no other games connect the two sides
-
-    @property
-    def size(self) -> float:
-        return self.predicted - self.score
 
 
 def find_losses_to_own_past(timeline: Timeline, standing: Standing) -> list[Finding]:
-    """`exploited` if the run should win those games. If it has simply grown weaker, `regressed`."""
+    """A `cycle` if the way from there led through wins. If the run has simply grown weaker, `regressed`."""
     if not len(timeline.early):
         return []
-    own, weight = timeline.own, timeline.weight(timeline.own)
-    rows, columns = timeline.segment[own.row], timeline.segment[timeline.position[own.opponent]]
-    segments = np.arange(len(timeline.cuts) - 1)
-    is_early = (timeline.early[:, :1] <= segments) & (segments < timeline.early[:, 1:])
-    games, total, points = (
-        (timeline.by_window(grid(rows, columns, values, (len(segments),) * 2), timeline.late) * is_early).sum(
-            1
-        )
-        for values in (own.games, weight, weight * own.score)
-    )
-    deficit = 0.5 - ratio(points, total, 0.5)
-    error = np.hypot(np.sqrt(ratio(0.25, total, np.inf)), timeline.form_error(0.5 - deficit))
-    z = np.where(games >= FEWEST_GAMES, deficit / error, 0.0)
-    keys = {Kind.EXPLOITED: f"{Kind.EXPLOITED}:{timeline.run.name}:past"}
-    keys[Kind.REGRESSED] = f"{Kind.REGRESSED}:{timeline.run.name}"
-    verdicts = verdict(
-        deficit, z, LOSING_MARGIN, _LESS_OVERLAP * timeline.tests, timeline.standing(standing, *keys.values())
-    )
+    found = [one for width in _CYCLE_WIDTHS for one in _cycle(timeline, standing, width)]
+    found = sorted(found, key=lambda one: -one.z)[:1]
+    return found if found and found[0].confirmed else found + _regression(timeline, standing)
 
-    findings: dict[Kind, Finding] = {}
-    for best in strongest_first(verdicts, z)[:_MOST_TRIED]:
-        cells = own.select((rows >= timeline.late[best, 0]) & is_early[best, columns])
-        surprise = _surprise(timeline.table, timeline.places, cells)
-        upset = surprise.size >= max(
-            UPSET, (CLEAR_Z if keys[Kind.EXPLOITED] in standing else 3) * surprise.error
-        )
-        if not upset and deficit[best] < UPSET and keys[Kind.REGRESSED] not in standing:
-            continue
-        kind = Kind.EXPLOITED if upset else Kind.REGRESSED
-        late = timeline.checkpoints(timeline.late[best])
-        found = Finding(
-            kind,
-            Sign.LOSES_TO_OWN_PAST,
-            keys[kind],
-            timeline.run.name,
-            confirmed=bool(verdicts[best] == CONFIRMED),
-            late=late,
-            early=timeline.checkpoints(timeline.early[best]),
+
+def _cycle(timeline: Timeline, standing: Standing, width: int) -> list[Finding]:
+    """The last stretch of `width` blocks fails to beat one that a chain of clear wins leads up from."""
+    blocks = np.searchsorted(timeline.blocks, np.arange(len(timeline.ids)), side="right")
+    stretch = blocks[-1] // width - (blocks[-1] - blocks) // width
+    weight, lead = _own_results(timeline, stretch)[1:]
+    lead, error = ratio(lead, weight), np.sqrt(ratio(0.25, weight, np.inf))
+    # By the two ends of a chain, its weakest link. Choosing the best chain flatters it, hence the caution.
+    chain = np.tril(np.maximum(lead - error, 0), -1)
+    for middle in range(len(chain)):
+        chain = np.maximum(chain, np.minimum(chain[:, [middle]], chain[middle]))
+    gap, key = (chain - lead)[-1], f"{Kind.CYCLE}:{timeline.run.name}"
+    z = np.where((chain[-1] >= LOSING_MARGIN) & (lead[-1] <= 0), gap / error[-1], 0.0)
+    levels = grade(gap, z, CYCLE_GAP, len(chain) * len(_CYCLE_WIDTHS), key in standing)
+    late = timeline.ids[stretch == stretch[-1]]
+    return [
+        Finding(Kind.CYCLE, Sign.LOSES_TO_OWN_PAST, key, timeline.run.name, late=late).graded(
+            levels[best],
+            early=timeline.ids[stretch == best],
             since=int(late[0]),
-            before=surprise.predicted if upset else 0.5,
-            after=surprise.score,
-            error=surprise.error if upset else float(error[best]),
+            before=0.5 + float(chain[-1, best]),
+            after=0.5 + float(lead[-1, best]),
+            error=float(error[-1, best]),
+            z=float(z[best]),
+        )
+        for best in strongest_first(levels, z)[:1]
+    ]
+
+
+def _regression(timeline: Timeline, standing: Standing) -> list[Finding]:
+    tables, segments = _own_results(timeline, timeline.segment), np.arange(len(timeline.cuts) - 1)
+    is_early = (timeline.early[:, :1] <= segments) & (segments < timeline.early[:, 1:])
+    games, weight, lead = ((timeline.by_window(table, timeline.late) * is_early).sum(1) for table in tables)
+    deficit = -ratio(lead, weight)
+    error = np.hypot(np.sqrt(ratio(0.25, weight, np.inf)), timeline.form_error(0.5 - deficit))
+    # The loss is history if the newest checkpoints hold their own against that stretch again.
+    is_over = ratio(is_early @ tables[2][-1], is_early @ tables[1][-1], -1) > -LOSING_MARGIN
+    z = np.where((games >= FEWEST_GAMES) & ~is_over, deficit / error, 0.0)
+    key = f"{Kind.REGRESSED}:{timeline.run.name}"
+    stands = timeline.standing(standing, key, f"{Kind.COLLAPSE}:{timeline.run.name}")
+    levels = grade(deficit, z, UPSET, _LESS_OVERLAP * timeline.tests, stands)
+    return [
+        Finding(Kind.REGRESSED, Sign.LOSES_TO_OWN_PAST, key, timeline.run.name).graded(
+            levels[best],
+            late=timeline.checkpoints(timeline.late[best]),
+            early=timeline.checkpoints(timeline.early[best]),
+            since=int(timeline.checkpoints(timeline.late[best])[0]),
+            before=0.5,
+            after=0.5 - float(deficit[best]),
+            error=float(error[best]),
             z=float(z[best]),
             witness=timeline.witness(best),
         )
-        findings.setdefault(kind, found)
-    return list(findings.values())[:1]
+        for best in strongest_first(levels, z)[:1]
+    ]
 
 
-def find_losses_beyond_ratings(timeline: Timeline, standing: Standing) -> list[Finding]:
-    """An opponent that beats the late checkpoints, whether or not it ever met the early ones."""
-    start = timeline.tail_start(min(_LATE_BLOCKS, (len(timeline.blocks) + 1) // 3))
+def _own_results(timeline: Timeline, stretch: Integers) -> list[Floats]:
+    """Between stretches, which are given by position: the games, their weight, and that times the lead."""
+    own, weight, size = timeline.own, timeline.weight(timeline.own), int(stretch[-1]) + 1
+    rows, columns = stretch[own.row], stretch[timeline.position[own.opponent]]
+    return [grid(rows, columns, x, (size, size)) for x in (own.games, weight, weight * (own.score - 0.5))]
+
+
+def find_upsets(timeline: Timeline, standing: Standing) -> list[Finding]:
+    """An opponent that beats the late checkpoints, far beyond how the two do against the others."""
+    table, start = timeline.table, timeline.tail_start(min(_LATE_BLOCKS, (len(timeline.blocks) + 1) // 3))
     cells = timeline.foreign.select(timeline.foreign.row >= start)
-    column = np.searchsorted(timeline.parties, timeline.table.party[cells.opponent])
-    games, points, expected = (
-        np.bincount(column, cells.games * values, len(timeline.parties))
-        for values in (1.0, cells.score, cells.expected)
+    column = np.searchsorted(timeline.parties, table.party[cells.opponent])
+    games, points = (np.bincount(column, cells.games * x, len(timeline.parties)) for x in (1.0, cells.score))
+    surprise = np.bincount(column, cells.games * (cells.expected - cells.score), len(games))
+    losing = (games >= FEWEST_GAMES) & (
+        0.5 * games - points >= np.maximum(LOSING_MARGIN * games, np.sqrt(games))
     )
-    score, fitted = ratio(points, games, 0.5), ratio(expected, games, 0.5)
-    lag = probit(fitted) - probit(score)
-    losing = (games >= FEWEST_GAMES) & (0.5 - score >= np.maximum(LOSING_MARGIN, ratio(1, np.sqrt(games))))
-    suspects = np.flatnonzero(losing & (fitted - score > 0.02))
+    suspects = np.flatnonzero(losing & (surprise > 0))
     findings = []
-    for suspect in suspects[np.argsort(-lag[suspects], kind="stable")][:_MOST_TRIED]:
-        if _has_risen(timeline, suspect):
-            continue
-        # Gains on its own past flatter a run against everybody, which is no one opponent's doing.
-        others = (games >= FEWEST_GAMES) & (np.arange(len(games)) != suspect)
-        usual_lag = max(float(np.median(lag[others])), 0.0) if others.any() else 0.0
+    for suspect in suspects[np.argsort(-surprise[suspects] / games[suspects], kind="stable")][:_MOST_TRIED]:
         met = cells.select(column == suspect)
-        surprise = _surprise(timeline.table, timeline.places, met)
-        size = surprise.size * (1 - usual_lag / lag[suspect])
-        key = exploited_key(timeline, suspect)
-        level = verdict(size, size / surprise.error, UPSET_BY_ANOTHER, 4 * len(games), key in standing)
-        if level:
-            late = timeline.ids[np.unique(met.row)]
-            opponents = timeline.table.ratings.ids[np.unique(met.opponent)]
-            findings.append(
-                _upset(Sign.LOSES_BEYOND_RATINGS, key, timeline.run.name, late, opponents, surprise, level)
-            )
+        if timeline.shifts.z[:, suspect].min(initial=0.0) <= -_CLEAR_RISE_Z:
+            continue
+        lead, lead_error = lead_against_others(table, timeline.places[start:], np.unique(met.opponent))
+        late, key = timeline.ids[np.unique(met.row)], exploited_key(timeline, suspect)
+        found = Finding(Kind.EXPLOITED, Sign.UPSET, key, timeline.run.name, late=late)
+        findings += _upset(found, table, met, 0.5 + lead, lead_error, len(games), standing)
     return findings
 
 
 def find_weakness(
     table: Crosstable, target: int, exploiter: int, run: str | None, standing: Standing
 ) -> list[Finding]:
-    """Whether an opponent that was searched out to beat `target` does so better than it should.
-
-    That is, better than its rating predicts, or than any of the league's anchors manages.
-    """
+    """Whether an opponent that was made to beat `target` does better than any anchor, or than it should."""
     ratings = table.ratings
-    places = ratings.index(np.array([target]))
-    cells = table.cells(places)
+    ours, theirs = ratings.index(np.array([target])), ratings.index(np.array([exploiter]))
+    cells = table.cells(ours)
     cells = cells.select(cells.games >= FEWEST_GAMES)
-    is_exploiter = cells.opponent == ratings.index(exploiter)
+    is_exploiter = cells.opponent == theirs
     if not is_exploiter.any():
         return []
-    options = [_surprise(table, places, cells.select(is_exploiter))]
-    shrunk = (cells.score * cells.games + 1) / (cells.games + 2)
-    variance = shrunk * (1 - shrunk) * table.game_variance / cells.games
-    anchors = np.flatnonzero(ratings.is_anchor[cells.opponent] & ~is_exploiter)
-    if len(anchors):
-        toughest = anchors[np.argmin(cells.score[anchors])]
-        error = math.sqrt(variance[toughest] + variance[is_exploiter].sum())
-        options.append(_Surprise(options[0].score, float(cells.score[toughest]), error))
-    surprise = max(options, key=lambda option: option.size / option.error)
+    lead, lead_error = lead_against_others(table, ours, theirs)
+    bars = [(0.5 + lead, lead_error)]
+    anchors = cells.select(ratings.is_anchor[cells.opponent] & ~is_exploiter)
+    if len(anchors.row):
+        bars.append(_pooled(table, anchors.select(np.argsort(anchors.score)[:1])))
     key = f"{Kind.EXPLOITED}:{target}:by:{exploiter}"
-    level = verdict(surprise.size, surprise.size / surprise.error, UPSET, 1, key in standing)
-    if not level:
-        return []
-    return [_upset(Sign.WEAKNESS_FOUND, key, run, np.array([target]), np.array([exploiter]), surprise, level)]
+    found = Finding(Kind.EXPLOITED, Sign.WEAKNESS_FOUND, key, run, late=np.array([target]))
+    options = [
+        one for bar in bars for one in _upset(found, table, cells.select(is_exploiter), *bar, 1, standing)
+    ]
+    return sorted(options, key=lambda one: -one.z)[:1]
+
+
+def lead_against_others(table: Crosstable, ours: Integers, theirs: Integers) -> tuple[float, float]:
+    """By how much some places outscore others against third parties that both met, and its error."""
+    sums = []
+    for side in (ours, theirs):
+        cells = table.cells(side)
+        cells = cells.select(~np.isin(cells.opponent, np.append(ours, theirs)))
+        weight, block = table.weight(cells.games), table.block[cells.opponent]
+        sums.append([np.bincount(block, x, len(table.block)) for x in (weight, weight * cells.score)])
+    (our_weight, our_points), (their_weight, their_points) = sums
+    scores = np.array([ratio(our_points, our_weight), ratio(their_points, their_weight)])
+    # One that both sides clearly beat, or both clearly lose to, cannot tell them apart.
+    levels_off = (scores.min(axis=0) > _CLEAR_WIN) | (scores.max(axis=0) < 1 - _CLEAR_WIN)
+    shared = ratio(our_weight * their_weight, our_weight + their_weight) * ~levels_off
+    if not shared.any():
+        return 0.0, math.inf
+    lead = shared @ (scores[0] - scores[1]) / shared.sum()
+    return float(lead), 0.5 / math.sqrt(shared.sum())
 
 
 def _upset(
-    sign: Sign,
-    key: str,
-    run: str | None,
-    late: Integers,
-    opponents: Integers,
-    surprise: _Surprise,
-    level: int,
-) -> Finding:
-    return Finding(
-        Kind.EXPLOITED,
-        sign,
-        key,
-        run,
-        confirmed=bool(level == CONFIRMED),
-        late=late,
-        opponents=opponents,
-        since=int(late[0]),
-        before=surprise.predicted,
-        after=surprise.score,
-        error=surprise.error,
-        z=surprise.size / surprise.error,
-    )
+    found: Finding,
+    table: Crosstable,
+    met: Cells,
+    bar: float,
+    bar_error: float,
+    tests: int,
+    standing: Standing,
+) -> list[Finding]:
+    """`found`, if the pooled score in `met` is far below `bar`."""
+    score, error = _pooled(table, met)
+    bar, error = min(bar, 1.0), math.hypot(error, bar_error)
+    floor = UPSET_BY_ANOTHER if found.sign is Sign.UPSET else UPSET
+    level = grade(bar - score, (bar - score) / error, floor, tests, found.key in standing)
+    opponents = table.ratings.ids[np.unique(met.opponent)]
+    figures = {"before": bar, "after": score, "error": error, "z": (bar - score) / error}
+    return [found.graded(level, opponents=opponents, since=int(found.late[0]), **figures)] if level else []
 
 
-def _has_risen(timeline: Timeline, column: int) -> bool:
-    return bool(timeline.shifts.z[:, column].min(initial=0.0) <= -_CLEAR_RISE_Z)
-
-
-def _surprise(table: Crosstable, places: Integers, cells: Cells) -> _Surprise:
-    """Set the pooled score of `cells` against what all the other games predict.
-
-    The fit has already bent toward these games, by their leverage, and one solve tells how far.
-    """
-    ratings, share = table.ratings, cells.games / cells.games.sum()
-    score, fitted = float(share @ cells.score), float(share @ cells.expected)
-    these, size = places[cells.row], len(ratings.ids)
-    contrast = np.bincount(these, share, size) - np.bincount(cells.opponent, share, size)
-    precision = cells.games @ information(ratings.mu[these] - ratings.mu[cells.opponent], ratings.draw_margin)
-    variance = ratings.variance(contrast.astype(np.float64))
-    leverage = variance / ratings.round_variance * precision
-    if leverage > _MOST_LEVERAGE:
-        return _Surprise(score, score, math.inf)
-    predicted = float(ndtr(probit(score) + (probit(fitted) - probit(score)) / (1 - leverage)))
-    of_score = 0.25 * np.sum(share**2 / table.weight(cells.games))
-    of_prediction = variance / (1 - leverage) * SCORE_PER_MU**2 + PAIR_NOISE**2 / 4
-    return _Surprise(score, predicted, math.sqrt(of_score + of_prediction))
+def _pooled(table: Crosstable, cells: Cells) -> tuple[float, float]:
+    share = cells.games / cells.games.sum()
+    return float(share @ cells.score), math.sqrt(0.25 * np.sum(share**2 / table.weight(cells.games)))

@@ -8,13 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchyard.stats.guard.crosstable import Run, block_cuts
-from matchyard.stats.guard.evidence import GAMES, Evidence
+from matchyard.stats.guard.evidence import GAMES, Evidence, stays_active
 from matchyard.stats.guard.findings import Finding, Kind, Sign
-from matchyard.stats.guard.halving import plan_stages
-from matchyard.stats.guard.nash import nash_mix
-from matchyard.stats.guard.sampling import opponent_chances
+from matchyard.stats.guard.mixes import nash_mix, opponent_chances
+from matchyard.stats.guard.pick import plan_stages
 from matchyard.stats.guard.strengths import measure_strengths
-from matchyard.stats.guard.thinning import stays_active
 from matchyard.stats.pairs import PairCounts
 from matchyard.stats.ratings import elo_to_score
 
@@ -32,8 +30,8 @@ def round_robin(scores, games=200):
     return lone_table(truth.play(np.random.default_rng(0), one, other, np.full(len(one), games)))
 
 
-def pay(truth, debts, pairs=None):
-    owed = [(one, other, np.ceil(games)) for one in debts for other, games in debts[one].items()]
+def pay(truth, wanted, pairs=None):
+    owed = [(one, other, np.ceil(games)) for one in wanted for other, games in wanted[one].items()]
     played = truth.play(np.random.default_rng(0), *np.array(owed, dtype=np.int64).reshape(-1, 3).T)
     return played if pairs is None else pairs + played
 
@@ -89,7 +87,7 @@ def test_the_pick_by_worst_case_comes_before_an_exploit_that_the_mean_shrugs_off
 
     assert contest.by_mean[0] >= 14
     assert contest.by_worst_case[0] in (9, 10)
-    assert contest.opponents[contest.worst_column[-1]] == 0
+    assert contest.worst_record(-1)[0] == 0
 
 
 def test_an_exploiter_that_is_no_outsider_counts_toward_the_worst_case_alone():
@@ -166,8 +164,8 @@ def test_a_suspicion_has_its_games_doubled_three_times():
     sides = {"late": np.array([2]), "early": np.array([1]), "opponents": np.array([0])}
     suspicion, totals = Finding(Kind.EXPLOITED, Sign.FELL_AGAINST_ONE, "key", "run", False, **sides), []
 
-    while debts := Evidence(pairs, np.arange(3)).for_suspicions([suspicion]):
-        pairs = pay(truth, debts, pairs)
+    while wanted := Evidence(pairs, np.arange(3)).for_suspicions([suspicion]):
+        pairs = pay(truth, wanted, pairs)
         totals.append(pairs.between(0, np.array([1, 2]))[0].tolist())
 
     assert totals == [[160, 160], [320, 320], [640, 640]]

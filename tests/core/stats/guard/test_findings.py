@@ -3,11 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from matchyard.stats.guard.collapse import Behaviour
 from matchyard.stats.guard.crosstable import Crosstable, Run
-from matchyard.stats.guard.curves import outsider_curve, own_curve
+from matchyard.stats.guard.estimates import estimate_scores, outsider_curve, own_curve
 from matchyard.stats.guard.evidence import Evidence
-from matchyard.stats.guard.field import survey_field
 from matchyard.stats.guard.findings import Sign
 from matchyard.stats.guard.review import review, standing_of
 from matchyard.stats.guard.strengths import measure_strengths
@@ -79,7 +77,7 @@ def test_overfitting_is_dated_and_sized_and_the_two_curves_part():
     assert found.before - found.after == pytest.approx(0.24, abs=0.08)
     table = crosstable(truth, pairs)
     timeline = Timeline(table, table.runs[0])
-    outsider_elo = outsider_curve(survey_field(timeline), table.ratings)
+    outsider_elo = outsider_curve(estimate_scores(timeline), table.ratings)
     gap = own_curve(timeline, outsider_elo) - outsider_elo
     assert gap[:10].mean() == pytest.approx(0, abs=25)
     assert gap[-4:].mean() == pytest.approx(250, abs=50)
@@ -124,14 +122,14 @@ def test_a_rival_who_only_ever_met_the_late_checkpoints_is_named():
 
     found = confirmed(truth, pairs)["exploited"]
 
-    assert (found.sign, found.opponents.tolist()) == (Sign.LOSES_BEYOND_RATINGS, [0])
+    assert (found.sign, found.opponents.tolist()) == (Sign.UPSET, [0])
     assert found.before > 0.7 > 0.4 > found.after
 
 
-def test_a_run_that_forgets_how_to_beat_its_past_is_exploited_by_it():
+def test_a_run_that_forgets_how_to_beat_its_past_goes_in_a_cycle():
     truth, pairs = league(10 * np.arange(16), [0, 100], lambda lead: lead[2:6, -4:].fill(250))
 
-    found = confirmed(truth, pairs)["exploited"]
+    found = confirmed(truth, pairs)["cycle"]
 
     assert found.sign is Sign.LOSES_TO_OWN_PAST
     assert set(found.early) <= set(truth.checkpoints[:4])
@@ -244,16 +242,6 @@ def test_a_plateau_takes_a_long_run_that_has_lost_its_pace(run_elo, stalled_at):
     assert found is None if stalled_at is None else abs(found.since - truth.checkpoints[stalled_at]) <= 2
 
 
-def test_a_ladder_that_climbs_while_outsiders_see_no_change_is_a_plateau():
-    rng = np.random.default_rng(0)
-    truth = invent_truth("cycle", rng, 32, 4)
-
-    found = confirmed(truth, imported_history(truth, rng, "neighbours", 3000))["plateau"]
-
-    assert found.sign is Sign.STALLED_AGAINST_OUTSIDERS
-    assert found.own_gain_elo > 100
-
-
 @pytest.mark.parametrize("length", [3, 4])
 def test_a_ring_of_wins_is_one_cycle_and_an_even_table_none(length):
     def ring(lead):
@@ -263,7 +251,7 @@ def test_a_ring_of_wins_is_one_cycle_and_an_even_table_none(length):
 
     assert found.confirmed
     assert sorted(found.witness) == list(range(length))
-    assert all((beaten - winner) % length == 1 for [winner], [beaten] in found.meetings())
+    assert all((beaten - winner) % length == 1 for [beaten], [winner] in found.meetings())
     assert not any(one.confirmed for one in review(lone_table(league([], [0] * 40)[1])))
 
 
@@ -277,7 +265,7 @@ def test_blocks_show_a_cycle_where_no_pair_has_games_enough():
     pairs = imported_history(truth, rng, "round robin", 100)
 
     assert pairs.games.max() < 20
-    assert min(len(link.entrants) for link in confirmed(truth, pairs)["cycle"].ring) > 1
+    assert len(confirmed(truth, pairs)["cycle"].late) > 1
 
 
 @pytest.mark.parametrize(
@@ -289,22 +277,6 @@ def test_played_policies_that_narrow_collapse_and_those_that_learn_do_not(run, r
     findings = collapse.review_run(policies, rounds=10, seed=0)
 
     assert any(found.kind == "collapse" for found in findings) == raised
-
-
-@pytest.mark.parametrize(("narrowed_facts", "raised"), [(1, False), (2, True)])
-def test_one_fact_that_settles_is_a_change_of_tactic_but_most_of_them_are_a_collapse(narrowed_facts, raised):
-    truth, pairs = league([0] * 16, [0, 50])
-    deviation, matches = np.ones((16, 4)), np.full(16, 1000.0)
-    deviation[12:, 1 : 1 + narrowed_facts] = 0.3
-    behaviour = Behaviour(
-        ("action_spread", "a", "b", "c"),
-        truth.checkpoints,
-        matches,
-        np.full((16, 4), 3000.0),
-        1000 * (9 + deviation**2),
-    )
-
-    assert ("collapse" in confirmed(truth, pairs, behaviour=behaviour)) == raised
 
 
 @settings(max_examples=60)

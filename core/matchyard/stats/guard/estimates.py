@@ -12,15 +12,19 @@ from matchyard.stats.guard.findings import FEWEST_GAMES
 from matchyard.stats.guard.smoothing import denoise, real_share, smooth
 from matchyard.stats.guard.timeline import Timeline
 from matchyard.stats.pairs import Flags, Floats, Integers
-from matchyard.stats.posterior import expected_score
+from matchyard.stats.posterior import MODEL, expected_score
+from matchyard.stats.ratings import Ratings
 
 MOST_OPPONENTS: Final = 32
 
 _PLAIN_FALL_Z: Final = 4.0
+_FURTHEST_FROM_RECORD_Z: Final = 2.0
+_MEASURABLE: Final = 0.485  # Either side of an even score
+_REACH_MU: Final = 20.0
 
 
 @dataclass(frozen=True)
-class Field:
+class Estimates:
     """Tables have a row for each checkpoint that has played, and a column for each opponent.
 
     Those are the outsiders, and anyone else against whom the run's score has plainly fallen.
@@ -40,7 +44,7 @@ class Field:
         return np.asarray(ratio(self.scores @ self.is_outsider, self.is_outsider.sum(), np.nan))
 
 
-def survey_field(timeline: Timeline) -> Field:
+def estimate_scores(timeline: Timeline) -> Estimates:
     """Start from the ratings, and add what they miss about each outsider, smoothed along the run.
 
     The ratings draw on all of a checkpoint's games, so they fill gaps and catch one that is off form.
@@ -86,7 +90,34 @@ def survey_field(timeline: Timeline) -> Field:
         shared = ((surprises - trend)[rows] / noise[rows]).sum(axis=1) / precision
         trend += np.interp(positions, rows, denoise(shared, 1 / precision))[:, None]
         trend[met] += real_share((surprises - trend)[met], noise[met])
-    scores = np.clip(predicted + trend, 0, 1)
-    return Field(
+    # Smoothing takes out luck. It must not spread a sudden turn over checkpoints whose records deny it.
+    luck = _FURTHEST_FROM_RECORD_Z * np.sqrt(
+        ratio(usual * (1 - usual), grid(cells.row, column, cells.games, shape), np.inf)
+    )
+    scores = np.clip(predicted + np.clip(trend, surprises - luck, surprises + luck), 0, 1)
+    return Estimates(
         timeline.ids, ratings.ids[opponents], timeline.is_outsider[opponents], mu, scores, variances, met
     )
+
+
+def outsider_curve(estimates: Estimates, ratings: Ratings) -> Floats:
+    """The Elo that would earn each checkpoint's mean score against the outsiders, or NaN."""
+    if not estimates.is_outsider.any():
+        return estimates.mean_score
+    strength = ratings.mu[ratings.index(estimates.opponents[estimates.is_outsider])]
+    mu = np.linspace(strength.min() - _REACH_MU, strength.max() + _REACH_MU, 500)
+    earned = expected_score(mu[:, None] - strength, ratings.draw_margin).mean(axis=1)
+    elo = (np.interp(estimates.mean_score, earned, mu) - MODEL.mu) * ratings.elo_per_mu
+    return np.where(np.abs(estimates.mean_score - 0.5) <= _MEASURABLE, elo, np.nan)
+
+
+def own_curve(timeline: Timeline, outsider_elo: Floats) -> Floats:
+    """Elo from the run's own games, shifted to start where `outsider_elo` does, or the league's ratings."""
+    own = timeline.own_ratings
+    places = own.index(timeline.ids)
+    elo = np.where((own.games[places] > 0) & (own.group[places] == 0), own.elo[places], np.nan)
+    for reference in (outsider_elo, timeline.table.ratings.elo[timeline.places]):
+        gaps = (reference - elo)[~np.isnan(reference - elo)]
+        if len(gaps):
+            return np.asarray(elo + gaps[: max(len(gaps) // 4, 1)].mean())
+    return elo

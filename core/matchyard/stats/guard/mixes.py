@@ -1,4 +1,8 @@
-"""Nash averaging (Balduzzi and others, 2018): ratings that copies of an entrant cannot inflate."""
+"""Mixes of opponents that copies of an entrant cannot sway.
+
+To rate against, Nash averaging (Balduzzi and others, 2018). To train against, prioritised fictitious
+self-play (Vinyals and others, 2019).
+"""
 
 from dataclasses import dataclass
 from typing import Final
@@ -10,6 +14,7 @@ from matchyard.stats.guard.crosstable import Crosstable
 from matchyard.stats.pairs import Floats, Integers
 
 MOST_SOLVED: Final = 100
+UNIFORM_SHARE: Final = 0.1  # Of training, so that no opponent is forgotten
 
 _IMAGINED_GAMES: Final = 10
 _MIXES: Final = 10
@@ -94,3 +99,14 @@ def _equilibrium(payoffs: Floats) -> Floats:
         bounds=[(0, 1)] * size + [(-1, 1)],
     )
     return np.asarray(solution.x[:size])
+
+
+def opponent_chances(scores: Floats, blocks: Integers, *, even: bool = False) -> Floats:
+    """Favour those that the learner scores badly against, or with `even` those that it is level with.
+
+    Members of one block are near-copies, and share one weight between them.
+    """
+    block, sizes = np.unique(blocks, return_inverse=True, return_counts=True)[1:]
+    priority = (scores * (1 - scores) if even else (1 - scores) ** 2) + 1e-9
+    priority, uniform = priority / sizes[block], 1 / (len(sizes) * sizes[block])
+    return np.asarray((1 - UNIFORM_SHARE) * priority / priority.sum() + UNIFORM_SHARE * uniform)

@@ -1,0 +1,179 @@
+"""Exploiters trained against checkpoints along a run: whom to attack next, and what their scores show.
+
+Only attacks of one round are ever compared, because a longer one finds more.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing, grade
+from matchyard.stats.pairs import Flags, Floats, Integers
+
+FIRST_BUDGET: Final = 1500  # Matches that an exploiter trains for
+GROWTH: Final = 4  # Of the budget, from one round to the next
+TARGETS: Final = (2, 3, 4, 8)  # By round
+ENOUGH: Final = 3  # No round follows this one, if its exploiters learn
+FALL: Final = 0.10
+FULLY_EXPLOITED: Final = 0.05
+
+_MOST_ROUNDS: Final = 10
+_FEWEST_TO_COMPARE: Final = 4
+_LUCK: Final = 0.01  # The standard deviation between exploiters of one target, beyond that of their tests
+_AS_SAFE_Z: Final = 1.0
+_TOO_WEAK: Final = 0.55  # A copy of the target would hold it to a half
+
+
+class Attacked(NamedTuple):
+    checkpoint: int
+    round: int
+    score: float  # The checkpoint's
+    error: float
+    learnt: bool  # Whether training clearly helped the exploiter
+    entropy: float | None  # Of the checkpoint's policy
+
+
+@dataclass(frozen=True)
+class Safety:
+    """One round's attacks on a run, in step order."""
+
+    round: int
+    checkpoints: Integers
+    positions: Integers  # In the run
+    scores: Floats
+    errors: Floats
+    learnt: bool  # And against enough checkpoints to tell them apart
+    drift: float  # The most that it found beyond the round before, and so may still be missing
+
+    @property
+    def telling(self) -> bool:
+        """An attack too short to learn anything is no evidence, and one that failed would look safest."""
+        return self.learnt and bool((self.scores - self.errors).max() <= _TOO_WEAK)
+
+    @cached_property
+    def safe(self) -> Flags:
+        """Those not clearly more exploitable than the safest."""
+        best = np.argmax(self.scores)
+        return np.asarray(
+            self.scores[best] - self.scores <= _AS_SAFE_Z * np.hypot(self.errors, self.errors[best])
+        )
+
+    def allows(self, checkpoints: Integers) -> Flags:
+        """Which may be picked. One never attacked only looks safe, unless none has anything to lose."""
+        if not self.telling or self.scores.max() < FULLY_EXPLOITED:
+            return np.ones(len(checkpoints), np.bool_)
+        return np.isin(checkpoints, self.checkpoints[self.safe])
+
+
+def budget_of(round_: int) -> int:
+    return int(FIRST_BUDGET * GROWTH**round_)
+
+
+def measure_safety(checkpoints: Integers, attacks: Sequence[Attacked]) -> Safety | None:
+    """By the longest round that has got far enough, and that the run has not outgrown."""
+    rounds = [_safety_in(checkpoints, attacks, number) for number in sorted({one.round for one in attacks})]
+    rounds = [one for one in rounds if len(one.scores)]
+    enough = min(max((len(one.scores) for one in rounds), default=0), _FEWEST_TO_COMPARE)
+    rounds = [one for one in rounds if len(one.scores) >= enough]
+    recent = max((one.positions[-1] for one in rounds), default=0) - len(checkpoints) // 4
+    return next((one for one in reversed(rounds) if one.positions[-1] >= recent), None)
+
+
+def common_safety(checkpoints: Integers, attacks: Sequence[Attacked]) -> Safety | None:
+    """By the last round of any of these checkpoints, if it attacked them all and is telling."""
+    number = max((one.round for one in attacks if one.checkpoint in checkpoints), default=0)
+    safety = _safety_in(checkpoints, attacks, number)
+    return safety if len(safety.scores) == len(checkpoints) and safety.telling else None
+
+
+def next_attacks(
+    checkpoints: Integers, attacks: Sequence[Attacked], affordable: float, favourite: int | None
+) -> tuple[int, list[int], bool]:
+    """The round to be in, its targets still to do, and whether those only add to a complete last round.
+
+    `affordable` is the most matches for one exploiter. `favourite` is what the ladder alone would pick.
+    """
+    last_round = sum(budget_of(number) <= affordable for number in range(1, _MOST_ROUNDS))
+    number = min(max((one.round for one in attacks), default=0), last_round)
+    newest, favourites = len(checkpoints) - 1, np.flatnonzero(checkpoints == favourite).tolist()
+    while True:
+        safety, earlier = (_safety_in(checkpoints, attacks, one) for one in (number, number - 1))
+        done, safest = safety.positions.tolist(), earlier.positions[np.argsort(-earlier.scores)[:2]].tolist()
+        # A run that grows quickly always has a newer checkpoint, which must not hold up the others.
+        wanted = list(dict.fromkeys([*(done or [newest]), *safest]))
+        wanted += _gaps(wanted, newest, 1)
+        if lacking := wanted[len(done) : TARGETS[min(number, ENOUGH)]]:
+            return number, checkpoints[lacking].tolist(), False
+        if number >= last_round or (number >= ENOUGH and safety.telling):
+            break
+        number += 1
+    if not safety.telling:
+        return number, [], True
+    wanted = list(dict.fromkeys([*done, newest, *favourites]))
+    wanted += _gaps(wanted, newest, len(checkpoints) // 4)
+    # Neighbours can differ by ten points, so what time is left goes to those near the safest.
+    likely = np.interp(np.arange(newest + 1), safety.positions, safety.scores)
+    near = [
+        one for one in np.argsort(-likely).tolist() if likely[one] > likely.max() - FALL and one not in wanted
+    ]
+    wanted += near[: max(int(affordable / budget_of(number)) - len(wanted), 0)]
+    return number, checkpoints[wanted[len(done) :]].tolist(), True
+
+
+def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:
+    """The newest attacked checkpoint against the safest. A fall that it has recovered from is history."""
+    best = int(np.argmax(safety.scores))
+    before, after = float(safety.scores[best]), float(safety.scores[-1])
+    error = float(np.hypot(safety.errors[best], safety.errors[-1]))
+    stands = any(f"{kind}:{run}" in standing for kind in (Kind.OVERFIT, Kind.COLLAPSE))
+    # Weak checkpoints are found out sooner than sound ones, so a short attack exaggerates a fall.
+    sure = before - after - safety.drift * (safety.round < ENOUGH)
+    level = grade(sure, sure / error, FALL, len(safety.scores), stands)
+    if not level or not safety.telling:
+        return []
+    turn = np.flatnonzero(safety.scores >= before - (before - after) / 3)[-1] + 1
+    found = Finding(
+        Kind.OVERFIT,
+        Sign.FELL_AGAINST_EXPLOITERS,
+        f"{Kind.OVERFIT}:{run}",
+        run,
+        late=safety.checkpoints[-1:],
+        early=safety.checkpoints[[best]],
+        since=int(safety.checkpoints[turn]),
+        before=before,
+        after=after,
+        error=error,
+        z=(before - after) / error,
+    )
+    return [found.graded(level)]
+
+
+def grew_safer(safety: Safety, early: Integers, late: Integers) -> bool:
+    """Between two sets of positions."""
+    before, after = (np.interp(window, safety.positions, safety.scores).mean() for window in (early, late))
+    return safety.telling and bool(after - before >= CLEAR_Z * safety.errors.mean())
+
+
+def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) -> Safety:
+    by_id = {one.checkpoint: one for one in attacks if one.round == number}
+    positions = np.flatnonzero(np.isin(checkpoints, list(by_id)))
+    found = [by_id[checkpoint] for checkpoint in checkpoints[positions].tolist()]
+    scores, errors = np.array([one.score for one in found]), np.hypot([one.error for one in found], _LUCK)
+    shorter = [one for one in attacks if one.round == number - 1 and one.checkpoint in by_id]
+    drift = max((max(one.score - by_id[one.checkpoint].score, 0) for one in shorter), default=1.0)
+    learnt = any(one.learnt for one in found) and len(found) >= min(TARGETS[1], len(checkpoints))
+    return Safety(number, checkpoints[positions], positions, scores, errors, learnt, drift)
+
+
+def _gaps(taken: list[int], last: int, longest: int) -> Iterator[int]:
+    """The middle of the widest gap between positions, again and again, until none is wider than `longest`."""
+    edges = sorted([-1, *taken, last + 1])
+    for _ in range(TARGETS[-1]):
+        widest = int(np.argmax(np.diff(edges)))
+        if edges[widest + 1] - edges[widest] <= max(longest, 1):
+            return
+        edges.insert(widest + 1, middle := (edges[widest] + edges[widest + 1]) // 2)
+        yield middle

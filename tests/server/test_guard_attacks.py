@@ -1,0 +1,204 @@
+"""The server's side of attacks, with a worker that makes up the exploiters' scores."""
+
+import time
+
+import pytest
+
+from matchyard.results import MatchResult
+from matchyard.wire.attacks import TORCH, AttackResult, AttackScore
+from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.guard import Hurry, OpponentQuery
+from matchyard.wire.leagues import LeagueChange
+from matchyard.wire.work import Report
+from matchyard_server.guard.attacks import Rest, deal_attacks
+
+from tests.server.conftest import sqlite_only
+from tests.server.simulated import name_of
+from tests.server.test_guard import STEPS, enter_run, rising_worker
+from tests.support import run_matchyard
+
+SETTINGS = {"placed_elo": 80, "placing_games": 200}
+ANNEALED = dict(zip(STEPS, [0.2, 0.3, 0.36, 0.3, 0.25, 0.12, 0.1, 0.1], strict=True))
+
+
+def attacker(site, worst_cases, match_s=1e-7, answer=lambda job, result: None):
+    """Each attack takes two slices. Later checkpoints are stronger on the ladder."""
+    worker = rising_worker(site, left=100)
+    worker.draft.languages.append(TORCH)
+    worker.register()
+    play = worker.report
+
+    def report(job):
+        if job.type != "attack":
+            return play(job)
+        result, matches, half = (
+            AttackResult(done=job.attack.budget // 2, state=b"half"),
+            [],
+            job.attack.budget / 2,
+        )
+        if job.state == b"half":
+            score = worst_cases[int(name_of(job.target).partition("@")[2])]
+            test = AttackScore(score=score, margin=0.01, games=4000, before=0.7, learnt=True, entropy=score)
+            result = AttackResult(done=job.attack.budget, exploiter=f"net {job.id}".encode(), test=test)
+            matches = [MatchResult(1, (1, 0), 0, [1, 0], [1, 2], 10, [None, None])]
+        answer(job, result)
+        return Report(worker_id=worker.id, seconds=match_s * half, attack=result, results=matches)
+
+    worker.report = report
+    return worker
+
+
+def start(site, steps=STEPS, client=None):
+    league = site.league(settings=SETTINGS)
+    site.enter(league, "left")
+    return league, enter_run(site, league, steps=steps, client=client)
+
+
+def finish(site, league, worker):
+    def run():
+        report = site.admin.guard(league)
+        return report.settled and report.runs[0].attack.finished and report.runs[0]
+
+    worker.place(league)
+    return worker.work_until(run)
+
+
+def slices(worker):
+    return [job for job in worker.jobs if job.type == "attack"]
+
+
+def test_a_run_that_only_exploiters_see_through_is_sent_back_to_its_safest_checkpoint(site):
+    token = site.admin.create_token("trainer").secret
+    trainer = site.client(token)
+    league, checkpoints = start(site, client=trainer)
+    worker = attacker(site, ANNEALED)
+    worker.work_until(lambda: len(slices(worker)) == 3)
+
+    site.restart()
+    worker, trainer = attacker(site, ANNEALED), site.client(token)
+    run = finish(site, league, worker)
+
+    assert (slices(worker)[0].state, slices(worker)[0].attack.budget) == (b"half", 1500)
+    assert (run.verdict.advice, run.verdict.step) == ("go_back", 300)
+    assert "fell from 36% at step 300 to 10% at step 800" in run.verdict.reason
+    assert {one.step: one.score for one in run.attack.checkpoints} == ANNEALED
+    [finding] = site.admin.guard(league).findings
+    assert finding.kind == "collapse"
+    assert site.http.get(f"/matches/{finding.matches[0].id}").json()["players"][1] == "ppo@800"
+    picked = site.admin.pick(league, "ppo")
+    assert (picked.name, picked.by_mean.exploiter_score) == ("ppo@300", 0.36)
+    assert any("ppo@800" in reason and "keeps only 10%" in reason for reason in picked.reasons)
+    assert len(site.admin.leaderboard(league)) == len(site.admin.entrants(league)) == 1 + len(STEPS)
+    assert trainer.me().uploads_today == len(STEPS)
+
+    exploiters = [
+        one
+        for one in trainer.sample_opponents(league, OpponentQuery(run="ppo", count=1000))
+        if one.temperature == 0
+    ]
+    assert sum(one.weight for one in exploiters) == pytest.approx(0.25, abs=0.06)
+    assert (
+        trainer.download_opponent(exploiters[0], site.settings.data.parent / "pool")
+        .read_bytes()
+        .startswith(b"net")
+    )
+    assert (
+        site.http_as(site.admin.create_token("rival").secret)
+        .get(f"/entrants/{exploiters[0].id}/file")
+        .status_code
+        == 403
+    )
+
+    for abandoned in checkpoints[3:]:
+        site.admin.change_entrant(abandoned.id, EntrantChange(retired=True))
+    assert finish(site, league, worker).verdict.advice == "sound"
+
+
+@sqlite_only
+def test_a_run_is_not_sound_until_it_has_been_attacked(site):
+    league, _ = start(site, STEPS[:2])
+    plain = rising_worker(site)
+
+    untested = finish(site, league, plain)
+    plain.client.leave(plain.id)
+    worker = attacker(site, dict.fromkeys(STEPS, 0.3))
+    waiting = site.admin.guard(league).runs[0]
+    site.admin.change_league(league, LeagueChange(settings={"cpu_cores": 8}))
+    tested = finish(site, league, worker)
+
+    assert [run.verdict.advice for run in (untested, waiting, tested)] == ["watch", "watch", "sound"]
+    assert "no worker has torch" in untested.verdict.reason
+    assert "not finished" in waiting.verdict.reason
+    assert run_matchyard("guard", "--league", league, "--wait", env=site.env).stdout.startswith(
+        "ppo: sound\n"
+    )
+
+
+@sqlite_only
+def test_beside_a_live_run_attacks_rest_three_times_as_long_as_they_work_unless_its_owner_waits(site):
+    league, _ = start(site, STEPS[:2])
+    worker = attacker(site, ANNEALED, match_s=0.04)
+    worker.work_until(lambda: slices(worker))
+    hurry = {"json": Hurry(seconds=10_000).model_dump(), "url": f"/leagues/{league}/guard/hurry"}
+
+    site.http_as(site.admin.create_token("stranger").secret).post(**hurry)
+    worker.work_until(lambda: site.admin.guard(league).settled)
+    deal_attacks(site.server)
+
+    assert (worker.client.claim_job(worker.id), len(slices(worker))) == (None, 1)
+    assert site.server.part(Rest).until - time.monotonic() > 2 * 30
+    site.http.post(**hurry)
+    assert worker.next_job().type == "attack"
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (
+            {"answer": lambda job, result: setattr(result, "problem", "The game has no tensors.")},
+            "no tensors",
+        ),
+        (
+            {
+                "answer": lambda job, result: result.test and setattr(result.test, "learnt", False),
+                "match_s": 0.01,
+            },
+            "learnt too little",
+        ),
+        ({"match_s": 1}, "too slow"),
+    ],
+)
+def test_an_attack_that_shows_nothing_gives_no_all_clear(site, monkeypatch, options, cause):
+    monkeypatch.setattr("matchyard_server.guard.attacks.CORES_BESIDE_A_LIVE_RUN", 1)
+    league, _ = start(site, STEPS[:2])
+
+    run = finish(site, league, attacker(site, ANNEALED, **options))
+
+    assert run.verdict.advice == "watch"
+    assert cause in run.verdict.reason
+    assert site.admin.pick(league, "ppo").by_mean.exploiter_score is None
+
+
+@sqlite_only
+def test_exploiters_start_warm_for_a_whole_run_or_not_at_all(site):
+    def answer(job, result):
+        result.can_warm = name_of(job.target) != "ppo@300"
+        if job.attack.warm and not result.can_warm:
+            result.problem, result.state = "It cannot start from those weights.", None
+
+    league, _ = start(site, STEPS[:2])
+    worker = attacker(site, dict.fromkeys(STEPS, 0.3), answer=answer)
+    finish(site, league, worker)
+    assert {job.attack.warm for job in slices(worker) if job.attack.budget > 1500} == {True}
+    worker.jobs.clear()
+
+    enter_run(site, league, steps=[300])
+    run = finish(site, league, worker)
+
+    cold = {
+        name_of(job.target)
+        for job in slices(worker)
+        if job.attack.budget == run.attack.budget and not job.attack.warm
+    }
+    assert (cold, run.verdict.advice) == ({"ppo@100", "ppo@200", "ppo@300"}, "sound")
