@@ -21,9 +21,8 @@ from matchyard_server.exploits.blindness import watch_blind_runs
 from matchyard_server.exploits.planning import plan_heats
 from matchyard_server.exploits.source import AskedHeats, Heats
 from matchyard_server.gates import routes as gates
-from matchyard_server.gates.builds import GateBuilds
-from matchyard_server.gates.judging import advance_gates
-from matchyard_server.gates.source import GateRounds
+from matchyard_server.gates.machine import advance_gates
+from matchyard_server.gates.source import GateBuilds, GateRounds
 from matchyard_server.guard import routes as guard
 from matchyard_server.guard.attacks import Attacks, HurriedAttacks, deal_attacks
 from matchyard_server.guard.playoffs import Playoffs

@@ -16,11 +16,12 @@ from junitparser import JUnitXml
 from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError
 from matchyard.wire.entrants import EntrantDraft
+from matchyard_arena.languages import toolchain
 from matchyard_cli.gating.reports import markdown_verdict
 from matchyard_cli.gating.settings import read_gate_settings
-from matchyard_cli.gating.uploads import read_baseline, read_bot
+from matchyard_cli.gating.uploads import Bot, read_baseline, read_bot
 
-from tests.support import MATCHYARD, ROOT, free_port, need_program, run_matchyard
+from tests.support import MATCHYARD, ROOT, free_port, install, need_program, run_matchyard
 from tests.workers.conftest import NEVER_JUMPS, QUICK_START, small_league
 from tests.yard import Yard
 
@@ -79,6 +80,47 @@ def test_a_path_as_baseline_stays_off_the_leaderboard_and_the_winner_joins_it(ya
     gate = json.loads(done.stdout)
     assert (gate["passed"], [check["kind"] for check in gate["checks"]]) == (True, ["better"])
     assert {row.name for row in yard.client.leaderboard(league)} == {"old", "new"}
+
+
+def test_a_baseline_that_cannot_start_exits_2_and_its_crash_is_named(yard, league, tmp_path):
+    write(tmp_path / "old/run.sh", b"#!/bin/sh\nexec no-such-interpreter bot.rb\n")
+
+    done = yard.run(
+        "gate", "builtin:hover", "--league", league, "--against", tmp_path / "old", "--better", expect=2
+    )
+
+    assert re.search(r"Gate UNDECIDED\. old .* faulted in 40 of 40 games.*by opponents \(crash", done.stdout)
+
+
+def test_bots_that_always_play_the_same_round_under_an_external_referee_exit_2(yard, tmp_path):
+    write(tmp_path / "referee.sh", b'echo | sh -c "$2"\necho | sh -c "$4"\n')
+    write(tmp_path / "low.sh", b"echo 1\n")
+    write(tmp_path / "high.sh", b"echo 2\n")
+    yard.run("league", "create", "fixed", "--referee", "sh referee.sh", cwd=tmp_path)
+
+    done = yard.run(
+        "gate", "high.sh", "--league=fixed", "--against=low.sh", "--better", cwd=tmp_path, expect=2
+    )
+
+    assert "played the very same round on 32 seeds" in done.stdout
+
+
+def test_a_plug_in_that_leaves_nothing_to_chance_exits_2(tmp_path):
+    env = {"PYTHONPATH": str(install(ROOT / "examples/goofspiel", tmp_path))}
+    game = ["--game=goofspiel", "--option=cards=1", "--seats=2", "--workers=1"]
+
+    done = run_matchyard("gate", "builtin:matcher", *game, "--against=builtin:random", env=env, expect=2)
+
+    assert "played the very same round on 32 seeds" in done.stdout
+
+
+def test_every_against_gets_a_check(yard, league, tmp_path):
+    new, weak = write(tmp_path / "new.sh", FLUTTERS), write(tmp_path / "weak.sh", FALLS)
+
+    done = yard.run("gate", new, "--league", league, "--against", "old", "--against", weak, expect=1)
+
+    assert "FAILED: no worse than old." in done.stdout
+    assert "no worse than weak.sh" in done.stdout
 
 
 def test_a_bot_that_does_not_build_exits_1_with_the_log(yard, league, tmp_path):
@@ -166,7 +208,7 @@ def test_flags_go_over_the_file_and_a_misspelt_rule_is_refused(tmp_path):
 
     settings = read_gate_settings(tmp_path, None, {"promote": False, "against": None})
 
-    assert (settings.promote, settings.max_fault_rate, settings.rival) == (False, 0.1, "pool")
+    assert (settings.promote, settings.max_fault_rate, settings.rivals) == (False, 0.1, ["pool"])
     write(manifest, b"[gate]\nmin_ratign = 30\n")
     with pytest.raises(InvalidInputError, match=r"matchyard\.toml: 'min_ratign' is unknown"):
         read_gate_settings(tmp_path, None, {})
@@ -272,6 +314,13 @@ def test_the_action_lets_its_python_find_libpython(repository, tmp_path, step):
     assert set(output.split()) == {f"{tmp_path}/tools/lib:/earlier"}
 
 
+def test_a_python_that_needs_its_library_named_passes_that_on_to_python_bots(monkeypatch):
+    own = f"{sys.base_prefix}/lib"
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{own}:/earlier")
+
+    assert toolchain("python").environment["LD_LIBRARY_PATH"] == own
+
+
 def test_the_gitlab_example_passes_an_unchanged_bot_though_the_target_has_moved_on(repository):
     job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["gate"]
     repository.shell("git branch docs && git revert --no-edit HEAD && git push origin main")
@@ -371,7 +420,7 @@ def test_links_mean_what_they_did_in_the_commit(repository, monkeypatch, path):
         repository.shell("git add . && git commit -m Linked")
     monkeypatch.chdir(repository.path)
 
-    assert read_baseline("git:HEAD~", path, None).upload.content == FLUTTERS
+    assert read_baseline("git:HEAD~", Bot(path, ""), None).upload.content == FLUTTERS
     assert read_bot(f"git:HEAD~:{path}", None).upload.content == FLUTTERS
     assert read_bot(f"git:HEAD:{path}", None).upload.content == FALLS
 
@@ -389,4 +438,4 @@ def test_a_link_that_leaves_the_commit_is_refused(repository, monkeypatch, link,
     monkeypatch.chdir(repository.path)
 
     with pytest.raises(InvalidInputError, match=f"At HEAD, a link takes {link}.* out of the commit"):
-        read_baseline("git:HEAD", path, None)
+        read_baseline("git:HEAD", Bot(path, ""), None)

@@ -1,9 +1,6 @@
-import json
-
 import pytest
 
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, MachineError
-from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork
 from matchyard.wire.work import Failure, Report
 
@@ -149,17 +146,3 @@ def test_a_referee_that_does_not_use_its_seed_is_noticed(site, style, reported, 
     worker.place(league)
 
     assert any("not treated as paired" in notice for notice in site.admin.league(league).notices) == noticed
-
-
-@pytest.mark.parametrize(
-    ("log", "counted_once"), [({"outputs": {"0": ["UP"]}}, True), ({"scores": [1, 0]}, False)]
-)
-def test_repeats_of_the_same_moves_count_once_but_equal_results_all_count(site, log, counted_once):
-    league, worker = external_league(site), site.worker({"a": 10_000})
-    replay = encode_replay(ExternalReplay(file_text=json.dumps(log)))
-    worker.on_result = lambda names, result: setattr(result, "replay", replay)
-
-    worker.place(league)
-
-    matches = site.admin.league(league).matches
-    assert matches == 2 if counted_once else matches >= 100

@@ -41,7 +41,11 @@ def gate(
     ] = None,
     build: Build = None,
     against: Annotated[
-        str | None, _rule(help="An entrant, a path, git:REF, champion, best or pool.", show_default="pool")
+        list[str] | None,
+        _rule(
+            help="An entrant, a path, git:REF, champion, best or pool. Repeat it for more.",
+            show_default="pool",
+        ),
     ] = None,
     better: Annotated[bool | None, _rule("--better/--no-worse", help="Whether it must prove better.")] = None,
     elo: Annotated[
@@ -78,7 +82,7 @@ def gate(
         "league": league,
         "game": game,
         "seats": seats,
-        "against": against,
+        "against": against or None,
         "better": better,
         "elo": elo,
         "alpha": alpha,
@@ -121,15 +125,18 @@ def cancel(gate_id: Annotated[int, typer.Argument(metavar="ID")]) -> None:
 
 @gates_app.command()
 def champions(league: League, as_json: Json = False) -> None:
-    """List a league's champions. The last is the present one."""
+    """List a league's champions. A star marks the present one."""
     from matchyard.client import Client
 
     with Client() as client:
         reigns = client.champions(league)
     if as_json:
         return say_json([one.model_dump(mode="json") for one in reigns])
-    rows = [(one.name, f"{one.since.astimezone():%Y-%m-%d %H:%M}", str(one.gate_id)) for one in reigns]
-    return say_table(("Champion", "Since", "Gate"), rows)
+    rows = [
+        (one.name, f"{one.since.astimezone():%Y-%m-%d %H:%M}", str(one.gate_id or ""), "★" * one.current)
+        for one in reigns
+    ]
+    return say_table(("Champion", "Since", "Gate", "Now"), rows)
 
 
 @webhook_app.command("add")

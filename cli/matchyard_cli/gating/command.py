@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Final
 
-from matchyard.errors import MachineError, MatchyardError, NotFoundError, UnplayableBotError
+from matchyard.errors import ForbiddenError, MachineError, MatchyardError, NotFoundError, UnplayableBotError
 from matchyard.validation import parse_assignments, validate
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.gates import CHOSEN_RIVALS, GateBudget, GateDraft, GateState, GateView
@@ -63,13 +64,14 @@ def _gate(request: Request) -> Outcome:
     flags = {**request.flags, "options": parse_assignments(request.options) or None}
     settings = read_gate_settings(path_of(request.bot), request.config, flags)
     draft = validate(EntrantDraft, {**request.entrant, "candidate": True}, "The candidate")
-    candidate, rules = read_bot(request.bot, request.build), settings.rules
+    candidate, rules = read_bot(request.bot, request.build, lambda _: bool(request.runtime)), settings.rules
     try:
         with signals_as_interrupts(), open_league(settings, request.workers, request.trust_bots) as league:
             draft.runtime = request.runtime and runtime_for(league, request.runtime, candidate)
-            if rules.against and rules.against not in CHOSEN_RIVALS:
-                rules.against = _enter_opponent(league, request, candidate, rules.against)
-            rules.pool = [_enter_opponent(league, request, candidate, member) for member in rules.pool]
+            enter = partial(_enter_opponent, league, request, candidate)
+            if rules.against:
+                rules.against = [text if text in CHOSEN_RIVALS else enter(text) for text in rules.rivals]
+            rules.pool = list(map(enter, rules.pool))
             entrant = league.client.submit(league.name, candidate.upload, draft)
             budget = settings.model_dump(include=set(GateBudget.model_fields))
             asked = GateDraft(entrant_id=entrant.id, rules=rules, **budget)
@@ -89,13 +91,11 @@ def _enter_opponent(league: GateLeague, request: Request, candidate: Bot, text: 
                 raise NotFoundError(f"{error} Nor is there a file of that name.") from error
         else:
             return text
-    baseline = read_baseline(text, request.bot, request.build)
-    draft = EntrantDraft(candidate=True)
-    # Weights may look like a program, as a zip does, but then so do the candidate's.
-    is_weights = not isinstance(baseline.upload, str) and (candidate.is_program or not baseline.is_program)
-    if request.runtime and is_weights:
-        draft.runtime = runtime_for(league, request.runtime, baseline)
-    draft.name = baseline_name(text, baseline.upload, draft.runtime)
+    baseline = read_baseline(text, candidate, request.build)
+    runtime = (
+        runtime_for(league, request.runtime, baseline) if request.runtime and baseline.is_weights else None
+    )
+    draft = EntrantDraft(name=baseline_name(text, baseline.upload, runtime), runtime=runtime, candidate=True)
     return league.client.submit(league.name, baseline.upload, draft).name
 
 
@@ -114,7 +114,16 @@ def _follow(league: GateLeague, gate: GateView) -> Outcome:
             client.cancel_gate(gate.id)
         raise
 
-    if gate.state == GateState.FAILED and not gate.checks:
-        remark(client.entrant_log(gate.entrant_id).rstrip())
+    if gate.state != GateState.PASSED:
+        _tell_problems(league, gate)
     site = gate.url.rpartition("/gates/")[0] if league.lasting else None
     return Outcome(gate, client.worst_losses(gate.id), site)
+
+
+def _tell_problems(league: GateLeague, gate: GateView) -> None:
+    """A build may quote its bot's files, so the gate's own reason, which is public, does not."""
+    for name in (gate.name, *gate.rules.rivals, *gate.rules.pool):
+        with suppress(NotFoundError, ForbiddenError):
+            if problem := (entrant := league.client.entrant(league.name, name)).problem:
+                remark(f"{name}: {problem}")
+                remark(league.client.entrant_log(entrant.id).rstrip())

@@ -78,7 +78,7 @@ def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: b
 
     game = find_game(settings.game or "").setup(settings.options, settings.seats).game
     needs_company = (
-        settings.rival in (None, *CHOSEN_RIVALS)
+        any(rival in CHOSEN_RIVALS for rival in settings.rivals)
         or settings.min_rating is not None
         or settings.no_new_findings
     )

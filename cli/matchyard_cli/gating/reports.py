@@ -12,13 +12,12 @@ from typing import Final
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from matchyard.wire.gates import CheckKind, CheckState, CheckView, GateState, GateView
+from matchyard.wire.gates import CheckState, CheckView, GateState, GateView
 from matchyard.wire.matches import MatchView
 from matchyard_cli.terminal import printable, remark, say, say_json
 
 MARKDOWN_SPECIALS: Final = re.compile(r"[\\`*_\[\]<>|~&#@$!]|:(?=//)|(?<=www)\.")
 NOT_IN_XML: Final = re.compile("[\ud800-\udfff\ufffe\uffff]")
-ADVISORY: Final = (CheckKind.PROMOTION,)  # Failing these does not fail a gate
 BIAS_NOTE: Final = "Elo is logistic. A test that has stopped leans toward the side that it stopped on."
 LOG_EVERY_S: Final = 5.0
 SPINNER_WIDTH: Final = 3
@@ -124,11 +123,20 @@ def sprt_block(check: CheckView) -> list[str]:
     if test is None or not check.games:
         return []
     low, high = test.elo_bounds
+    met = check.wins + check.losses + check.draws
+    record = f"W: {check.wins} L: {check.losses} D: {check.draws}"
     accepted = "H1" if check.state == CheckState.PASSED else "H0"
     return [
         f"Elo   | {test.elo:.2f} +- {test.elo_margin:.2f} (95%)",
         f"LLR   | {test.llr:.2f} ({test.fail_at:.2f}, {test.pass_at:.2f}) [{low:.2f}, {high:.2f}]",
-        f"Games | N: {check.games} W: {check.wins} L: {check.losses} D: {check.draws}",
+        *(
+            [f"Games | N: {check.games} {record}"]
+            if met == check.games
+            else [
+                f"Games | N: {check.games}",
+                f"Seats | N: {met} {record} (its seat against each other seat)",
+            ]
+        ),
         *([f"Penta | {test.pentanomial}"] if test.pentanomial else []),
         *([] if check.state == CheckState.OPEN else [f"SPRT  | {accepted} was accepted"]),
     ]
@@ -140,7 +148,10 @@ def as_markdown(outcome: Outcome) -> str:
     lines = [markdown_verdict(gate.name, gate.state, gate.reason).rstrip() + page, ""]
     lines += [f"Rule: {_escape(gate.rule)}", ""]
     if gate.checks:
-        lines += ["| Check | Result | Found | W-L-D |", "| --- | --- | --- | --- |"]
+        lines += [
+            "| Check | Result | Found | W-L-D, seat against seat | Faults: own, opponent's |",
+            "| --- " * 5 + "|",
+        ]
         lines += map(_table_row, gate.checks)
     if gate.checks and (block := sprt_block(gate.checks[0])):
         lines += ["", "```", *block, "```", "", BIAS_NOTE]
@@ -169,7 +180,7 @@ def write_junit(path: Path, name: str, state: GateState, reason: str, gate: Gate
 def _test_case(name: str, check: CheckView) -> TestCase:
     case = TestCase(_xml_text(check.rule), _xml_text(name))
     case.system_out = _xml_text("\n".join([check.summary, *sprt_block(check)]))
-    if check.state == CheckState.FAILED and check.kind not in ADVISORY:
+    if check.state == CheckState.FAILED and not check.for_title:
         case.result = [Failure(_xml_text(check.summary))]
     elif check.state in (CheckState.OPEN, CheckState.FAILED):
         case.result = [Skipped(_xml_text(f"{_label(check)}: {check.summary}"))]
@@ -177,14 +188,15 @@ def _test_case(name: str, check: CheckView) -> TestCase:
 
 
 def _label(check: CheckView) -> str:
-    if check.state == CheckState.FAILED and check.kind in ADVISORY:
+    if check.state == CheckState.FAILED and check.for_title:
         return "not proved"
     return "unfinished" if check.state == CheckState.OPEN else check.state
 
 
 def _table_row(check: CheckView) -> str:
     record = f"{check.wins}-{check.losses}-{check.draws}"
-    return f"| {_escape(check.rule)} | {_label(check)} | {_escape(check.summary)} | {record} |"
+    faults = f"{check.faults}, {'unknown' if check.opponent_faults is None else check.opponent_faults}"
+    return f"| {_escape(check.rule)} | {_label(check)} | {_escape(check.summary)} | {record} | {faults} |"
 
 
 def _loss_line(match: MatchView, site: str | None) -> str:

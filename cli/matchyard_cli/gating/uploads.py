@@ -4,12 +4,13 @@ import hashlib
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
-from matchyard.formats.bundles import bundle
+from matchyard.formats.bundles import Bundle, bundle, bundle_weights
 from matchyard_arena.recipes import is_program
 from matchyard_cli.gating.leagues import GateLeague
 from matchyard_cli.terminal import remark
@@ -19,21 +20,32 @@ BUILTIN_PREFIX: Final = "builtin:"
 
 
 class Bot(NamedTuple):
-    upload: Upload | str
-    is_program: bool
     text: str  # A path, `builtin:NAME`, or `git:REF:PATH`
+    upload: Bundle | str
+    is_weights: bool = False
+    looks_like_program: bool = False
 
 
-def read_bot(text: str, build: str | None) -> Bot:
-    return Bot(text, True, text) if text.startswith(BUILTIN_PREFIX) else Bot(*_read_files(text, build), text)
+def read_bot(text: str, build: str | None, is_weights: Callable[[Path], bool] = lambda _: False) -> Bot:
+    if text.startswith(BUILTIN_PREFIX):
+        return Bot(text, text)
+    with _files_of(text) as path:
+        weights = is_weights(path)
+        packed = bundle_weights(path) if weights and build is None else bundle(path, build)
+        return Bot(text, packed, weights, is_program(path))
 
 
-def read_baseline(against: str, bot: str, build: str | None) -> Bot:
+def read_baseline(against: str, candidate: Bot, build: str | None) -> Bot:
     """`git:REF` alone means the candidate's own path at that commit."""
     if against.startswith(GIT_PREFIX) and against.count(":") == 1:
-        against = f"{against}:{path_of(bot)}"
+        against = f"{against}:{path_of(candidate.text)}"
+
+    def is_weights(path: Path) -> bool:
+        # Weights may look like a program, as a zip or a folder does, but then so do the candidate's.
+        return candidate.is_weights and (candidate.looks_like_program or not is_program(path))
+
     try:
-        return read_bot(against, build)
+        return read_bot(against, build, is_weights)
     except UnplayableBotError as error:
         # Only the candidate's own build fails a gate.
         raise MachineError(f"The baseline {against} does not build. {error}") from error
@@ -56,9 +68,10 @@ def runtime_for(league: GateLeague, runtime: str, weights: Bot) -> str:
             runtime = f"{GIT_PREFIX}{_reference(weights.text)}:{runtime}"
         else:
             remark(f"{runtime} is outside the repository, so it plays {weights.text} as it is now.")
-    upload, _ = _read_files(runtime, None)
+    with _files_of(runtime) as path:
+        upload = bundle(path)
     # Its own name, so that no registered runtime gains a version and no other user's is in the way.
-    name = f"gate-{_hash(client.me().name, upload.filename, upload.content)[:16]}"
+    name = f"gate-{_hash(upload, client.me().name + upload.filename)[:16]}"
     return client.add_runtime(name, upload).name
 
 
@@ -70,25 +83,24 @@ def path_of(text: str) -> Path:
     return Path(text.split(":", 2)[2])
 
 
-def baseline_name(against: str, baseline: Upload | str, runtime: str | None) -> str:
+def baseline_name(against: str, baseline: Bundle | str, runtime: str | None) -> str:
     """It holds a hash, so that baselines never take each other's names, or those of real entrants."""
     if isinstance(baseline, str):
         return baseline
     label = against if against.startswith(GIT_PREFIX) else Path(against).resolve().name
-    return f"{label[:100]} ({_hash(baseline.content, *filter(None, [runtime]))[:8]})"
+    return f"{label[:100]} ({_hash(baseline, runtime)[:8]})"
 
 
-def _read_files(text: str, build: str | None) -> tuple[Upload, bool]:
+@contextmanager
+def _files_of(text: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="matchyard-commit-") as folder:
         path = path_of(text)
-        if text.startswith(GIT_PREFIX):
-            path = _check_out(_reference(text), path, Path(folder))
-        packed = bundle(path, build)
-        return Upload(packed.filename, packed.content), is_program(path)
+        yield _check_out(_reference(text), path, Path(folder)) if text.startswith(GIT_PREFIX) else path
 
 
-def _hash(*parts: str | bytes) -> str:
-    return hashlib.sha256(b"\0".join(map(os.fsencode, parts))).hexdigest()
+def _hash(upload: Bundle, more: str | None) -> str:
+    own = upload.artifact.sha256
+    return hashlib.sha256(f"{own} {more}".encode()).hexdigest() if more else own
 
 
 def _reference(text: str) -> str:

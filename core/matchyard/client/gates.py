@@ -39,7 +39,7 @@ class GateCalls(Connection):
         return self.call(list[MatchView], "GET", f"/gates/{gate_id}/losses")
 
     def champions(self, league: str) -> list[ChampionView]:
-        """Oldest first, so that the last is the champion now."""
+        """Oldest first."""
         return list(self.each(ChampionView, league_path(league, "/champions")))
 
     def add_webhook(self, draft: WebhookDraft) -> NewWebhook:

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Final, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from matchyard.wire.common import Draft, Id, Name, View
 
@@ -21,8 +21,10 @@ ErrorRate = Annotated[float, Field(ge=1e-6, lt=0.5)]
 class GateRules(Draft):
     """Every rule must pass. With none about strength, the candidate must be no worse than `pool`."""
 
-    against: Name | None = Field(
-        None, description="One entrant alone, `champion`, `best` (rated), or `pool`: the champion and a pool"
+    against: Name | Annotated[list[Name], Field(max_length=32)] | None = Field(
+        None,
+        description="An entrant, `champion`, `best` (rated), or `pool`: the champion and a pool. "
+        "A list gets a check for each",
     )
     better: bool = Field(False, description="It must prove better, where by default no worse is enough")
     elo: tuple[Elo, Elo] | None = Field(
@@ -40,6 +42,14 @@ class GateRules(Draft):
     no_new_findings: bool = Field(False, description="The guard must find nothing new about it")
     promote: bool = Field(False, description="Make it champion if it also proves better than the champion")
 
+    @field_validator("against")
+    @classmethod
+    def _one_needs_no_list(cls, against: str | list[str] | None) -> str | list[str] | None:
+        if not isinstance(against, list):
+            return against
+        distinct = list(dict.fromkeys(against))
+        return distinct if len(distinct) > 1 else next(iter(distinct), None)
+
     @model_validator(mode="after")
     def _bounds_ascend(self) -> Self:
         if self.elo and self.elo[1] - self.elo[0] < 0.1:
@@ -47,10 +57,11 @@ class GateRules(Draft):
         return self
 
     @property
-    def rival(self) -> str | None:
+    def rivals(self) -> list[str]:
         """What `against` comes to. A minimum rating by itself is compared with nobody."""
-        compares = self.min_rating is None or self.better or self.elo or self.promote
-        return self.against or (POOL if compares else None)
+        if self.against:
+            return self.against if isinstance(self.against, list) else [self.against]
+        return [POOL] if self.min_rating is None or self.better or self.elo or self.promote else []
 
 
 class GateBudget(Draft):
@@ -73,7 +84,7 @@ class GateState(StrEnum):
     RUNNING = "running"
     PASSED = "passed"
     FAILED = "failed"
-    UNDECIDED = "undecided"  # A budget is spent, or the machine failed
+    UNDECIDED = "undecided"  # A budget is spent, the games are no evidence, or the machine failed
     CANCELLED = "cancelled"
 
 
@@ -82,7 +93,7 @@ class CheckKind(StrEnum):
     BETTER = "better"
     POOL = "pool"
     EXCUSE = "excuse"  # After a failed pool check: does the champion do as badly?
-    PROMOTION = "promotion"  # Decides only whether it becomes champion
+    PROMOTION = "promotion"  # Is it better than the champion?
     MIN_RATING = "min_rating"
     FINDINGS = "findings"
     FAULT_RATE = "fault_rate"
@@ -115,13 +126,15 @@ class CheckView(View):
     kind: CheckKind
     rule: str = Field(description="What it asks, in words")
     opponent: str | None
+    for_title: bool = Field(description="It decides only whether the candidate becomes champion")
     state: CheckState
     summary: str = Field(description="What it has found, in words")
     games: int
     wins: int  # Seat against seat
     draws: int
     losses: int
-    faults: int
+    faults: int = Field(description="Games in which the candidate faulted")
+    opponent_faults: int | None = Field(description="Games in which an opponent did. Null if not recorded")
     sprt: SprtView | None
 
 
@@ -145,5 +158,6 @@ class GateView(View):
 class ChampionView(View):
     entrant_id: int
     name: str
-    gate_id: int
+    gate_id: int | None = Field(description="Null if the gate was deleted with one of its opponents")
     since: datetime
+    current: bool = Field(description="It holds the title now. A retired one gives it back to the one before")

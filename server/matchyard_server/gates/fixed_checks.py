@@ -10,8 +10,7 @@ from matchyard.stats.matchmaking import seat_opponents
 from matchyard.wire.gates import CheckKind, CheckState
 from matchyard_server.context import Server
 from matchyard_server.gates.champions import best_rated
-from matchyard_server.gates.checks import plan_games
-from matchyard_server.gates.evidence import evidence_of
+from matchyard_server.gates.checks import evidence_of, planned_rounds, table
 from matchyard_server.gates.models import Check, Gate
 from matchyard_server.guard import trials
 from matchyard_server.ratings.fitting import rate
@@ -31,10 +30,10 @@ def plan_next_stage(server: Server, check: Check, snapshot: Snapshot) -> None:
     """Adds nothing to the plan if there is nothing more to play."""
     gate = check.gate
     if check.kind == CheckKind.MIN_RATING:
-        played = evidence_of(check).games
+        played = planned_rounds(check) * gate.league.seats  # Repeated rounds too, though they count once
         look = next((games for games in sprt.RATING_LOOKS if games > played), None)
         if look and (opponents := _near_the_bar(gate, snapshot)):
-            plan_games(check, opponents, look - played)
+            _plan_games(check, opponents, look - played)
     elif check.kind == CheckKind.FINDINGS:
         pairings = seat_opponents(
             gate.entrant_id, trials.games_for_trial(server, snapshot, gate.entrant_id), snapshot.seats
@@ -42,7 +41,7 @@ def plan_next_stage(server: Server, check: Check, snapshot: Snapshot) -> None:
         check.plan = [[list(pairing.players), pairing.rounds] for pairing in pairings]
     elif (missing := _fault_games(gate) - _games_and_faults(gate)[0]) > 0:
         opponent = gate.rival_id or next(iter(best_rated(snapshot)), gate.entrant_id)
-        plan_games(check, [opponent], missing)
+        _plan_games(check, [opponent], missing)
 
 
 def look_at(server: Server, check: Check, snapshot: Snapshot) -> Look:
@@ -62,6 +61,13 @@ def look_at(server: Server, check: Check, snapshot: Snapshot) -> Look:
         CheckState.FAILED if faults > (check.gate.rules.max_fault_rate or 0) * games else CheckState.PASSED
     )
     return Look(state, f"It faulted in {faults:,} of {games:,} games ({faults / max(games, 1):.1%}).")
+
+
+def _plan_games(check: Check, opponents: list[int], games: int) -> None:
+    """Add about this many games to a check of fixed size, shared equally among the opponents."""
+    gate = check.gate
+    rounds = math.ceil(games / len(opponents) / gate.league.seats)
+    check.plan = [*check.plan, *([list(table(gate, gate.entrant_id, other)), rounds] for other in opponents)]
 
 
 def _look_at_rating(check: Check, snapshot: Snapshot) -> Look:

@@ -21,11 +21,10 @@ from matchyard_server.dependencies import (
     view_at_end,
 )
 from matchyard_server.gates import service
-from matchyard_server.gates.champions import champion_view
-from matchyard_server.gates.lifecycle import topic_of
-from matchyard_server.gates.losses import worst_losses
+from matchyard_server.gates.champions import current_reign
+from matchyard_server.gates.machine import topic_of
 from matchyard_server.gates.models import Gate, Reign
-from matchyard_server.gates.views import gate_view
+from matchyard_server.gates.views import champion_view, gate_view, worst_losses
 from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.ratings.fitting import current_snapshot
 
@@ -81,4 +80,5 @@ def list_worst_losses(gate_id: PathId, db: Db, user: Caller) -> list[MatchView]:
 def list_champions(
     league: VisibleLeague, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[ChampionView]:
-    return page_of(db, select(Reign).filter_by(league_id=league.id), Reign.id, champion_view, cursor, limit)
+    present = partial(champion_view, current=current_reign(db, league.id))
+    return page_of(db, select(Reign).filter_by(league_id=league.id), Reign.id, present, cursor, limit)

@@ -1,11 +1,33 @@
-"""Gates as the API and the pages show them."""
+"""Gates and champions as the API and the pages show them, in numbers and in words."""
+
+from typing import Final
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from matchyard.stats import sprt
-from matchyard.wire.gates import CheckKind, CheckState, CheckView, GateView, SprtView
+from matchyard.wire.gates import (
+    BEST,
+    CHAMPION,
+    POOL,
+    ChampionView,
+    CheckKind,
+    CheckState,
+    CheckView,
+    GateRules,
+    GateView,
+    SprtView,
+)
+from matchyard.wire.matches import MatchQuery, MatchView, Outcome
 from matchyard_server.context import Server
-from matchyard_server.gates.evidence import Evidence, evidence_of
-from matchyard_server.gates.models import Check, Gate
-from matchyard_server.gates.rules import describe_check, describe_rules, hypotheses_of
+from matchyard_server.gates.champions import current_reign
+from matchyard_server.gates.checks import JOB_KIND, Evidence, evidence_of, hypotheses_of, main_hypotheses
+from matchyard_server.gates.models import Check, Gate, Reign
+from matchyard_server.matches.queries import list_matches
+
+UNCHOSEN_RIVALS: Final = {BEST: "the best rated", CHAMPION: "the champion", POOL: "the champion"}
+LOSSES_SHOWN: Final = 5
+LOSSES_SEARCHED: Final = 500
 
 
 def gate_view(server: Server, gate: Gate, reached_at: str | None = None) -> GateView:
@@ -18,7 +40,7 @@ def gate_view(server: Server, gate: Gate, reached_at: str | None = None) -> Gate
         entrant_id=gate.entrant_id,
         name=gate.entrant.name,
         rules=gate.rules,
-        rule=describe_rules(gate),
+        rule=_describe_rules(gate),
         state=gate.state,
         reason=gate.reason,
         promoted=gate.promoted,
@@ -28,6 +50,55 @@ def gate_view(server: Server, gate: Gate, reached_at: str | None = None) -> Gate
         created_at=gate.created_at,
         ended_at=gate.ended_at,
     )
+
+
+def champion_history(db: Session, league_id: int) -> list[ChampionView]:
+    """Newest first."""
+    reigns = db.scalars(select(Reign).filter_by(league_id=league_id).order_by(Reign.id.desc())).all()
+    current = current_reign(db, league_id)
+    return [champion_view(reign, current) for reign in reigns]
+
+
+def champion_view(reign: Reign, current: Reign | None) -> ChampionView:
+    entrant = {"entrant_id": reign.entrant_id, "name": reign.entrant.name}
+    return ChampionView(**entrant, gate_id=reign.gate_id, since=reign.since, current=reign is current)
+
+
+def worst_losses(db: Session, gate: Gate) -> list[MatchView]:
+    """Faults and then the widest margins, among the latest losses to the opponent that it failed against."""
+    if not gate.checks:
+        return []
+    check = next((check for check in gate.checks if check.state == CheckState.FAILED), gate.checks[0])
+    query = MatchQuery(
+        entrant=gate.entrant_id, opponent=check.opponent_id, outcome=Outcome.LOST, kind=JOB_KIND
+    )
+    losses = list_matches(db, gate.league, query, limit=LOSSES_SEARCHED).items
+    return sorted(losses, key=lambda match: _severity(match, gate.entrant_id), reverse=True)[:LOSSES_SHOWN]
+
+
+def describe_check(check: Check) -> str:
+    opponent, purpose = check.opponent and check.opponent.name, ", to become champion" if check.holder else ""
+    match check.kind:
+        case CheckKind.NO_WORSE:
+            return f"no worse than {opponent}"
+        case CheckKind.BETTER | CheckKind.PROMOTION:
+            return f"better than {opponent}{purpose}"
+        case CheckKind.POOL:
+            return f"no loss of {check.rules.pool_loss:g} Elo to {opponent}{purpose}"
+        case CheckKind.EXCUSE:
+            return f"no worse against {opponent} than {check.champion and check.champion.name} is{purpose}"
+    return _fixed_rules(check.rules)[check.kind]
+
+
+def describe_faults(gate: Gate) -> str:
+    """Both sides', with the first of each. Nothing if no game was played."""
+    checks = [evidence_of(check) for check in gate.checks]
+    if not (games := sum(one.games for one in checks)):
+        return ""
+    own, theirs = sum(one.faults for one in checks), sum(one.opponent_faults for one in checks)
+    own_first = next((f" ({one.first_fault})" for one in checks if one.first_fault), "")
+    their_first = next((f" ({one.first_opponent_fault})" for one in checks if one.first_opponent_fault), "")
+    return f"Faults in {games:,} games: {own:,} of its own{own_first}, {theirs:,} by opponents{their_first}."
 
 
 def summarise(check: Check) -> str:
@@ -41,15 +112,45 @@ def summarise(check: Check) -> str:
     return f"{elo:+.0f} ± {margin:.0f} Elo after {evidence.games:,} games.{excused}"
 
 
+def _describe_rules(gate: Gate) -> str:
+    rules, parts = gate.rules, []
+    if rules.rivals:
+        rivals = [one.name for one in gate.rivals] or [UNCHOSEN_RIVALS.get(one, one) for one in rules.rivals]
+        test = main_hypotheses(rules)
+        parts.append(
+            f"{'better' if rules.better else 'no worse'} than {' and '.join(rivals)} "
+            f"(logistic Elo [{test.low:g}, {test.high:g}], alpha {test.alpha:g}, beta {test.beta:g})"
+        )
+    if rules.pool or POOL in rules.rivals:
+        parts.append(f"no loss of {rules.pool_loss:g} Elo to any of {', '.join(rules.pool) or 'the pool'}")
+    parts += _fixed_rules(rules).values()
+    if rules.promote:
+        parts.append("champion if it proves better")
+    return "; ".join(parts)
+
+
+def _fixed_rules(rules: GateRules) -> dict[CheckKind, str]:
+    words = {}
+    if rules.min_rating is not None:
+        words[CheckKind.MIN_RATING] = f"a rating (mu) above {rules.min_rating:g}"
+    if rules.no_new_findings:
+        words[CheckKind.FINDINGS] = "no new finding of the guard"
+    if rules.max_fault_rate is not None:
+        words[CheckKind.FAULT_RATE] = f"faults in at most {100 * rules.max_fault_rate:g}% of its games"
+    return words
+
+
 def _check_view(check: Check) -> CheckView:
     evidence, hypotheses = evidence_of(check), hypotheses_of(check)
     return CheckView(
         kind=check.kind,
         rule=describe_check(check),
         opponent=check.opponent.name if check.opponent else None,
+        for_title=check.holder is not None,
         state=check.state,
         summary=summarise(check),
         sprt=_sprt_view(check, hypotheses, evidence) if hypotheses else None,
+        opponent_faults=check.evidence.get("opponent_faults") if evidence.games else 0,
         **evidence.model_dump(include={"games", "wins", "draws", "losses", "faults"}),
     )
 
@@ -72,3 +173,9 @@ def _sprt_view(check: Check, hypotheses: sprt.Hypotheses, evidence: Evidence) ->
         superiority=superiority,
         pentanomial=evidence.pentanomial if seats == 2 and check.kind != CheckKind.EXCUSE else None,
     )
+
+
+def _severity(match: MatchView, entrant_id: int) -> tuple[bool, float]:
+    seat = match.entrants.index(entrant_id)
+    margin = max(match.scores) - match.scores[seat] if match.scores else match.ranks[seat]
+    return match.faults[seat] is not None, margin

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.wire.entrants import Status
 from matchyard_server.entrants.service import find_entrant
-from matchyard_server.gates.planning import title_holder
+from matchyard_server.gates.champions import title_holder
 from matchyard_server.leagues.models import League
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.ratings.standings import standing_rows

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from matchyard_server.db import Base, now
@@ -18,6 +18,7 @@ class League(Base):
 
     game: Mapped[str | None]
     rules_version: Mapped[int | None]
+    game_files: Mapped[str | None]  # The artifact with a library game's own files
     referee: Mapped[dict[str, Any] | None]  # A RefereeSpec
     options: Mapped[dict[str, Any]]
     seats: Mapped[int]
@@ -27,7 +28,7 @@ class League(Base):
     referee_failures: Mapped[int] = mapped_column(default=0)  # Since the last match that it finished
     referee_log: Mapped[str] = mapped_column(default="", deferred=True)  # Of the last failure
     ignores_seed: Mapped[bool] = mapped_column(default=False)
-    repeats: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Identical matches in a row, by pair
+    has_repeats: Mapped[bool] = mapped_column(default=False)  # Whether any of its tables has come to rest
 
     # Counts the changes to the league's entrants and rated results. Rows carry the revision that last
     # changed them, so that a fit reads only what is new.
@@ -42,12 +43,22 @@ class League(Base):
         return max(self.seats, 2)
 
 
-class SeenMatch(Base):
-    """An external referee's match, known by who played it and how it went."""
+class FirstRound(Base):
+    """How a table's first round in a tally went, and whether any since went otherwise: see `repeats`."""
 
-    __tablename__ = "seen_matches"
+    __tablename__ = "first_rounds"
+    __table_args__ = (Index(None, "tally", "times"),)
 
-    digest: Mapped[bytes] = mapped_column(primary_key=True)
+    tally: Mapped[str] = mapped_column(primary_key=True)
+    players: Mapped[str] = mapped_column(primary_key=True)  # The table's ids, with spaces between
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    lowest_id: Mapped[int] = mapped_column(ForeignKey("entrants.id"))
+    highest_id: Mapped[int] = mapped_column(ForeignKey("entrants.id"))
+    worker_id: Mapped[int | None]
+    digest: Mapped[int | None]
+    varies: Mapped[bool] = mapped_column(default=False)
+    times: Mapped[int]  # How often it was played, while no other was
+    held: Mapped[list[Any]]  # The results of its repeats, whose `players` are entrants' ids
 
 
 class Member(Base):

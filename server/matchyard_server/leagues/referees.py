@@ -15,6 +15,7 @@ from matchyard_server.leagues.models import League
 FAILURES_TO_PAUSE: Final = 5
 SEAT_BIAS_Z: Final = 4.0  # High, because it is looked at again after every job
 SEAT_BIAS_RATIO: Final = 1.1
+ADD_CHANCE: Final = "Give the game or a bot some chance, such as a random opening."
 
 
 def note_referee_failures(league: League, failures: Sequence[Failure], finished_any: bool) -> None:
@@ -50,6 +51,11 @@ def notices(league: League) -> list[str]:
     elif league.ignores_seed:
         found.append(
             "The referee does not use the seed that it is given, so matches are not treated as paired."
+        )
+    if league.has_repeats:
+        found.append(
+            "Some bots play the very same round against each other whatever the seed. It counts once, so "
+            f"their ratings stay uncertain. {ADD_CHANCE}"
         )
     if decided := sum(league.seat_wins):
         most, fair = max(league.seat_wins), 1 / len(league.seat_wins)

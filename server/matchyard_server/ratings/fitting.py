@@ -87,7 +87,7 @@ def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapsh
         entrants,
         pairs,
         ratings,
-        resting_pairs(league),
+        resting_pairs(db, league),
         league.voidings,
     )
 

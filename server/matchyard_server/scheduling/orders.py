@@ -69,10 +69,15 @@ class JobSource(ABC):
     def orders(self, server: Server, db: Session) -> Iterable[Order]:
         """What is wanted beyond the jobs already issued, most urgent first. It is asked often: only read."""
 
+    def tally(self, db: Session, job: Job) -> str | None:
+        """Names the unrated results that are weighed together, among which a repeated round counts once."""
+        return None
+
     def accept(self, server: Server, db: Session, job: Job, results: Sequence[MatchResult]) -> None:  # noqa: B027
         """Called once for a job, in the transaction that stores its results.
 
-        A result's `players` index `job.players`. Rounds that an external referee failed are missing.
+        A result's `players` index `job.players`. Rounds that an external referee failed are missing, and so
+        are repeats, which come with a later job if they turn out to count.
         """
 
     def give_up(self, server: Server, db: Session, job: Job, reason: str) -> None:  # noqa: B027

@@ -14,12 +14,11 @@ from matchyard.wire.work import Cause, Failure, Report
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
-from matchyard_server.gates.judging import wake_gates
+from matchyard_server.gates.machine import wake_gates
 from matchyard_server.guard import attacks
 from matchyard_server.leagues import referees
 from matchyard_server.leagues.models import League
-from matchyard_server.leagues.repeats import without_repeats
-from matchyard_server.leagues.service import advance_revision
+from matchyard_server.leagues.repeats import rated_tally, without_repeats
 from matchyard_server.matches.columns import MatchColumns
 from matchyard_server.matches.replays import ReplayShelf
 from matchyard_server.matches.storage import store_matches
@@ -70,10 +69,12 @@ def _handle_failure(
         job.players[failure.bot] if failure.cause == Cause.BOT and failure.bot < len(job.players) else None
     )
     entrant = db.get_one(Entrant, player) if isinstance(player, int) else None
+    # A job's problem is public, and a bot's own may quote its files.
+    reason = f"{entrant.name} cannot play." if entrant else failure.message
     # A bot that has played elsewhere and does not build here points at this machine.
     if entrant and not entrant.games:
         mark_stopped(server, db, entrant, Status.FAILED, failure.message, failure.log)
-        park(server, db, job, failure.message)
+        park(server, db, job, reason)
         return
     job.failed_on = [*job.failed_on, worker.machine]
     able = {machine.name for machine in server.part(Fleet).machines if machine.can_run(league, job.languages)}
@@ -82,7 +83,7 @@ def _handle_failure(
         return
     if entrant:
         mark_stopped(server, db, entrant, Status.BENCHED, failure.message, failure.log)
-    park(server, db, job, failure.message)
+    park(server, db, job, reason)
 
 
 def _accept_results(
@@ -90,23 +91,25 @@ def _accept_results(
 ) -> None:
     results = sorted(report.results, key=attrgetter("round"))
     _check_results(job, league.seats, results)
+    referees.note_referee_failures(league, report.failures, finished_any=bool(results))
     if league.referee:
-        referees.note_referee_failures(league, report.failures, finished_any=bool(results))
         referees.note_seeds(league, results)
+    if league.referee or report.failures:
         results = _whole_rounds(job, results)
-        if job.rated:
-            results = without_repeats(db, league, job.players, results)
-            advance_revision(server, db, league)  # A pair may have begun to rest.
     if league.seats == 1:
         results = solo.join(job, results)
+    source = server.part(JobSources)[job.kind]
+    if tally := rated_tally(league.id) if job.rated else source.tally(db, job):
+        results = without_repeats(server, db, league, tally, worker.id, job.players, results)
     if not report.failures:
         server.part(Costs).learn(league.id, lineups_of(job), report.seconds)
 
     worker.matches += len(results)
     if results and job.stored:
         matches = MatchColumns.from_results(results, job.players)
-        source = {"stream": job.stream, "rated": job.rated, "worker_id": worker.id}
-        ids = store_matches(server, db, league, matches, job.kind, **source)  # type: ignore[arg-type]
+        ids = store_matches(
+            server, db, league, matches, job.kind, stream=job.stream, rated=job.rated, worker_id=worker.id
+        )
         replays = {
             match_id: result.replay for match_id, result in zip(ids, results, strict=True) if result.replay
         }
@@ -115,7 +118,7 @@ def _accept_results(
         worker.timeouts += sum(fault.startswith("timeout") for fault in faults)
         if job.rated and league.seats > 1:
             referees.note_seat_wins(league, matches.ranks)
-    server.part(JobSources)[job.kind].accept(server, db, job, results)
+    source.accept(server, db, job, results)
 
 
 def _check_results(job: Job, seats: int, results: Sequence[MatchResult]) -> None:

@@ -25,7 +25,8 @@ from matchyard.wire.work import (
 from matchyard_server.accounts.dependencies import Admin, AsWorker, SignedIn
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import App, Db, PathId
-from matchyard_server.gates.voiding import set_gates_aside
+from matchyard_server.gates.machine import void_gates_of
+from matchyard_server.leagues.repeats import forget_first_rounds_of
 from matchyard_server.matches.removal import void_matches_of
 from matchyard_server.scheduling.fleet import Fleet, queue_of
 from matchyard_server.scheduling.models import Worker
@@ -124,13 +125,14 @@ def note_departure(departure: Departure, server: App, _worker: AsWorker) -> None
 
 @router.post("/workers/{worker_id}/void")
 def void_worker(worker_id: PathId, server: App, _admin: Admin) -> Voided:
-    """Take a worker's matches out of the ratings. The entrants that played in them are placed again."""
+    """Take a worker's matches out of the ratings and gates. Their entrants are placed again."""
     with server.writing() as db:
         worker = db.get(Worker, worker_id)
         if worker is None:
             raise NotFoundError(f"There is no worker with the id {worker_id}.")
         worker.matches = worker.timeouts = 0
-        set_gates_aside(server, db, worker_id)
+        void_gates_of(server, db, worker_id)
+        forget_first_rounds_of(db, worker_id)
         return Voided(matches=void_matches_of(server, db, worker_id))
 
 

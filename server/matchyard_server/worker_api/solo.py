@@ -1,8 +1,11 @@
 """Leagues of one seat. Two entrants each play a seed alone, and their scores make one match."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from matchyard.results import MatchResult
+from matchyard.errors import InvalidInputError
+from matchyard.replays import ExternalReplay, decode_replay, encode_replay
+from matchyard.results import MatchResult, digest_of
 from matchyard.wire.work import Rounds
 from matchyard_server.scheduling.models import Job
 
@@ -26,6 +29,7 @@ def join(job: Job, results: Sequence[MatchResult]) -> list[MatchResult]:
 def _compare(alone: Sequence[MatchResult]) -> MatchResult:
     scores = [result.scores[0] if result.scores else 0.0 for result in alone]
     behaviour = [result.behaviour[0] for result in alone if result.behaviour]
+    digests = sorted(result.digest for result in alone if result.digest is not None)
     return MatchResult(
         seed=alone[0].seed,
         players=tuple(result.players[0] for result in alone),
@@ -37,4 +41,18 @@ def _compare(alone: Sequence[MatchResult]) -> MatchResult:
         facts=alone[0].facts,
         seat_facts=[result.seat_facts[0] if result.seat_facts else {} for result in alone],
         behaviour=behaviour if len(behaviour) == len(alone) else None,
+        replay=_stderr_of(alone) if any(result.faults[0] for result in alone) else None,
+        digest=digest_of(*digests) if len(digests) == len(alone) else None,
     )
+
+
+def _stderr_of(alone: Sequence[MatchResult]) -> str:
+    """Two matches make no one replay, but what a bot said as it failed must be kept."""
+    stderr = [""] * len(alone)
+    for seat, result in enumerate(alone):
+        with suppress(InvalidInputError):
+            replay = decode_replay(result.replay or "")
+            stderr[seat] = "".join(
+                replay.stderr if isinstance(replay, ExternalReplay) else replay.seats[0].stderr
+            )
+    return encode_replay(ExternalReplay(stderr=stderr))

@@ -17,9 +17,9 @@ class Gatehouse:
             self.site.enter(self.league, name)
         self.worker.place(self.league)
 
-    def open(self, name, elo=None, client=None, content=None, budget=None, **rules):
-        if elo is not None:
-            self.worker.elo[name] = elo
+    def open(self, name, strength=None, client=None, content=None, budget=None, **rules):
+        if strength is not None:
+            self.worker.elo[name] = strength
         entrant = self.site.enter(self.league, name, client, content, candidate=True)
         draft = GateDraft(entrant_id=entrant.id, rules=GateRules(**rules), **budget or {})
         return (client or self.admin).open_gate(self.league, draft)
@@ -28,8 +28,8 @@ class Gatehouse:
         self.worker.work_until(lambda: self.admin.gate(gate.id).state != GateState.RUNNING)
         return self.admin.gate(gate.id)
 
-    def gate(self, name, elo=None, **options):
-        return self.finish(self.open(name, elo, **options))
+    def gate(self, name, strength=None, **options):
+        return self.finish(self.open(name, strength, **options))
 
     def next_round_jobs(self, count):
         """Claim play jobs, each as a worker of its own, and report none of them."""

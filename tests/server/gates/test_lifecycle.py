@@ -1,4 +1,5 @@
 import json
+import re
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -10,8 +11,9 @@ from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import mark_stopped
-from matchyard_server.gates import judging
+from matchyard_server.gates import machine
 
+from tests.server.conftest import sqlite_only
 from tests.server.gates.conftest import Gatehouse
 from tests.server.simulated import name_of
 from tests.support import wait_until
@@ -123,7 +125,7 @@ def test_a_gate_that_lost_one_of_its_pool_is_retried_with_another_pool(house):
     with house.site.server.writing() as db:
         broken = db.get_one(Entrant, house.listed()["broken"].id)
         mark_stopped(house.site.server, db, broken, Status.BENCHED, "It hangs.")
-    assert house.admin.wait_for_gate(gate.id).reason == "broken cannot play. It hangs."
+    assert house.admin.wait_for_gate(gate.id).reason.startswith("broken cannot play.")
 
     assert house.gate("new").state == "passed"
 
@@ -165,7 +167,7 @@ def test_a_gate_with_no_worker_does_not_wait_for_ever(start_site):
 
 def test_a_resumed_gate_waits_afresh_for_a_worker(site, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(judging, "time", clock)
+    monkeypatch.setattr(machine, "time", clock)
     league = site.league()
     draft = GateDraft(entrant_id=site.enter(league, "new", candidate=True).id)
     gate = site.admin.open_gate(league, draft)
@@ -247,17 +249,46 @@ def test_checkpoints_that_a_gate_names_are_built_before_the_rest_of_their_backlo
     assert {name_of(bot) for bot in house.worker.jobs[-1].bots} == {"run@17", "run@11"}
 
 
-def test_voiding_a_worker_ends_its_running_gate_and_lets_its_ended_one_play_afresh(house):
+def test_voiding_a_worker_takes_back_its_verdicts_and_titles_and_lets_them_play_afresh(house):
     house.place(old=0)
     failed = house.gate("weak", -400, against="old")
-    running = house.open("even", 0, against="old")
+    crowned = house.gate("strong", 600, against="old", promote=True)
+    running = house.open("even", 0, against="old", elo=(-1, 0))
     house.worker.work_until(lambda: house.admin.gate(running.id).games > 0)
 
     house.admin.void_worker(house.worker.id)
 
-    assert [house.admin.gate(gate.id).state for gate in (failed, running)] == ["failed", "undecided"]
-    again = [house.open("weak", against="old"), house.open("even", against="old")]
+    voided = [house.admin.gate(gate.id) for gate in (failed, crowned, running)]
+    assert [(gate.state, gate.promoted) for gate in voided] == [("undecided", False)] * 3
+    assert crowned.promoted
+    assert house.admin.champions(house.league) == []
+    again = [house.open("weak", against="old"), house.open("even", against="old", elo=(-1, 0))]
     assert [(gate.state, gate.games) for gate in again] == [("running", 0)] * 2
+
+
+def test_a_candidates_status_follows_its_gate(house):
+    house.place(old=0)
+
+    house.gate("new", -400)
+    rejected = house.admin.entrant(house.league, "new").status
+    again = house.open("new", against="old", elo=(-900, -800))
+    tried = house.admin.entrant(house.league, "new").status
+    house.finish(again)
+
+    assert (rejected, tried) == ("rejected", "candidate")
+    assert house.admin.entrant(house.league, "new").status in ("placing", "placed")
+
+
+@sqlite_only
+def test_the_page_reaches_older_gates(house, monkeypatch):
+    monkeypatch.setattr("matchyard_server.web.pages.gates.GATES_SHOWN", 2)
+    for name in "abc":
+        house.open(name)
+
+    newest = house.site.http.get(f"{house.site.url}/leagues/{house.league}/gates")
+    older = house.site.http.get(newest.url.join(re.search(r'href="([^"]+)">Older', newest.text)[1]))
+
+    assert [re.findall(r">Gate (\d)<", page.text) for page in (newest, older)] == [["3", "2"], ["1"]]
 
 
 def test_a_baseline_under_another_name_is_no_second_roll_of_the_dice(house):

@@ -1,12 +1,16 @@
 """Seeds and timing differ from run to run, so strengths are far enough apart to leave no real chance."""
 
+import re
+
 import pytest
 
 from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.wire.entrants import Challenge, EntrantChange
 from matchyard.wire.matches import MatchQuery
 from matchyard.wire.work import Cause, Failure, Report
+from matchyard_cli.gating.reports import sprt_block
 
+from tests.server.conftest import sqlite_only
 from tests.server.gates.conftest import Gatehouse
 
 
@@ -113,6 +117,127 @@ def test_a_retired_champion_gives_the_title_back(house):
     house.admin.change_entrant(second.entrant_id, EntrantChange(retired=True))
 
     assert outline(house.gate("third", against="champion")) == [("no_worse", "first", "passed")]
+    assert [(one.name, one.current) for one in house.admin.champions(house.league)] == [
+        ("first", True),
+        ("second", False),
+    ]
+    page = house.site.http.get(f"{house.site.url}/leagues/{house.league}/gates").text
+    assert ["first" in line for line in page.splitlines() if "★" in line] == [True]
+    with pytest.raises(ConflictError, match="second is retired"):
+        house.open("second", promote=True)
+    back = house.gate("again", content=b"second", promote=True)
+    assert back.id != second.id
+    assert house.admin.champions(house.league)[-1].name == "again"
+
+
+@sqlite_only
+def test_a_dethroned_champion_is_not_told_again_that_it_is_the_new_one(house):
+    house.fix_winners({("first", "weak"), ("second", "weak"), ("second", "first")})
+    house.place(weak=0)
+    house.gate("first", against="weak", promote=True)
+    house.gate("second", promote=True)
+
+    again = house.gate("first", against="weak", promote=True)
+
+    assert (again.state, again.promoted) == ("passed", False)
+    assert "does not take the title from second" in again.reason
+
+
+@sqlite_only
+@pytest.mark.parametrize("own_rules", [{"against": "paper"}, {"pool": ["paper"]}])
+def test_a_candidates_own_rules_do_not_spare_it_the_titles_pool(house, own_rules):
+    house.fix_winners({("paper", "rock"), ("scissors", "paper"), ("rock", "scissors")})
+    for name in ("rock", "paper"):
+        house.gate(name, promote=True)
+
+    gate = house.gate("scissors", promote=True, **own_rules)
+
+    assert (gate.state, gate.promoted) == ("passed", False)
+    assert "no loss of 60 Elo to rock, to become champion" in gate.reason
+
+
+def test_other_rules_are_no_second_chance_at_the_title(house):
+    house.fix_winners(set())
+    house.gate("old", promote=True)
+    assert not house.gate("new", promote=True).promoted
+    house.fix_winners({("new", "old")})  # As luck may have it
+
+    gates = [house.gate("new", promote=True, better=True, alpha=alpha) for alpha in (0.05, 0.049)]
+
+    assert [(gate.state, gate.promoted) for gate in gates] == [("passed", False)] * 2
+
+
+@sqlite_only
+def test_a_bid_that_was_cut_short_is_carried_on(house):
+    house.fix_winners(set())
+    house.gate("old", promote=True)
+    lenient = {"promote": True, "elo": (-400, 0)}
+    cut = house.gate("new", budget={"max_games": 60}, **lenient)
+    house.fix_winners({("new", "old")})
+
+    gate = house.gate("new", alpha=0.04, **lenient)
+
+    assert (cut.promoted, cut.checks[-1].draws) == (False, 60)
+    assert (gate.promoted, gate.checks[-1].draws) == (True, 60)
+
+
+def test_each_rival_gets_a_check(house):
+    house.place(weak=0, strong=900)
+
+    gate = house.gate("new", 450, against=["strong", "weak"])
+    passing = house.gate("best", 1500, against=["weak", "best", "strong"])
+
+    assert [check[:2] for check in outline(gate)] == [("no_worse", "strong"), ("no_worse", "weak")]
+    assert gate.state == "failed"
+    assert outline(passing) == [("no_worse", "weak", "passed"), ("no_worse", "strong", "passed")]
+    assert house.open("new", against=["strong", "weak"]).id == gate.id
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("broken", "state", "faults"),
+    [("old", "undecided", (0, 40)), ("new", "failed", (40, 0)), ("old new", "undecided", (40, 40))],
+)
+def test_games_in_which_one_side_always_crashes_pass_nobody(house, broken, state, faults):
+    house.place(old=0)
+    house.fix_winners({("new", "old")})
+
+    def crash(names, result):
+        result.faults = ["crash: status 127" if name in broken else None for name in names]
+
+    house.worker.on_result = crash
+    gate = house.gate("new", against="old", better=True)
+
+    assert (gate.state, (gate.checks[0].faults, gate.checks[0].opponent_faults)) == (state, faults)
+    assert "crash: status 127" in gate.reason
+    assert "new" not in house.listed()
+
+
+@sqlite_only
+def test_a_gate_starts_afresh_once_its_opponent_is_mended_and_gives_both_sides_faults(house):
+    house.place(old=0)
+    house.fix_winners({("new", "old")})
+
+    def crash_every(rounds):
+        def crash(names, result):
+            result.faults[names.index("old")] = None if result.round % rounds else "timeout"
+
+        house.worker.on_result = lambda names, result: "new" in names and crash(names, result)
+
+    crash_every(1)
+    assert house.gate("new", against="old").state == "undecided"
+    crash_every(4)
+    gate = house.gate("new", against="old")
+
+    assert gate.reason == "It passes every rule. Faults in 40 games: 0 of its own, 10 by opponents (timeout)."
+
+
+@sqlite_only
+def test_a_gate_with_nobody_to_meet_is_undecided(house):
+    gate = house.gate("alone")
+
+    assert (gate.state, list(house.listed())) == ("undecided", [])
+    assert "nobody to compare it with" in gate.reason
 
 
 def test_a_minimum_rating_alone_compares_with_nobody(house):
@@ -175,6 +300,8 @@ def test_other_numbers_of_seats(site, seats):
     assert (worse.state, better.state) == ("failed", "passed")
     assert better.games % seats == 0
     assert better.checks[0].sprt.pentanomial is None
+    counts = [re.findall(r"[NWLD]: (\d+)", line) for line in sprt_block(better.checks[0]) if " W: " in line]
+    assert [int(total) - sum(map(int, parts)) for total, *parts in counts] == [0]
 
 
 @pytest.mark.parametrize(("cause", "state"), [(Cause.BOT, "failed"), (Cause.MACHINE, "undecided")])
@@ -186,7 +313,8 @@ def test_a_bot_that_does_not_build_fails_unless_the_machine_is_at_fault(house, c
     gate = house.gate("new")
 
     assert gate.state == state
-    assert "No such header." in gate.reason
+    assert "No such header." not in gate.reason  # It is public, and a build may quote the upload.
+    assert "No such header." in house.admin.entrant(house.league, "new").problem
 
 
 def test_an_opponent_that_cannot_play_is_refused_by_name(house):

@@ -65,13 +65,14 @@ def test_each_event_arrives_signed(house, receiver):
         receiver.messages("whsec_" + "A" * 44)
 
 
-def test_a_lone_entrants_placing_is_told_in_strict_json(house, receiver):
+def test_a_placing_with_no_loss_is_told_in_strict_json(house, receiver):
     house.admin.add_webhook(WebhookDraft(url=receiver.url))
 
-    house.place(alone=0)
+    house.fix_winners({("a", "b")})
+    house.place(a=0, b=0)
 
     _, body = wait_until(lambda: receiver.requests)[0]
-    assert json.loads(body, parse_constant=pytest.fail)["data"]["name"] == "alone"
+    assert json.loads(body, parse_constant=pytest.fail)["data"]["name"] in ("a", "b")
 
 
 def test_a_refused_message_is_sent_again_after_a_restart_under_the_same_id(house, receiver):

@@ -4,11 +4,9 @@ from typing import Final
 
 from fastapi import Response
 
-from matchyard_server.dependencies import PathId
-from matchyard_server.gates.champions import champion_history
-from matchyard_server.gates.losses import worst_losses
+from matchyard_server.dependencies import Cursor, PathId
 from matchyard_server.gates.service import get_gate, recent_gates
-from matchyard_server.gates.views import gate_view
+from matchyard_server.gates.views import champion_history, gate_view, worst_losses
 from matchyard_server.web.charts import sprt_chart
 from matchyard_server.web.visits import Visiting, page_router
 
@@ -18,11 +16,16 @@ router = page_router()
 
 
 @router.get("/leagues/{name}/gates")
-def gates_page(name: str, visit: Visiting) -> Response:
+def gates_page(name: str, visit: Visiting, cursor: Cursor = None) -> Response:
     league = visit.league(name)
-    gates = [gate_view(visit.server, gate) for gate in recent_gates(visit.db, league.id, GATES_SHOWN)]
+    gates = recent_gates(visit.db, league.id, GATES_SHOWN + 1, before=cursor)
     return visit.render(
-        "gates.html", league=league, gates=gates, champions=champion_history(visit.db, league.id)
+        "gates.html",
+        league=league,
+        gates=[gate_view(visit.server, gate) for gate in gates[:GATES_SHOWN]],
+        cursor=cursor,
+        older=gates[GATES_SHOWN - 1].id if len(gates) > GATES_SHOWN else None,
+        champions=champion_history(visit.db, league.id),
     )
 
 
