@@ -14,7 +14,7 @@ import orjson
 
 from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.interface import Matches, Setup
-from matchyard.games.libraries.environment import Layout, Source
+from matchyard.games.libraries.environment import LIBRARIES, Layout, Source
 from matchyard.games.libraries.episodes import Episodes
 from matchyard.games.libraries.game import LibraryGame, LibraryOptions
 from matchyard.games.libraries.survey import Survey
@@ -40,9 +40,6 @@ class HostedGame(LibraryGame):
         self.folder, self.environments = folder, environments
         if self.is_file:
             self.source = dataclasses.replace(self.source, target=Path(self.source.target).name)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"environments": None}
 
     def matches(self, options: LibraryOptions, seats: int, size: int) -> Matches:
         return self.matches_of(_HostedEpisodes(self, size))
@@ -71,6 +68,9 @@ class Environments:
     def __init__(self, sandboxes: Sandboxes) -> None:
         self._sandboxes = sandboxes
         self._idle: list[_EnvironmentHost] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()  # A setup that is sent to another process finds its hosts there, by `adopt`.
 
     def setup(
         self, name: str, options: Mapping[str, object], seats: int | None, folder: Path | None
@@ -178,7 +178,8 @@ class _HostedEpisodes(Episodes):
 def _import_roots(source: Source) -> list[Path]:
     """Where a module lies that is outside Matchyard's environment, as after `pip install -e`."""
     package = source.target.partition(".")[0]
-    if source.target.endswith(".py") or not package.isidentifier() or not (spec := find_spec(package)):
+    is_module = LIBRARIES[source.library].imports and not source.target.endswith(".py")
+    if not (is_module and package.isidentifier() and (spec := find_spec(package))):
         return []
     places = [Path(place) for place in spec.submodule_search_locations or filter(None, [spec.origin])]
     prefixes = (sys.prefix, sys.base_prefix)

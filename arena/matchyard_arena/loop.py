@@ -93,16 +93,22 @@ class MatchLoop:
         self._known_faults = self.matches.faults.tobytes()
         self._running[slots], self._planned_for = True, b""
         lanes, bots = self._lanes_of(slots), players.ravel()
-        self._match_ids[lanes] = self._ids_for(seeds, bots)
-        numbers = np.array([OPEN if bot == OPEN else self._player_of(bot) for bot in bots.tolist()], np.int64)
-        for number in set(numbers.tolist()) - {OPEN}:
+        # Thousands of short matches start each second, so each distinct bot is looked at once.
+        seated, places = np.unique(bots, return_inverse=True)
+        own_bots = np.array([None if bot == OPEN else self._bots[bot] for bot in seated.tolist()], object)
+        readers = np.array([bot is not None and _reads_views(bot) for bot in own_bots])[places]
+        self._match_ids[lanes] = self._ids_for(seeds, readers)
+        own_numbers = [OPEN if bot == OPEN else self._player_of(bot) for bot in seated.tolist()]
+        numbers = np.array(own_numbers, np.int64)[places]
+        for number in set(own_numbers) - {OPEN}:
             own = numbers == number
-            own_bots = [self._bots[bot] for bot in bots[own].tolist()]
-            self._players[number].begin(lanes[own], own_bots, seeds.repeat(self.setup.seats)[own])
+            self._players[number].begin(
+                lanes[own], own_bots[places[own]].tolist(), seeds.repeat(self.setup.seats)[own]
+            )
         self._lane_players[lanes] = numbers
         for slot in recorded:
             self.ledger.open(slot)
-        if self.ledger.records:
+        if self.ledger.records and not self.ledger.records.keys().isdisjoint(slots.tolist()):
             for lane, bot in zip(lanes.tolist(), bots.tolist(), strict=True):
                 if lane // self.setup.seats in self.ledger.records and (
                     bot == OPEN or self._bots[bot].kind.batched
@@ -137,14 +143,13 @@ class MatchLoop:
         self._vacate(finished)
         return finished
 
-    def _ids_for(self, seeds: Indices, bots: Indices) -> NDArray[np.uint64]:
+    def _ids_for(self, seeds: Indices, readers: NDArray[np.bool_]) -> NDArray[np.uint64]:
         """Our own players draw their chance from these, so they follow from the seed and the seat alone.
 
         A Python policy reads its id, and could search for the seed that gives it. Its id has a secret key.
         """
         ids = match_ids(b"", seeds, self.setup.seats)
-        readers = [bot != OPEN and _reads_views(self._bots[bot]) for bot in bots.tolist()]
-        if any(readers):
+        if readers.any():
             return np.where(readers, match_ids(self._match_key, seeds, self.setup.seats), ids)
         return ids
 
@@ -209,16 +214,14 @@ class MatchLoop:
         for number in set(numbers.tolist()) - {OPEN}:
             self._players[number].end(lanes[numbers == number])
         if self._phrasers:
-            for lane in lanes.tolist():
-                self._phrasers.pop(lane, None)
+            for lane in self._phrasers.keys() & lanes.tolist():
+                del self._phrasers[lane]
 
     def _player_of(self, index: int) -> int:
         if self._bot_players[index] == _VACANT:
             bot = self._bots[index]
-            family = bot.builtin or (
-                bot.kind,
-                bot.network,
-            )  # One player stands for all the uploads of a kind.
+            # One player stands for all the uploads of a kind.
+            family = bot.builtin or (bot.kind, bot.network)
             if family not in self._player_numbers:
                 self._players.append(self._make_player(bot, self.ledger, len(self._lane_players)))
                 self._player_numbers[family] = len(self._players) - 1

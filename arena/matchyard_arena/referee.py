@@ -19,7 +19,7 @@ from matchyard_arena.progress import Progress, Tick, ticker
 MAX_STARVATION: Final = 0.25
 
 
-@dataclass
+@dataclass(slots=True)
 class _Attempt:
     result: MatchResult
     settled: bool  # False if it must be played again by itself
@@ -110,31 +110,43 @@ def _start(loop: MatchLoop, fixtures: dict[int, Fixture]) -> None:
 
 def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> Iterator[_Attempt]:
     outcomes = loop.matches.outcomes(slots)
-    scores, ranks, turns = outcomes.scores.tolist(), outcomes.ranks.tolist(), outcomes.turns.tolist()
     facts = {name: values.tolist() for name, values in outcomes.facts.items()}
-    behaviour, faults = outcomes.behaviour.round(4).tolist(), loop.matches.faults[slots].tolist()
-    digests = loop.courses.digests(slots, outcomes.scores, outcomes.ranks, loop.matches.faults[slots])
-    reasons, seats = loop.ledger.reasons, loop.setup.seats
-    for row, (slot, fixture) in enumerate(zip(slots.tolist(), fixtures, strict=True)):
-        result = MatchResult(
-            seed=fixture.seed,
-            players=fixture.players,
-            round=fixture.round,
-            scores=scores[row],
-            ranks=ranks[row],
-            turns=turns[row],
-            faults=[
-                reasons[slot * seats + seat] if fault else None for seat, fault in enumerate(faults[row])
-            ],
-            facts={name: values[row] for name, values in facts.items()},
-            behaviour=behaviour[row],
-            digest=digests[row],
+    faults, ledger, seats = loop.matches.faults[slots], loop.ledger, loop.setup.seats
+    results = [
+        MatchResult(
+            one.seed,
+            one.players,
+            one.round,
+            scores,
+            ranks,
+            turns,
+            [None] * seats,
+            {},
+            None,
+            behaviour,
+            None,
+            digest,
         )
-        record = loop.ledger.records.get(slot)
-        if record:
+        for one, scores, ranks, turns, behaviour, digest in zip(
+            fixtures,
+            outcomes.scores.tolist(),
+            outcomes.ranks.tolist(),
+            outcomes.turns.tolist(),
+            outcomes.behaviour.round(4).tolist(),
+            loop.courses.digests(slots, outcomes.scores, outcomes.ranks, faults),
+            strict=True,
+        )
+    ]
+    for name, values in facts.items():
+        for result, value in zip(results, values, strict=True):
+            result.facts[name] = value
+    for result, slot, faulted in zip(results, slots.tolist(), faults.any(axis=1).tolist(), strict=True):
+        if faulted:
+            result.faults = [ledger.reasons.get(slot * seats + seat) for seat in range(seats)]
+        if record := ledger.records.get(slot):
             _add_record(result, loop.setup, record)
         # A fault is scored only if it happened alone, and always with its replay.
-        settled = slot not in loop.ledger.doubtful and (record is not None or not any(faults[row]))
+        settled = slot not in ledger.doubtful and (record is not None or not faulted)
         yield _Attempt(result, settled, record.starvation if record else 0.0)
 
 

@@ -26,6 +26,7 @@ class ServerSettings(BaseSettings):
     admin_token: SecretStr | None = None  # Generated into the data folder unless given
     worker_token: SecretStr | None = None
     announce: bool = False  # Let commands on this machine find the server without MATCHYARD_URL
+    trust_bots: bool = False  # Run a library's game without a sandbox, as `up --trust-bots` runs its bots
     log_json: bool = False
     log_level: Literal["info", "warning", "error"] = "info"
 

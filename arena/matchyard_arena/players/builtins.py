@@ -7,10 +7,10 @@ from matchyard_bots.registry import parse_builtin
 
 
 class BuiltinPlayer(Player):
-    def __init__(self, setup: Setup, text: str, lanes: int, ledger: Ledger | None = None) -> None:
+    def __init__(self, setup: Setup, text: str, lanes: int, ledger: Ledger) -> None:
         builtin, parameters = parse_builtin(setup.game.name, text)
         self._brain = builtin.create(setup, parameters, lanes)
-        if isinstance(self._brain, TreeSearch) and ledger:
+        if isinstance(self._brain, TreeSearch):
             self._brain.matches = ledger.matches
 
     def act(self, views: Records, lanes: Indices) -> Records:

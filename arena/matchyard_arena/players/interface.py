@@ -42,7 +42,8 @@ class Ledger:
 
     def clear(self, slots: Indices) -> None:
         if self.records or self.reasons or self.failures:
-            for slot in slots.tolist():
+            noted = {*self.records, *(lane // self.seats for lane in (*self.reasons, *self.failures))}
+            for slot in noted.intersection(slots.tolist()):
                 self.records.pop(slot, None)
                 self.doubtful.discard(slot)
                 for lane in range(slot * self.seats, (slot + 1) * self.seats):

@@ -79,10 +79,6 @@ def wire(game: Game[Any], description: dict[str, Any]) -> Wiring:
     return Wiring(tuple(ports["input"]), tuple(ports["output"]), width, batched)
 
 
-def check_contract(game: Game[Any], description: dict[str, Any]) -> int:
-    return wire(game, description).state_width
-
-
 def contract_of(game: Game[Any]) -> Contract:
     if game.contract is None:
         raise UnplayableBotError(f"{game.title} has no features, so ONNX policies cannot play it.")

@@ -34,7 +34,10 @@ Settings = Annotated[
 def create(
     name: str,
     game: Annotated[
-        str | None, typer.Option(help="seabed (the default), halite, flappy or a plug-in.")
+        str | None,
+        typer.Option(
+            help="seabed (default), halite, flappy, a plug-in, openspiel:NAME or pettingzoo:MODULE|FILE."
+        ),
     ] = None,
     referee: Referee = None,
     config: RefereeConfig = None,
@@ -51,11 +54,10 @@ def create(
     from matchyard.wire.leagues import LeagueDraft
 
     with Client() as client:
-        rules = _rules(client, referee, config, referee_files, options, seats)
-        game = game or (None if "referee" in rules else "seabed")
+        game = game or (None if referee or config else "seabed")
+        rules = _rules(client, game, referee, config, referee_files, options, seats)
         draft = {
             "name": name,
-            "game": game,
             "private": private,
             "sparring": sparring,
             "settings": _values(settings),
@@ -69,6 +71,9 @@ def create(
 def fork(
     league: str,
     name: Annotated[str, typer.Argument(help="Of the new league.")],
+    game: Annotated[
+        str | None, typer.Option(help="Another game of its library, or a new version of its file.")
+    ] = None,
     referee: Referee = None,
     config: RefereeConfig = None,
     referee_files: RefereeFiles = None,
@@ -81,7 +86,7 @@ def fork(
     from matchyard.wire.leagues import LeagueFork
 
     with Client() as client:
-        rules = _rules(client, referee, config, referee_files, options, seats)
+        rules = _rules(client, game, referee, config, referee_files, options, seats)
         forked = client.fork_league(league, validate(LeagueFork, {"name": name} | rules, "The league"))
         say(f"Created {forked.name} with the entrants of {league}: {_describe_rules(forked)}.")
 
@@ -180,21 +185,23 @@ def _row(standing: "Standing") -> tuple[str, ...]:
 
 def _rules(
     client: "Client",
+    game: str | None,
     referee: str | None,
     config: Path | None,
     files: list[Path] | None,
     options: list[str] | None,
     seats: int | None,
 ) -> dict[str, object]:
-    """The fields that a new league and a fork share. An external referee's files are uploaded."""
-    from matchyard.errors import InvalidInputError
+    """The fields that a new league and a fork share. A referee's or an environment's files are uploaded."""
+    from matchyard.formats.game_files import upload_game
     from matchyard.validation import parse_assignments
 
     values = parse_assignments(options or ())
     if referee is None and config is None:
-        if files:
-            raise InvalidInputError("--referee-file needs --referee or --from.")
-        return {"options": values, "seats": seats}
+        return upload_game(game, files or (), client.upload_referee_files) | {
+            "options": values,
+            "seats": seats,
+        }
     from matchyard.formats.peer_configs import read_referee
     from matchyard.formats.referee_files import program_not_installed
     from matchyard.wire.referees import RefereeStyle
@@ -206,7 +213,11 @@ def _rules(
             "have it, every match will fail. `matchyard league fork` can correct the command."
         )
     stored = client.upload_referee_files(source.archive)
-    return {"referee": {"command": source.spec, "files": stored.sha256}, "seats": seats or source.seats}
+    return {
+        "game": game,
+        "referee": {"command": source.spec, "files": stored.sha256},
+        "seats": seats or source.seats,
+    }
 
 
 def _values(settings: list[str] | None) -> dict[str, str | None]:

@@ -42,7 +42,9 @@ class ReplayFiles:
             if not isinstance(replay, Replay):
                 raise InvalidInputError("An external referee's matches cannot be written as replays.")
             if path.suffix.lower() == PAGE_SUFFIX:
-                write_page(record(replay, names, self._command(replay, names, result.players)), path)
+                write_page(
+                    record(replay, names, self._command(replay, names, result.players), self._setup), path
+                )
             else:
                 path.write_bytes(official_replay(replay, names))
         if self._written == self._games:

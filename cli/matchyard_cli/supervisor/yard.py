@@ -73,7 +73,11 @@ def running_yard(settings: ServerSettings, crew: Crew) -> Iterator[Yard]:
     data = settings.data.expanduser().absolute()
     with claim_data_folder(data) as lock, Supervisor() as supervisor:
         settings = settings.model_copy(
-            update={"data": data, "port": claim_port(settings.host, settings.port)}
+            update={
+                "data": data,
+                "port": claim_port(settings.host, settings.port),
+                "trust_bots": crew.trust_bots,
+            }
         )
         environment = _server_environment(settings)
         server = Child(

@@ -1,10 +1,11 @@
 """Packs the files of a library's game, such as a user's own environment, as a league keeps them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from matchyard.errors import InvalidInputError
 from matchyard.formats.referee_files import RefereeFiles
+from matchyard.wire.common import StoredFile
 
 NO_FOLDER = "\0"
 
@@ -26,3 +27,11 @@ def pack_game(game: str, files: Sequence[Path] = ()) -> tuple[str, bytes | None]
     for path in files:
         gathered.add(path.absolute())
     return f"{library}:{gathered.add(Path(environment.name))}" if environment else game, gathered.pack()
+
+
+def upload_game(
+    game: str | None, files: Sequence[Path], upload: Callable[[bytes], StoredFile]
+) -> dict[str, object]:
+    """The fields of a league's draft that name its game."""
+    name, archive = pack_game(game or "", files)
+    return {"game": name or None, "game_files": archive and upload(archive).sha256}

@@ -204,6 +204,7 @@ class Game(ABC, Generic[Options]):
     amounts: bool = False  # Whether it matters by how much an episode is won, as in poker
     hands: int = 1  # The episodes of a match, whose scores are summed
     opening_moves: int = 0  # Seeded random moves that start each episode
+    is_users_code: bool = False  # Whether its name can point at any module or file, which takes an admin
     default_temperature: float = 0.0  # Of a network that was entered without one
 
     @abstractmethod

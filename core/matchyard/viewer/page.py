@@ -11,7 +11,7 @@ from typing import Any, Final
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from matchyard.games.interface import Game
+from matchyard.games.interface import Game, Setup
 from matchyard.replays import Exchange, Replay, simulate
 
 TEMPLATES: Final = Path(__file__).parent / "templates"
@@ -33,8 +33,8 @@ class Recording:
     command: str = ""  # Plays the match again
 
 
-def record(replay: Replay, names: Sequence[str], command: str = "") -> Recording:
-    playback = simulate(replay)
+def record(replay: Replay, names: Sequence[str], command: str = "", setup: Setup | None = None) -> Recording:
+    playback = simulate(replay, setup)
     return Recording(
         game=playback.setup.game,
         options=replay.options,

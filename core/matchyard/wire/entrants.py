@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from matchyard.wire.bots import BotKind
+from matchyard.wire.bots import BotKind, Temperature
 from matchyard.wire.common import Draft, Id, Name, Slug, View
 
 
@@ -37,6 +37,7 @@ class EntrantDraft(Draft):
     builtin: str | None = Field(
         None, max_length=4000, description="builtin:NAME[:K=V,...], in place of a file"
     )
+    temperature: Temperature | None = None
     held_out: bool = False
     candidate: bool = Field(False, description="Build it, but keep it off the leaderboard for a gate")
     packed_from: Name | None = Field(None, description="The checkpoint that this is a packed copy of")
@@ -77,6 +78,7 @@ class EntrantView(View):
     kind: BotKind | None = Field(description="Known once it is built")
     language: str | None
     builtin: str | None
+    temperature: float | None = Field(description="Null for the game's default")
     filename: str | None
     sha256: str | None
     size: int

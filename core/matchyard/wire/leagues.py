@@ -1,14 +1,22 @@
 """Leagues and their leaderboards."""
 
 from datetime import datetime
+from typing import Annotated, Final
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, StringConstraints
 
 from matchyard.wire.common import Draft, Sha256, Slug, View
 from matchyard.wire.entrants import Status
 from matchyard.wire.exploits import DEFAULT_CPU_S, MOST_CPU_S
 from matchyard.wire.guard import Strength
 from matchyard.wire.referees import RefereeCommand
+
+GAME_FILES: Final = "The artifact that holds a library game's own files, such as an environment"
+
+# An installed game, or LIBRARY:NAME, where the name may be a module or a file among `game_files`
+GameName = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}(:[\w.+ ()=,-]{1,130})?$")
+]
 
 
 class RefereeSpec(Draft):
@@ -39,7 +47,8 @@ class LeagueDraft(Draft):
     """With neither a game nor a referee, a league holds imported results only."""
 
     name: Slug
-    game: Slug | None = None
+    game: GameName | None = None
+    game_files: Sha256 | None = Field(None, description=GAME_FILES)
     referee: RefereeSpec | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict, max_length=100)
     seats: int | None = Field(None, ge=1, le=4)
@@ -52,6 +61,8 @@ class LeagueFork(Draft):
     """The same entrants under new rules. What is not given is taken from the old league."""
 
     name: Slug
+    game: GameName | None = None
+    game_files: Sha256 | None = Field(None, description=GAME_FILES)
     referee: RefereeSpec | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict, max_length=100)
     seats: int | None = Field(None, ge=1, le=4)

@@ -250,6 +250,7 @@ def entrant_view(entrant: Entrant, user: User | None = None) -> EntrantView:
         "league": entrant.league.name,
         "owner": entrant.owner and entrant.owner.name,
         "builtin": (entrant.bot or {}).get("builtin"),
+        "temperature": (entrant.bot or {}).get("temperature"),
     }
     stored = {name: getattr(entrant, name) for name in EntrantView.model_fields if name not in derived}
     return EntrantView.model_validate(stored | derived)
@@ -261,7 +262,13 @@ def may_read_source(user: User | None, entrant: Entrant) -> bool:
 
 
 def bot_identity(entrant: Entrant) -> tuple[object, ...]:
-    """What makes two uploads the same bot. Of a file's name, only the suffix can matter."""
+    """What makes two entrants play alike."""
+    temperature = (entrant.bot or {}).get("temperature")
+    return *upload_identity(entrant), *([] if temperature is None else [temperature])
+
+
+def upload_identity(entrant: Entrant) -> tuple[object, ...]:
+    """What makes two uploads the same. Of a file's name, only the suffix can matter."""
     bot = entrant.bot or {}
     return (
         bot.get("builtin"),

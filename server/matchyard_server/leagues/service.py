@@ -8,7 +8,6 @@ from sqlalchemy import ColumnElement, or_, select, true
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
-from matchyard.games.registry import find_game
 from matchyard.validation import validate
 from matchyard.wire.accounts import Role
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings, LeagueView
@@ -18,6 +17,7 @@ from matchyard_server.accounts.service import require_owner
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit
+from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.referees import notices
 
@@ -38,8 +38,8 @@ def add_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> L
     )
     if draft.game and draft.referee:
         raise InvalidInputError("A league has a game or a referee, not both.")
-    if draft.game:
-        setup = find_game(draft.game).setup(draft.options, draft.seats)
+    if setup := setup_of_draft(server, draft, user):
+        league.game_files = draft.game_files
         league.game, league.rules_version = setup.game.name, setup.game.rules_version
         league.options, league.seats = setup.options.model_dump(mode="json"), setup.seats
     elif draft.options:

@@ -6,16 +6,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import InvalidInputError
+from matchyard.games.libraries.game import OWN_PREFIX
+from matchyard.games.registry import library_of
 from matchyard.wire.bots import BotKind
 from matchyard.wire.entrants import EntrantDraft, Status
 from matchyard.wire.leagues import LeagueDraft, LeagueFork
-from matchyard_bots.registry import PREFIX, builtins_of
+from matchyard_bots.registry import PREFIX, sparring_partners
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
 from matchyard_server.guard.outsiders import copy_ties
+from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.service import add_league
 from matchyard_server.runs.service import copy_runs
@@ -28,35 +31,44 @@ KEPT_COLUMNS: Final = (
 
 
 def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
-    league = add_league(server, db, draft, user)
-    for builtin in builtins_of(league.game).values() if league.game and draft.sparring else ():
-        if builtin.spars:
-            partner = EntrantDraft(builtin=PREFIX + builtin.name, held_out=builtin.held_out)
-            submit(server, league, None, partner, None).anchor = True
+    league, setup = add_league(server, db, draft, user), setup_of_draft(server, draft, user)
+    for builtin in sparring_partners(setup) if setup and draft.sparring else ():
+        partner = EntrantDraft(builtin=PREFIX + builtin.name, held_out=builtin.held_out)
+        submit(server, league, None, partner, None).anchor = True
     return league
 
 
-def fork_league(server: Server, db: Session, old: League, fork: LeagueFork, user: User) -> League:
+def draft_of_fork(old: League, fork: LeagueFork, user: User) -> LeagueDraft:
     require_owner(user, old.owner_id, f"the league {old.name}")
     if not (old.game or old.referee):
         raise InvalidInputError(f"{old.name} holds imported results only, so it has no bots to enter again.")
-    game = None if fork.referee else old.game
-    draft = LeagueDraft(
+    if fork.game and not (library_of(fork.game) and library_of(fork.game) == library_of(old.game or "")):
+        raise InvalidInputError("A fork can change its game only for another of the same library.")
+    game = fork.game or (None if fork.referee else old.game)
+    # What was found out about the old environment says nothing of a new one.
+    kept = {
+        key: value for key, value in old.options.items() if not (fork.game and key.startswith(OWN_PREFIX))
+    }
+    return LeagueDraft(
         name=fork.name,
         game=game,
+        game_files=fork.game_files or (getattr(old, "game_files", None) if game and not fork.game else None),
         referee=fork.referee or old.referee,
-        options=(old.options if game else {}) | fork.options,
+        options=(kept if game else {}) | fork.options,
         seats=fork.seats or old.seats,
         private=old.private,
         settings=old.settings,
     )
+
+
+def fork_league(server: Server, db: Session, old: League, draft: LeagueDraft, user: User) -> League:
     league = add_league(server, db, draft, user)
     members = db.scalars(select(Member.user_id).filter_by(league_id=old.id)).all()
     db.add_all(Member(league_id=league.id, user_id=member) for member in {*members, old.owner_id})
 
     entered = select(Entrant).filter_by(league_id=old.id, candidate=False).where(Entrant.bot.is_not(None))
     originals = [
-        one for one in db.scalars(entered.order_by(Entrant.id)) if game or one.kind != BotKind.BUILTIN
+        one for one in db.scalars(entered.order_by(Entrant.id)) if draft.game or one.kind != BotKind.BUILTIN
     ]
     copies = {original.id: _copy(original, league) for original in originals}
     db.add_all(copies.values())

@@ -5,6 +5,7 @@ from matchyard.wire.leagues import LeagueDraft, LeagueFork, LeagueView
 from matchyard_server.accounts.dependencies import SignedIn
 from matchyard_server.dependencies import App, PathId
 from matchyard_server.entrants.service import entrant_view, get_entrant
+from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.service import find_league, league_view
 from matchyard_server.lifecycle import entrants, leagues
 
@@ -13,15 +14,18 @@ router = APIRouter(tags=["lifecycle"])
 
 @router.post("/leagues", status_code=status.HTTP_201_CREATED)
 def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
+    setup_of_draft(server, draft, user)
     with server.writing() as db:
         return league_view(leagues.create_league(server, db, draft, user))
 
 
 @router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
 def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
+    with server.reading() as db:
+        draft = leagues.draft_of_fork(find_league(db, league, user), fork, user)
+    setup_of_draft(server, draft, user)
     with server.writing() as db:
-        old = find_league(db, league, user)
-        return league_view(leagues.fork_league(server, db, old, fork, user))
+        return league_view(leagues.fork_league(server, db, find_league(db, league, user), draft, user))
 
 
 @router.patch("/entrants/{entrant_id}")

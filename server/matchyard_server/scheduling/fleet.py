@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import NotFoundError
+from matchyard.games.registry import library_of
 from matchyard.wire.work import WorkerDraft
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
@@ -39,7 +40,8 @@ class Machine:
     rules: frozenset[tuple[str | None, int | None]]
 
     def can_run(self, league: League, languages: Collection[str] = ()) -> bool:
-        knows_rules = league.game is None or (league.game, league.rules_version) in self.rules
+        rules = league.game and (library_of(league.game) or league.game, league.rules_version)
+        knows_rules = not rules or rules in self.rules
         return knows_rules and self.languages.issuperset(languages)
 
 

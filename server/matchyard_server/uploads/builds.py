@@ -7,10 +7,11 @@ from sqlalchemy import Executable, func, select
 from sqlalchemy.orm import Session, aliased
 
 from matchyard.wire.entrants import Status
-from matchyard.wire.work import Report
+from matchyard.wire.work import Cause, Report
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import build_again, mark_built, mark_stopped, shorten_log
+from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.jobs import MOST_DEATHS, OPEN_JOBS
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
@@ -84,7 +85,14 @@ def accept_build(server: Server, db: Session, job: Job, report: Report) -> None:
     if entrant.status != Status.BUILDING:
         return
     if report.failures:
-        mark_stopped(server, db, entrant, Status.FAILED, report.failures[0].message, report.failures[0].log)
+        failure = report.failures[0]
+        if failure.cause == Cause.REFEREE:
+            db.get_one(League, job.league_id).referee_log = f"{failure.message}\n{failure.log}"
+            mark_stopped(
+                server, db, entrant, Status.STALLED, f"The game's problem, not the bot's: {failure.message}"
+            )
+        else:
+            mark_stopped(server, db, entrant, Status.FAILED, failure.message, failure.log)
     else:
         entrant.kind, entrant.language, entrant.log = report.kind, report.language, shorten_log(report.log)
         mark_built(server, db, entrant)

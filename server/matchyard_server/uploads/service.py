@@ -46,7 +46,13 @@ def submit(
         if upload and file:
             artifact = Artifact(sha256=file.sha256, filename=_plain_filename(upload[0]))
             runtime = _runtime_artifact(db, draft.runtime, user) if draft.runtime else None
-            entrant = _describe(db, league, user, draft, BotSpec(upload=artifact, runtime=runtime))
+            entrant = _describe(
+                db,
+                league,
+                user,
+                draft,
+                BotSpec(upload=artifact, temperature=draft.temperature, runtime=runtime),
+            )
             entrant.sha256, entrant.filename, entrant.size = artifact.sha256, artifact.filename, file.size
             entrant.packed_from_id = entrant.packed_from_id or _checkpoint_copied(db, entrant)
         else:
@@ -138,7 +144,7 @@ def _same_uploads(db: Session, entrant: Entrant) -> list[Entrant]:
     return [
         one
         for one in db.scalars(same_file.order_by(Entrant.id))
-        if bot_identity(one) == bot_identity(entrant)
+        if service.upload_identity(one) == service.upload_identity(entrant)
     ]
 
 
@@ -147,6 +153,8 @@ def _builtin_spec(league: League, draft: EntrantDraft) -> BotSpec:
         raise InvalidInputError(f"Only programs play under the external referee of {league.name}.")
     if draft.runtime:
         raise InvalidInputError("A runtime plays an uploaded file of weights, not a built-in.")
+    if draft.temperature is not None:
+        raise InvalidInputError("A temperature is for a network, not a built-in.")
     return BotSpec(builtin=format_builtin(*parse_builtin(league.game, draft.builtin or "")))
 
 

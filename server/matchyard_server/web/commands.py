@@ -8,6 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from matchyard.games.libraries.game import OWN_PREFIX
+from matchyard.games.registry import find_game, library_of
 from matchyard.wire.bots import Artifact, BotSpec
 from matchyard.wire.matches import MatchView
 from matchyard_server.accounts.models import User
@@ -39,7 +41,8 @@ def match_command(
         lines = [_play(league, match, [one], files, f"-{one.id}") for one in entrants]
     else:
         lines = [_play(league, match, entrants, files)]
-    return Command("\n".join(lines), list(files.values()))
+    environment = [File(league.game.partition(":")[2], None)] if league.game.endswith(".py") else []
+    return Command("\n".join(lines), [*files.values(), *environment])
 
 
 def runtime_of(entrant: Entrant) -> Artifact | None:
@@ -86,9 +89,18 @@ def _play(
     words += ["--seed", str(match.seed)]
     for name, value in league.options.items():
         words += [] if value is None else ["--option", f"{name}={value}"]
+    if any(bot.temperature is not None for bot in bots):
+        default = _default_temperature(league)
+        words += [f"--temperature={default if bot.temperature is None else bot.temperature}" for bot in bots]
     runtimes = [bot.runtime for bot in bots if bot.runtime]
     for runtime in runtimes if len(set(runtimes)) > 1 else runtimes[:1]:
         words += ["--runtime", f"./{files[runtime].name}"]
     return shlex.join(
         ["matchyard", "play", str(league.game), *words, "--replay", f"match-{match.id}{suffix}.html"]
     )
+
+
+def _default_temperature(league: League) -> float:
+    if library_of(league.game or ""):
+        return float(league.options[f"{OWN_PREFIX}temperature"])
+    return find_game(league.game or "").setup(league.options, league.seats).game.default_temperature

@@ -7,11 +7,16 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Final
 
-from matchyard.errors import MatchyardError, NotFoundError
+from sqlalchemy import select
+
+from matchyard.errors import ConflictError, MatchyardError, NotFoundError, RefereeError
 from matchyard.replays import Exchange, Replay, decode_replay
 from matchyard.viewer.page import Recording, match_json, page_text, record
 from matchyard.wire.matches import MatchView
 from matchyard_server.context import Server
+from matchyard_server.leagues.games import open_setup
+from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import rules_of
 from matchyard_server.matches.queries import replay_text
 
 KEPT: Final = 4  # The largest hold tens of megabytes of text each.
@@ -36,7 +41,7 @@ class Simulations:
         self._warm_games: set[str] = set()
 
     def of(self, match: MatchView) -> Simulation:
-        return self._cached(match.id, tuple(match.players))
+        return self._cached(match.league, match.id, tuple(match.players))
 
     def warm_up(self, game: str, match: MatchView) -> None:
         """Loading a game's rules takes longer than any replay, so do it while a list is being read."""
@@ -45,25 +50,30 @@ class Simulations:
             with suppress(MatchyardError):
                 self.of(match)
 
-    def _simulate(self, match_id: int, names: tuple[str, ...]) -> Simulation:
-        recording = _record(self._server, match_id, names)
+    def _simulate(self, league: str, match_id: int, names: tuple[str, ...]) -> Simulation:
+        recording = _record(self._server, league, match_id, names)
         return Simulation(gzip.compress(match_json(recording), compresslevel=1), recording.exchanges)
 
 
 def single_file(server: Server, match: MatchView, readable: Sequence[bool], command: str) -> str:
     """The match and its viewer as one HTML page."""
-    recording = _record(server, match.id, match.players)
+    recording = _record(server, match.league, match.id, match.players)
     exchanges = [_masked(step, readable) for step in recording.exchanges]
     return page_text(replace(recording, exchanges=exchanges, command=command))
 
 
-def _record(server: Server, match_id: int, names: Sequence[str]) -> Recording:
+def _record(server: Server, league: str, match_id: int, names: Sequence[str]) -> Recording:
     with server.reading() as db:
         text = replay_text(db, match_id)
+        rules = rules_of(db.scalars(select(League).filter_by(name=league)).one())
     replay = text and decode_replay(text)
     if not isinstance(replay, Replay):
         raise NotFoundError(f"Match {match_id} has no replay that Matchyard can draw.")
-    return record(replay, names)
+    try:
+        with open_setup(server, rules) as setup:
+            return record(replay, names, setup=setup)
+    except RefereeError as error:
+        raise ConflictError(f"This match cannot be drawn. {error}") from error
 
 
 def _masked(exchanges: Sequence[Exchange | None], readable: Sequence[bool]) -> list[Exchange | None]:

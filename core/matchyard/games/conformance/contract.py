@@ -36,8 +36,8 @@ def check_game(
     game: Game[Any], player: Player, options: Mapping[str, object] | None = None, seats: int | None = None
 ) -> None:
     """`player` is one of the game's built-in bots. It fills every seat, so it must play legal moves."""
-    _check_traits(game)
     setup = game.setup(options, seats)
+    _check_traits(setup.game)
 
     def make_act(slots: int) -> Act:
         return player.create(setup, player.parameters(), slots * setup.seats).act
@@ -45,12 +45,13 @@ def check_game(
     _check_repeatability(setup, make_act)
     _check_mishaps(setup, make_act)
     _check_hostile_replies(setup)
-    if game.contract:
+    if setup.game.contract:
         _check_features(setup, make_act(1))
 
 
 def _check_traits(game: Game[Any]) -> None:
-    require(game.name.isascii() and game.name == game.name.lower(), "A game's name must be lower-case ASCII.")
+    name = game.name.partition(":")[0]
+    require(name.isascii() and name == name.lower(), "A game's name must be lower-case ASCII.")
     require(game.default_seats in game.seat_counts and min(game.seat_counts) > 0, "Its seats do not add up.")
     require(-(2**63) <= game.seeds[0] <= game.seeds[-1] < 2**63, "Seeds must fit a signed 64-bit integer.")
     require(min(game.first_reply_ms, game.reply_ms, game.batch_size) > 0, "Its limits must be above 0.")

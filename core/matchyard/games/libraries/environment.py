@@ -19,13 +19,14 @@ class Library(NamedTuple):
     title: str
     distribution: str  # Its version is the version of the rules
     adapter: str  # The Environment class, in the module that is named as the library is
+    imports: bool = False  # Whether its games are named by their Python modules
     searches: bool = False  # Whether that class has `can_search(target)`
 
 
 # Each key is the prefix of its games' names, and the name of the extra that installs it.
 LIBRARIES: Final = {
     "openspiel": Library("OpenSpiel", "open_spiel", "OpenSpiel", searches=True),
-    "pettingzoo": Library("PettingZoo", "pettingzoo", "PettingZoo"),
+    "pettingzoo": Library("PettingZoo", "pettingzoo", "PettingZoo", imports=True),
 }
 
 

@@ -94,7 +94,7 @@ class LocalEpisodes(Episodes):
         with guarded():
             self.actions[:count, 0] = [
                 self._environment.search(slot, simulations, seed)
-                for slot, seed in zip(self.slots[:count].tolist(), _narrow(self.seeds[:count]), strict=True)
+                for slot, seed in zip(self.slots[:count].tolist(), narrow(self.seeds[:count]), strict=True)
             ]
 
     def film(self) -> None:
@@ -117,7 +117,7 @@ class LocalEpisodes(Episodes):
         return actions
 
     def _open(self, slots: NDArray[np.int64], streams: NDArray[np.uint64], moves: int) -> None:
-        self._environment.reset(slots.tolist(), _narrow(streams))
+        self._environment.reset(slots.tolist(), narrow(streams))
         self._look(slots, observe=not moves)
         for move in range(moves):
             if not (running := self.asked[slots].any(axis=1)).all():
@@ -159,7 +159,7 @@ def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:LONGEST_CAUSE]}".removesuffix(": ")
 
 
-def _narrow(streams: NDArray[np.uint64]) -> list[int]:
+def narrow(streams: NDArray[np.uint64]) -> list[int]:
     """Many environments hand their seed to a generator that takes 31 or 32 bits."""
     seeds: list[int] = (streams >> np.uint64(33)).tolist()
     return seeds

@@ -33,6 +33,7 @@ class MatchOptions(Settings):
 
     hands: int | None = Field(None, ge=1, le=10_000)
     opening_moves: int | None = Field(None, ge=0, le=1000)
+    temperature: float | None = Field(None, ge=0, le=100)
     hidden: bool | None = None
     competitive: bool | None = None
 
@@ -53,6 +54,7 @@ class LibraryGame(Game[LibraryOptions]):
     action_dtype = np.dtype([(ACTION, np.int32)])
     behaviour_names = ("action_spread",)
     default_seats = 2
+    batch_size = BATCH_SIZES[1]
     viewer = Path(__file__).with_name("viewer.js")
     survey: Survey
 
@@ -61,6 +63,9 @@ class LibraryGame(Game[LibraryOptions]):
         library = library.lower()
         self.name, self.rules_version = f"{library}:{target}", rules_version_of(library)
         self.is_file = target.endswith(".py")
+        self.is_users_code = self.is_file or (
+            LIBRARIES[library].imports and not target.startswith(f"{library}.")
+        )
         short_name = Path(target).stem if self.is_file else target.rpartition(".")[2]
         self.title = f"{short_name} ({LIBRARIES[library].title})"
         self.source = Source(library, str(Path(target).expanduser().absolute()) if self.is_file else target)
@@ -98,6 +103,7 @@ class LibraryGame(Game[LibraryOptions]):
         settled = match.model_dump(exclude_none=True) | {
             "hands": game.hands,
             "opening_moves": game.opening_moves,
+            "temperature": game.default_temperature,
         }
         values = source.parameters | {OWN_PREFIX + key: value for key, value in settled.items()}
         return Setup(game, LibraryOptions.model_validate(values), found.layout.seats)
@@ -133,7 +139,14 @@ class LibraryGame(Game[LibraryOptions]):
         return self.hands * turns / self.survey.layout.seats * turns / 2 if self.survey.searchable else None
 
     def _identity(self) -> tuple[object, ...]:
-        return self.source, vars(self).get("survey"), self.hands, self.opening_moves, self.hidden
+        return (
+            self.source,
+            vars(self).get("survey"),
+            self.hands,
+            self.opening_moves,
+            self.hidden,
+            self.default_temperature,
+        )
 
     def _settle(self, source: Source, survey: Survey, match: MatchOptions) -> None:
         layout, self.source, self.survey = survey.layout, source, survey
@@ -144,6 +157,8 @@ class LibraryGame(Game[LibraryOptions]):
         self.batch_size = SLOW_BATCH_SIZE if survey.slow else self.batch_size
         self.amounts, self.hands = survey.amounts, match.hands or survey.hands
         survey.give_traits(self, match.hidden, match.opening_moves)
+        if match.temperature is not None:
+            self.default_temperature = match.temperature
 
 
 @cache

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import ConfigDict
 
 from matchyard.errors import NotFoundError
-from matchyard.games.registry import find_game, game_names
+from matchyard.games.registry import find_game, library_of, rules_versions
 from matchyard.replays import ExternalReplay, decode_replay, official_replay
 from matchyard.viewer.page import viewer_module
 from matchyard.wire.matches import MatchQuery, MatchView
@@ -125,7 +125,7 @@ def replay_file(match_id: PathId, visit: Visiting) -> Response:
 
 @router.get("/games/{game}/viewer.js")
 def game_viewer(game: str) -> Response:
-    if game not in game_names():
+    if (library_of(game) or game) not in rules_versions():
         raise NotFoundError(f"There is no game named {game!r}.")
     return FileResponse(viewer_module(find_game(game)), media_type="text/javascript")
 
