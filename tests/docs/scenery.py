@@ -1,10 +1,12 @@
 """The files and leagues that the docs' examples take for granted."""
 
 import re
+import runpy
 import shutil
 import subprocess
 
 import numpy as np
+import pytest
 
 from matchyard.client.entrants import Upload
 from matchyard.games.registry import find_game
@@ -54,6 +56,9 @@ def _bots(folder, page):
     need_program("cargo")
     for step in (100, 200):
         np.save(folder / f"step_{step}.npy", [1, 4, 300 + step])
+    pytest.importorskip("torch").save(
+        runpy.run_path(folder / "net.py")["Net"]().state_dict(), folder / "step_100.pt"
+    )
 
 
 def _contest(folder, page):
