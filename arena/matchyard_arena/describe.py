@@ -5,22 +5,27 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.formats.bundles import Bundle
-from matchyard.formats.companions import is_sb3_zip
+from matchyard.formats.checkpoints import WeightsFormat, weights_format
 from matchyard_arena.archives import is_archive, unpack
 from matchyard_arena.recipes import choose_recipe, fill
+from matchyard_arena.weights import network_settings
 
 CODINGAME_MAX_CHARACTERS: Final = 100_000
+MODELS: Final = {WeightsFormat.SB3: "Stable-Baselines3", WeightsFormat.TORCHSCRIPT: "TorchScript"}
 
 
-def describe_bundle(bundle: Bundle) -> list[str]:
+def describe_bundle(bundle: Bundle, is_runtime: bool = False) -> list[str]:
     """Lines to print. Raises a MatchyardError if the bot's files do not tell how to run it."""
     if bundle.filename.lower().endswith(".onnx"):
         return [f"ONNX policy, {bundle.size:,} bytes"]
     with tempfile.TemporaryDirectory() as temporary:
         upload = bundle.save(Path(temporary, "upload.zip"))
-        if is_sb3_zip(upload):
-            return [f"Stable-Baselines3 model, {bundle.size:,} bytes"]
-        recipe = choose_recipe(unpack(upload, bundle.filename, Path(temporary, "bot")))
+        if model := MODELS.get(weights_format(upload)):
+            return [f"{model} model, {bundle.size:,} bytes"]
+        folder = unpack(upload, bundle.filename, Path(temporary, "bot"))
+        if is_runtime and network_settings(folder):
+            return ["Code for torch networks, which are given the game's features"]
+        recipe = choose_recipe(folder)
         one_source_file = recipe.language not in (None, "jar") and not is_archive(upload, bundle.filename)
     if recipe.policy:
         return [f"Python policy: {recipe.policy}"]

@@ -15,7 +15,7 @@ from matchyard_arena.weights import is_program
 from matchyard_bots.registry import PREFIX as BUILTIN_PREFIX
 
 COMMAND_PREFIX: Final = "cmd:"
-WEIGHTS_PREFIX: Final = "weights:"  # For a checkpoint that has code in it
+WEIGHTS_PREFIX: Final = "weights:"  # Marks the seats that a runtime plays, where their files do not tell
 
 
 class Runtime(NamedTuple):
@@ -35,10 +35,7 @@ def resolve_bots(
     python: str | None = None,
 ) -> list[Bot]:
     """One runtime plays all the weights among `texts`. Of several, each plays the next weights."""
-    seats = [seat for seat, text in enumerate(texts) if (runtimes or python) and _is_weights(text)]
-    if len(runtimes) != len(seats) or len(runtimes) == 1:
-        # An ONNX file plays by itself, unless it is all that the runtime could be meant for.
-        seats = [seat for seat in seats if not texts[seat].lower().endswith(".onnx")] or seats
+    seats = _seats_with_weights(texts, len(runtimes)) if runtimes or python else []
     if (runtimes or python) and not seats:
         raise InvalidInputError(
             f"--{'runtime' if runtimes else 'python'} plays weights, and none of these bots is only that. "
@@ -84,10 +81,17 @@ def resolve_bot(text: str, runtime: AnyRuntime, prepare: Callable[[BotSpec, Fetc
             raise UnplayableBotError(f"{text}: {error}", error.log) from error
 
 
-def _is_weights(text: str) -> bool:
-    if text.startswith((COMMAND_PREFIX, BUILTIN_PREFIX, WEIGHTS_PREFIX)):
-        return text.startswith(WEIGHTS_PREFIX)
-    return not is_program(Path(text))
+def _seats_with_weights(texts: Sequence[str], runtimes: int) -> list[int]:
+    if named := [seat for seat, text in enumerate(texts) if text.startswith(WEIGHTS_PREFIX)]:
+        return named
+    paths = {
+        seat: text for seat, text in enumerate(texts) if not text.startswith((COMMAND_PREFIX, BUILTIN_PREFIX))
+    }
+    seats = [seat for seat, text in paths.items() if not is_program(Path(text))]
+    if len(seats) == runtimes:
+        return seats
+    # An ONNX file plays by itself, unless it is all that the runtime could be meant for.
+    return [seat for seat in seats if not texts[seat].lower().endswith(".onnx")] or seats
 
 
 def _own_command(name: str, text: str, weights: Path | None = None) -> Bot:

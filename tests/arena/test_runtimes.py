@@ -162,7 +162,7 @@ def test_a_runtime_is_given_a_zip_or_a_folder_and_leaves_onnx_files_and_programs
         (["a.onnx", "b.onnx"], ["r"], ["r", "r"]),
         (["a.pt", "builtin:random", "b.pt"], ["r", "s"], ["r", None, "s"]),
         (["a.onnx", "b.pt"], ["r", "s"], ["r", "s"]),
-        (["a.onnx", "b.pt", "weights:bot.py", "bot.py"], ["r", "s"], [None, "r", "s", None]),
+        (["a.onnx", "weights:a.onnx", "weights:bot.py", "b.pt"], ["r"], [None, "r", "r", None]),
         (["a.pt", "a.pt", "b.pt"], ["r", "s"], "once for each of the 3 seats"),
         (["bot.py", "builtin:random"], ["r"], "name it as weights:PATH"),
     ],

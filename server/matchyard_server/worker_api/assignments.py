@@ -19,13 +19,14 @@ from matchyard_server.scheduling.models import Job
 from matchyard_server.worker_api import solo
 
 SEED_LIMIT: Final = 2**53  # JavaScript, and so many a JSON reader, rounds larger numbers
-BOTS: Final = select(Entrant.id, Entrant.bot).where(Entrant.id.in_(bindparam("ids")))
+BOTS: Final = select(Entrant.id, Entrant.bot, Entrant.owner_id).where(Entrant.id.in_(bindparam("ids")))
 
 
 def assignment_for(db: Session, job: Job) -> AttackJob | BuildJob | PlayJob:
     league = db.get_one(League, job.league_id)
     ids = [player for player in job.players if isinstance(player, int)]
-    specs = dict(db.connection().execute(BOTS, {"ids": ids}).all())
+    rows = db.connection().execute(BOTS, {"ids": ids})
+    specs = {entrant_id: bot and bot | {"owner": owner_id} for entrant_id, bot, owner_id in rows}
     bots = [BotSpec.model_validate(specs.get(player, {"builtin": player})) for player in job.players]
     if job.kind in attacks.SOURCES:
         return attacks.attack_job(db, job, rules_of(league), bots[0])
