@@ -198,10 +198,9 @@ def _broken_bot(db: Session, gate: Gate) -> Step | None:
 
 def _settle(db: Session, gate: Gate, holder: Entrant | None) -> Step:
     """What the gate's own checks add up to, or those for this holder's title."""
-    for check in [
-        check for check in gate.checks if check.holder is holder and check.kind != CheckKind.EXCUSE
-    ]:
-        if check.state == CheckState.FAILED and not _may_be_excused(check):
+    failed = [check for check in gate.checks if check.holder is holder and check.state == CheckState.FAILED]
+    for check in failed:
+        if check.kind != CheckKind.EXCUSE and not _may_be_excused(check):
             return Step(GateState.FAILED, f"It fails the rule: {describe_check(check)}. {summarise(check)}")
     causes = [_stuck(db, check) for check in gate.open_checks if check.holder is holder]
     if not causes:
@@ -303,7 +302,7 @@ def _title_tests(db: Session, bot: Entrant, holder: Entrant | None) -> list[Chec
 
 def _has_met_pool(gate: Gate, holder: Entrant) -> bool:
     rules = gate.rules
-    is_usual = POOL in rules.rivals and not rules.pool and rules.pool_loss <= TITLE_RULES.pool_loss
+    is_usual = rules.rivals == [POOL] and not rules.pool and rules.pool_loss <= TITLE_RULES.pool_loss
     return (is_usual and gate.rival is holder) or any(
         check.kind == CheckKind.POOL and check.holder is holder for check in gate.checks
     )
