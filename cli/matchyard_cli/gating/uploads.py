@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 from matchyard.errors import InvalidInputError, MachineError, UnplayableBotError
 from matchyard.formats.bundles import Bundle, bundle, bundle_weights
-from matchyard_arena.recipes import is_program
+from matchyard_arena.weights import is_program
 from matchyard_cli.gating.leagues import GateLeague
 from matchyard_cli.terminal import remark
 
@@ -23,7 +23,6 @@ class Bot(NamedTuple):
     text: str  # A path, `builtin:NAME`, or `git:REF:PATH`
     upload: Bundle | str
     is_weights: bool = False
-    looks_like_program: bool = False
 
 
 def read_bot(text: str, build: str | None, is_weights: Callable[[Path], bool] = lambda _: False) -> Bot:
@@ -32,20 +31,15 @@ def read_bot(text: str, build: str | None, is_weights: Callable[[Path], bool] = 
     with _files_of(text) as path:
         weights = is_weights(path)
         packed = bundle_weights(path) if weights and build is None else bundle(path, build)
-        return Bot(text, packed, weights, is_program(path))
+        return Bot(text, packed, weights)
 
 
 def read_baseline(against: str, candidate: Bot, build: str | None) -> Bot:
     """`git:REF` alone means the candidate's own path at that commit."""
     if against.startswith(GIT_PREFIX) and against.count(":") == 1:
         against = f"{against}:{path_of(candidate.text)}"
-
-    def is_weights(path: Path) -> bool:
-        # Weights may look like a program, as a zip or a folder does, but then so do the candidate's.
-        return candidate.is_weights and (candidate.looks_like_program or not is_program(path))
-
     try:
-        return read_bot(against, build, is_weights)
+        return read_bot(against, build, lambda path: candidate.is_weights and not is_program(path))
     except UnplayableBotError as error:
         # Only the candidate's own build fails a gate.
         raise MachineError(f"The baseline {against} does not build. {error}") from error
