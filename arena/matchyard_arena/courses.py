@@ -1,6 +1,5 @@
 """Follows the course of each match in a batch, for `MatchResult.digest`."""
 
-import hashlib
 import zlib
 from math import gcd
 from typing import Final
@@ -8,6 +7,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from matchyard.games.draws import split
 from matchyard.games.interface import VIEW_HEADER, Indices, Records
 
 MULTIPLIER: Final = np.array(6364136223846793005, np.uint64)
@@ -25,25 +25,17 @@ class Courses:
         self._words = actions.view(f"u{gcd(actions.itemsize, 4)}")
         self._hashes = np.zeros(self._words.shape, np.uint64)
         self._first_steps, self._step = np.zeros(len(actions), np.int64), 0
-        self._seats: int = actions.shape[1]
         self._openings = np.zeros(actions.shape, np.int64)
-        self._unseen: set[int] = set()  # Lanes that have had no view yet
 
     def clear(self, slots: Indices) -> None:
         self._hashes[slots], self._openings[slots], self._first_steps[slots] = 0, 0, self._step
-        self._unseen.update(
-            slot * self._seats + seat for slot in slots.tolist() for seat in range(self._seats)
-        )
 
     def add_views(self, views: Records, lanes: Indices) -> None:
         """Each lane's first view counts, so that the same moves on another map make another match."""
-        if self._unseen:
-            for row in np.flatnonzero(views["turn"] == 0).tolist():
-                lane = int(lanes[row])
-                self._unseen.discard(lane)
-                self._openings.flat[lane] = zlib.crc32(
-                    views[row : row + 1].view(np.uint8)[HEADER_BYTES:].data
-                )
+        if not (turns := views["turn"]).all():
+            rows, size = np.flatnonzero(turns == 0), views.itemsize
+            firsts = views.view(np.uint8).reshape(-1, size)[rows, HEADER_BYTES:]
+            self._openings.flat[lanes[rows]] = list(map(zlib.crc32, firsts))
 
     def forget_actions(self) -> None:
         """For when other seats are asked: an action left from an earlier step must not count."""
@@ -66,6 +58,7 @@ class Courses:
             self._step - self._first_steps[slots, None],
         ]
         rows = np.hstack(columns, dtype=np.int64, casting="unsafe")
-        return [
-            int.from_bytes(hashlib.blake2b(row.data, digest_size=8).digest(), signed=True) for row in rows
-        ]
+        # Each column is mixed by a generator of its own, so that their sum keeps all of them apart.
+        mixed = split(split(np.arange(rows.shape[1]), 0), rows)
+        digests: list[int] = mixed.sum(axis=1).view(np.int64).tolist()
+        return digests

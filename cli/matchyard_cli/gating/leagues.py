@@ -50,20 +50,21 @@ def _connect(settings: GateSettings) -> Client:
 
 def _require_same_play(league: LeagueView, settings: GateSettings) -> None:
     """A league plays by its own options, so a verdict there says nothing of any others."""
+    from matchyard.formats.game_files import pack_game
+    from matchyard.games.registry import find_game
+
     # An external referee does not say what it plays.
-    if settings.game and league.game not in (None, settings.game.lower()):
+    if settings.game and league.game and league.game != find_game(pack_game(settings.game)[0]).name:
         raise InvalidInputError(
             f"The league {league.name} plays {league.game}, not {settings.game}. Name another league or game."
         )
     asked = settings.options
-    if asked and league.game:
-        from matchyard.games.registry import find_game
-
+    if asked and league.game and not find_game(league.game).is_users_code:  # That code is the server's.
         setup = find_game(league.game).setup(league.options | asked, league.seats)
         asked = setup.options.model_dump(mode="json", include=set(asked))
     played = {**league.options, "seats": league.seats}
     for name, value in {**asked, "seats": settings.seats or league.seats}.items():
-        if str(played.get(name)) != str(value):
+        if str(played.get(name)).lower() != str(value).lower():
             raise InvalidInputError(
                 f"The league {league.name} does not play with {name}={value}. "
                 "Name another league, or pass --game and no --league."
@@ -72,20 +73,23 @@ def _require_same_play(league: LeagueView, settings: GateSettings) -> None:
 
 @contextmanager
 def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[GateLeague]:
-    from matchyard.games.registry import find_game
+    from matchyard.formats.game_files import upload_game
+    from matchyard.games.registry import find_game, library_of
     from matchyard_cli.supervisor.yard import Crew, running_yard
     from matchyard_server.settings import read_settings
 
-    game = find_game(settings.game or "").setup(settings.options, settings.seats).game
+    game = find_game(settings.game or "")
+    if not library_of(game.name):  # Otherwise the server checks the options, in its sandbox.
+        game.setup(settings.options, settings.seats)
     needs_company = (
         any(rival in CHOSEN_RIVALS for rival in settings.rivals)
         or settings.min_rating is not None
         or settings.no_new_findings
     )
-    fields = settings.model_dump(include={"game", "options", "seats"})
-    draft = validate(
-        LeagueDraft, fields | {"name": TEMPORARY_LEAGUE, "sparring": needs_company}, "The league"
-    )
+    fields = settings.model_dump(include={"options", "seats"}) | {
+        "name": TEMPORARY_LEAGUE,
+        "sparring": needs_company,
+    }
     remark(f"Starting a temporary server for {game.title}.")
     with tempfile.TemporaryDirectory(prefix="matchyard-gate-") as folder:
         # The environment may describe a real server, whose database and queue are not ours to use.
@@ -94,7 +98,8 @@ def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: b
         server = server.model_copy(update=own)
         crew = Crew(workers, trust_bots, warm_games=[])
         with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
-            client.create_league(draft)
+            fields |= upload_game(game.name, (), client.upload_referee_files)
+            client.create_league(draft := validate(LeagueDraft, fields, "The league"))
             if needs_company and not client.entrants(draft.name):
                 raise InvalidInputError(
                     f"{game.title} has no built-in bots to measure it by. Name an opponent with --against."

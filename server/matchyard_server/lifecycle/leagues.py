@@ -52,7 +52,7 @@ def draft_of_fork(old: League, fork: LeagueFork, user: User) -> LeagueDraft:
     return LeagueDraft(
         name=fork.name,
         game=game,
-        game_files=fork.game_files or (getattr(old, "game_files", None) if game and not fork.game else None),
+        game_files=fork.game_files or (old.game_files if game and not fork.game else None),
         referee=fork.referee or old.referee,
         options=(kept if game else {}) | fork.options,
         seats=fork.seats or old.seats,

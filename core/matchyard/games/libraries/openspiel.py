@@ -33,6 +33,7 @@ COOPERATIVE: Final = frozenset({"trade_comm"})
 RESAMPLED: Final = frozenset(
     {"bargaining", "colored_trails", "euchre", "kuhn_poker", "leduc_poker", "oh_hell", "universal_poker"}
 )
+SOLVED_DEALS: Final = ("bridge", "bridge_uncontested_bidding")  # Each is scored by a double-dummy solver.
 UCT_EXPLORATION: Final = 2**0.5  # For returns from -1 to 1
 SEARCH_MEMORY_MB: Final = 256
 COLOUR_CODES: Final = re.compile(r"\x1b\[[\d;]*m")
@@ -64,7 +65,7 @@ class OpenSpiel(Environment):
         self.amounts = (self.game.min_utility(), self.game.max_utility()) not in WIN_OR_LOSS
         if kind.utility != GameType.Utility.GENERAL_SUM or name in COOPERATIVE:
             self.competitive = kind.utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
-        self.slow = bool(self.game.get_parameters().get("use_double_dummy_result"))  # It solves each deal.
+        self.slow = name in SOLVED_DEALS and self.parameters.get("use_double_dummy_result", True)
         self._draws_itself = kind.chance_mode == GameType.ChanceMode.SAMPLED_STOCHASTIC
         self._rewards_early = kind.reward_model == GameType.RewardModel.REWARDS
         self._recalls = kind.provides_information_state_tensor and (
@@ -113,7 +114,12 @@ class OpenSpiel(Environment):
             raise RefereeError(f"{self._name} asks a seat that has no legal action.")
         masks = np.zeros((len(rows), self.layout.actions), np.bool_)
         owners = np.arange(len(rows)).repeat(np.fromiter(map(len, legal), np.int64, len(rows)))
-        masks[owners, np.fromiter(chain.from_iterable(legal), np.int64, len(owners))] = True
+        try:
+            masks[owners, np.fromiter(chain.from_iterable(legal), np.int64, len(owners))] = True
+        except IndexError:
+            raise InvalidInputError(
+                f"It offers more actions than the {masks.shape[1]} that it declares."
+            ) from None
         returns = np.zeros((len(slots), self.layout.seats))
         if paid := np.flatnonzero((by_slot == TERMINAL) | self._rewards_early).tolist():
             returns[paid] = [states[row].returns() for row in paid]
@@ -196,6 +202,8 @@ class OpenSpiel(Environment):
     def _roll(self, slot: int) -> int:
         """Plays chance's moves. Returns who is next."""
         state, draw, mover = self._states[slot], self._dice[slot].random, CHANCE
+        if self.slow:
+            self.note_progress()
         while mover == CHANCE:
             state.apply_action(pyspiel.sample_action(state.chance_outcomes(), draw())[0])
             mover = state.current_player()
