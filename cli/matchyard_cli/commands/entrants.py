@@ -83,12 +83,35 @@ def submit(
 
 
 @runtime_app.command("add")
-def add_runtime(name: str, bot: Path, build: Build = None) -> None:
-    """Register a program or a Python policy that plays weights. A name in use gets a new version."""
+def add_runtime(
+    name: str,
+    bot: Annotated[
+        Path | None, typer.Argument(help="A program, a Python policy, or a network's class.")
+    ] = None,
+    build: Build = None,
+    python: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The Python that runs it, such as the trainer's.")
+    ] = None,
+) -> None:
+    """Register what plays weights. A name in use gets a new version."""
     from matchyard.client import Client
+    from matchyard.errors import InvalidInputError
+    from matchyard.formats.bundles import Bundle
+    from matchyard.formats.manifest import MANIFEST_NAME
+    from matchyard_arena.interpreters import python_at
 
+    if not (bot or python):
+        raise InvalidInputError("Give the runtime's file or folder, or --python alone if it needs no code.")
+    path = python_at(python) if python else None
+    if path and not Path(path).is_file():
+        remark(f"Warning: there is no {path} on this machine. Every worker needs it.")
+    upload = (
+        _bundle(bot, build, describe=True, is_runtime=True)
+        if bot
+        else Bundle(MANIFEST_NAME, b'network = ""\n')
+    )
     with Client() as client:
-        runtime = client.add_runtime(name, _bundle(bot, build, describe=True))
+        runtime = client.add_runtime(name, upload, path)
     say(f"Added version {runtime.version} of {runtime.name}. Submit weights with --runtime {runtime.name}.")
 
 
@@ -98,8 +121,11 @@ def list_runtimes() -> None:
     from matchyard.client import Client
 
     with Client() as client:
-        rows = [(one.name, str(one.version), one.owner or "", one.filename) for one in client.runtimes()]
-    say_table(("Runtime", "Version", "Owner", "File"), rows)
+        rows = [
+            (one.name, str(one.version), one.owner or "", one.filename, one.python or "")
+            for one in client.runtimes()
+        ]
+    say_table(("Runtime", "Version", "Owner", "File", "Python"), rows)
 
 
 @entrant_app.command("list")
@@ -169,7 +195,7 @@ def challenge(
     say(f"{name} will play {rounds:,} rounds against {opponent}.")
 
 
-def _bundle(path: Path, build: str | None, describe: bool) -> "Bundle":
+def _bundle(path: Path, build: str | None, describe: bool, is_runtime: bool = False) -> "Bundle":
     from matchyard.errors import MatchyardError
     from matchyard.formats.bundles import bundle
 
@@ -178,7 +204,7 @@ def _bundle(path: Path, build: str | None, describe: bool) -> "Bundle":
         from matchyard_arena.describe import describe_bundle
 
         try:
-            remark("\n".join(describe_bundle(packed)))
+            remark("\n".join(describe_bundle(packed, is_runtime)))
         except MatchyardError as error:
             # The workers decide: they may know languages that this machine does not.
             remark(f"Warning: {error}")

@@ -79,8 +79,10 @@ class EntrantCalls(Connection):
         """Save the file that was uploaded."""
         return self.download(f"/entrants/{entrant_id}/file", target)
 
-    def add_runtime(self, name: str, bot: Path | Upload | Bundle) -> RuntimeView:
-        return self._upload(RuntimeView, "/runtimes", {"name": name}, bot, bundle)
+    def add_runtime(self, name: str, bot: Path | Upload | Bundle, python: str | None = None) -> RuntimeView:
+        """`python` is the absolute path of its interpreter on the workers' machines."""
+        fields = {"name": name} | ({"python": python} if python else {})
+        return self._upload(RuntimeView, "/runtimes", fields, bot, bundle)
 
     def runtimes(self) -> list[RuntimeView]:
         return list(self.each(RuntimeView, "/runtimes"))

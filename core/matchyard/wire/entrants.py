@@ -143,4 +143,5 @@ class RuntimeView(View):
     owner: str | None
     sha256: str
     filename: str
+    python: str | None = Field(description="Its own interpreter; shown to admins")
     created_at: datetime

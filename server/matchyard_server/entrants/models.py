@@ -33,6 +33,7 @@ class Entrant(Base):
     step: Mapped[int | None]
     packed_from_id: Mapped[int | None] = mapped_column(ForeignKey("entrants.id"))
     description: Mapped[str] = mapped_column(default="", server_default="")
+    source_sha256: Mapped[str | None]  # Of the checkpoint that its file says it was packed from
     tags: Mapped[list[Any]] = mapped_column(default=list)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
@@ -75,6 +76,7 @@ class Runtime(Base):
     filename: Mapped[str]
     sha256: Mapped[str]
     size: Mapped[int]
+    python: Mapped[str | None]  # Its own interpreter, as a path on the workers' machines
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     owner: Mapped[User] = relationship(lazy="joined")

@@ -273,6 +273,7 @@ def upload_identity(entrant: Entrant) -> tuple[object, ...]:
     return (
         bot.get("builtin"),
         bot.get("runtime"),
+        bot.get("python"),
         entrant.sha256,
         PurePosixPath(entrant.filename or "").suffix,
     )

@@ -1,12 +1,14 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, UploadFile, status
 from sqlalchemy import select
 
-from matchyard.wire.accounts import Quotas, UserView
+from matchyard.wire.accounts import Quotas, Role, UserView
 from matchyard.wire.common import Page, Slug, StoredFile
 from matchyard.wire.entrants import EntrantDraft, EntrantView, RuntimeView
 from matchyard_server.accounts.dependencies import Admin, SignedIn
+from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import find_user
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, page_of
@@ -36,15 +38,22 @@ def submit(
 
 
 @router.post("/runtimes", status_code=status.HTTP_201_CREATED)
-def add_runtime(name: Annotated[Slug, Form()], file: UploadFile, server: App, user: SignedIn) -> RuntimeView:
-    return _runtime_view(service.add_runtime(server, name, user, (file.filename or "", file.file)))
+def add_runtime(
+    name: Annotated[Slug, Form()],
+    file: UploadFile,
+    server: App,
+    user: SignedIn,
+    python: Annotated[str | None, Form(max_length=4096)] = None,
+) -> RuntimeView:
+    runtime = service.add_runtime(server, name, user, (file.filename or "", file.file), python)
+    return _runtime_view(user, runtime)
 
 
 @router.get("/runtimes")
 def list_runtimes(
-    db: Db, _user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
+    db: Db, user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[RuntimeView]:
-    return page_of(db, select(Runtime), Runtime.id, _runtime_view, cursor, limit)
+    return page_of(db, select(Runtime), Runtime.id, partial(_runtime_view, user), cursor, limit)
 
 
 @router.post("/artifacts", status_code=status.HTTP_201_CREATED)
@@ -69,6 +78,7 @@ def set_quotas(name: str, quotas: Quotas, server: App, _admin: Admin) -> UserVie
         return user_view(db, server.settings, user)
 
 
-def _runtime_view(runtime: Runtime) -> RuntimeView:
+def _runtime_view(user: User, runtime: Runtime) -> RuntimeView:
     stored = {name: getattr(runtime, name) for name in RuntimeView.model_fields}
-    return RuntimeView.model_validate(stored | {"owner": runtime.owner.name})
+    python = runtime.python if user.role == Role.ADMIN else None
+    return RuntimeView.model_validate(stored | {"owner": runtime.owner.name, "python": python})

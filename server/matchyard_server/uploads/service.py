@@ -2,12 +2,14 @@
 
 import re
 from contextlib import nullcontext
-from typing import IO, Final, TypeAlias
+from typing import IO, Any, Final, TypeAlias
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.formats.bundles import CHECKPOINT_SUFFIX
+from matchyard.formats.packed import packed_source
 from matchyard.wire.accounts import Role
 from matchyard.wire.bots import Artifact, BotKind, BotSpec
 from matchyard.wire.common import MAX_NAME_LENGTH
@@ -45,14 +47,10 @@ def submit(
         league = db.get_one(League, league.id)
         if upload and file:
             artifact = Artifact(sha256=file.sha256, filename=_plain_filename(upload[0]))
-            runtime = _runtime_artifact(db, draft.runtime, user) if draft.runtime else None
-            entrant = _describe(
-                db,
-                league,
-                user,
-                draft,
-                BotSpec(upload=artifact, temperature=draft.temperature, runtime=runtime),
-            )
+            runtime = _runtime_of(db, draft.runtime, user) if draft.runtime else {}
+            spec = BotSpec(upload=artifact, temperature=draft.temperature, **runtime)
+            entrant = _describe(db, league, user, draft, spec)
+            entrant.source_sha256 = packed_source(upload[1])
             entrant.sha256, entrant.filename, entrant.size = artifact.sha256, artifact.filename, file.size
             entrant.packed_from_id = entrant.packed_from_id or _checkpoint_copied(db, entrant)
         else:
@@ -76,14 +74,19 @@ def submit(
         return entrant
 
 
-def add_runtime(server: Server, name: str, user: User, upload: Upload) -> Runtime:
+def add_runtime(server: Server, name: str, user: User, upload: Upload, python: str | None) -> Runtime:
     """Add a version of a runtime. Checkpoints keep the version that they were uploaded with."""
+    if python is not None:
+        if user.role != Role.ADMIN:
+            raise ForbiddenError("Only admins may name a Python: workers would run that path.")
+        if not (python.startswith("/") and python.isprintable()):
+            raise InvalidInputError(f"A runtime's Python is an absolute path, not {python!r}.")
     filename = _plain_filename(upload[0])
     with server.part(ArtifactStore).receiving(upload[1]) as file, server.writing() as db:
         newest = _newest_runtime(db, name)
         if newest and newest.owner_id != user.id:
             raise ConflictError(f"The runtime {name!r} belongs to {newest.owner.name}. Choose another name.")
-        if newest and (newest.sha256, newest.filename) == (file.sha256, filename):
+        if newest and (newest.sha256, newest.filename, newest.python) == (file.sha256, filename, python):
             return newest
         check_quotas(db, server.settings, user, file.size)
         file.keep()
@@ -94,6 +97,7 @@ def add_runtime(server: Server, name: str, user: User, upload: Upload) -> Runtim
             filename=filename,
             sha256=file.sha256,
             size=file.size,
+            python=python,
         )
         db.add(runtime)
         return runtime
@@ -101,7 +105,9 @@ def add_runtime(server: Server, name: str, user: User, upload: Upload) -> Runtim
 
 def _describe(db: Session, league: League, user: User | None, draft: EntrantDraft, bot: BotSpec) -> Entrant:
     name = draft.name or (
-        SUFFIX.sub("", bot.upload.filename) if bot.upload else str(bot.builtin)[:MAX_NAME_LENGTH]
+        SUFFIX.sub("", bot.upload.filename.replace(CHECKPOINT_SUFFIX, ".tar"))
+        if bot.upload
+        else str(bot.builtin)[:MAX_NAME_LENGTH]
     )
     family = f"{draft.run}@{draft.step}" if draft.run else name.strip()
     service.check_name(family)
@@ -125,27 +131,30 @@ def _describe(db: Session, league: League, user: User | None, draft: EntrantDraf
 
 
 def _checkpoint_copied(db: Session, entrant: Entrant) -> int | None:
-    """A checkpoint's file under a name of its own must not pass for an outsider to the run."""
+    """A checkpoint's file, packed or under a name of its own, must not pass for an outsider to the run."""
     if entrant.run is not None:
         return None
-    return next((one.id for one in _same_uploads(db, entrant) if one.run is not None), None)
+    sources = _with_file(db, entrant, sha256=entrant.source_sha256) if entrant.source_sha256 else []
+    return next((one.id for one in (*_same_uploads(db, entrant), *sources) if one.run is not None), None)
 
 
 def _claim_earlier_copies(server: Server, db: Session, checkpoint: Entrant) -> None:
     """Only its owner's: nobody can take another's bot from the outsiders by uploading it again."""
-    for one in _same_uploads(db, checkpoint):
+    for one in (*_same_uploads(db, checkpoint), *_with_file(db, checkpoint, source_sha256=checkpoint.sha256)):
         if one.run is None and one.packed_from_id is None and one.owner_id == checkpoint.owner_id:
             one.packed_from_id = checkpoint.id
             service.note_change(server, db, one)
 
 
 def _same_uploads(db: Session, entrant: Entrant) -> list[Entrant]:
-    same_file = select(Entrant).filter_by(league_id=entrant.league_id, sha256=entrant.sha256)
-    return [
-        one
-        for one in db.scalars(same_file.order_by(Entrant.id))
-        if service.upload_identity(one) == service.upload_identity(entrant)
-    ]
+    same_file = _with_file(db, entrant, sha256=entrant.sha256)
+    return [one for one in same_file if service.upload_identity(one) == service.upload_identity(entrant)]
+
+
+def _with_file(db: Session, beside: Entrant, **hashes: str | None) -> list[Entrant]:
+    return list(
+        db.scalars(select(Entrant).filter_by(league_id=beside.league_id, **hashes).order_by(Entrant.id))
+    )
 
 
 def _builtin_spec(league: League, draft: EntrantDraft) -> BotSpec:
@@ -208,13 +217,16 @@ def _resubmit(server: Server, db: Session, entrant: Entrant, again: Entrant) -> 
     return entrant
 
 
-def _runtime_artifact(db: Session, name: str, user: User | None) -> Artifact:
+def _runtime_of(db: Session, name: str, user: User | None) -> dict[str, Any]:
+    """Its part of a BotSpec."""
     runtime = _newest_runtime(db, name)
     if runtime is None:
         raise NotFoundError(f"There is no runtime named {name!r}. Add it with `matchyard runtime add`.")
     if runtime.owner.role != Role.ADMIN and not owns(user, runtime.owner_id):
         raise ForbiddenError(f"The runtime {name!r} belongs to {runtime.owner.name}.")
-    return Artifact(sha256=runtime.sha256, filename=runtime.filename)
+    if runtime.python and not (user and user.role == Role.ADMIN):
+        raise ForbiddenError(f"The runtime {name!r} can read its owner's environment, so it is for admins.")
+    return {"runtime": Artifact(sha256=runtime.sha256, filename=runtime.filename), "python": runtime.python}
 
 
 def _newest_runtime(db: Session, name: str) -> Runtime | None:
