@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 runtime_app = typer.Typer(help="Register the programs that play your weights.", no_args_is_help=True)
-entrant_app = typer.Typer(help="List, inspect, retire and challenge entrants.", no_args_is_help=True)
+entrant_app = typer.Typer(help="List, change, challenge and delete entrants.", no_args_is_help=True)
 app.add_typer(runtime_app, name="runtime", rich_help_panel="Submit")
 app.add_typer(entrant_app, name="entrant", rich_help_panel="Submit")
 
@@ -172,13 +172,19 @@ def change(
     tags: Tags = None,
 ) -> None:
     """Retire an entrant, hold it out, or replace its tags."""
-    from matchyard.client import Client
-    from matchyard.validation import validate
-    from matchyard.wire.entrants import EntrantChange
+    _change(league, name, {"retired": retired, "held_out": held_out, "tags": tags})
 
-    wanted = validate(EntrantChange, {"retired": retired, "held_out": held_out, "tags": tags}, "The change")
-    with Client() as client:
-        say(f"Changed {client.change_entrant(client.entrant(league, name).id, wanted).name}.")
+
+@entrant_app.command()
+def rename(name: str, new_name: str, league: League) -> None:
+    """Give an entrant and its other versions another name."""
+    _change(league, name, {"name": new_name})
+
+
+@entrant_app.command()
+def describe(name: str, text: str, league: League) -> None:
+    """Say what an entrant is, for its page."""
+    _change(league, name, {"description": text})
 
 
 @entrant_app.command()
@@ -209,6 +215,16 @@ def _bundle(path: Path, build: str | None, describe: bool, is_runtime: bool = Fa
             # The workers decide: they may know languages that this machine does not.
             remark(f"Warning: {error}")
     return packed
+
+
+def _change(league: str, name: str, fields: dict[str, object]) -> None:
+    from matchyard.client import Client
+    from matchyard.validation import validate
+    from matchyard.wire.entrants import EntrantChange
+
+    wanted = validate(EntrantChange, fields, "The change")
+    with Client() as client:
+        say(f"Changed {client.change_entrant(client.entrant(league, name).id, wanted).name}.")
 
 
 def _wait(client: "Client", entrant: "EntrantView") -> "Progress":
