@@ -27,6 +27,7 @@ from matchyard_server.uploads.service import submit
 KEPT_COLUMNS: Final = (
     *("owner_id", "name", "family", "version", "run", "step", "tags", "description", "created_at"),
     *("bot", "kind", "sha256", "filename", "size", "anchor", "held_out", "retired", "retired_by_host"),
+    "source_sha256",
 )
 
 
