@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Final
 
+from matchyard.errors import InvalidInputError
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -27,6 +29,16 @@ def say(text: str) -> None:
 def remark(text: str) -> None:
     """Print progress or a warning, apart from what a script reads."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Before something that cannot be undone."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise InvalidInputError(f"{question} That cannot be undone, so give --yes.")
+    if input(f"{printable(question)} That cannot be undone. [y/N] ").strip().lower() not in ("y", "yes"):
+        raise InvalidInputError("Nothing was changed.")
 
 
 def say_json(value: object) -> None:

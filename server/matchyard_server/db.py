@@ -101,7 +101,11 @@ class Base(DeclarativeBase):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # SQLite would give a deleted row's id to the next, and links, jobs and caches would mean that one.
-        if "id" in cls.__table__.c and cls.__tablename__ not in MAY_REUSE_IDS:
+        if (
+            "id" in cls.__table__.c
+            and isinstance(cls.__table__.c.id.type, Integer)
+            and cls.__tablename__ not in MAY_REUSE_IDS
+        ):
             cls.__table__.dialect_options["sqlite"]["autoincrement"] = True  # type: ignore[attr-defined]
 
 

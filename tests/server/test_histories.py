@@ -1,13 +1,17 @@
+import csv
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from matchyard.client.entrants import Upload
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, TooLargeError
+from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.histories import ExportFormat, ImportOptions
 from matchyard_server.histories import spool
 
+from tests.server.conftest import sqlite_only
 from tests.support import outside_data, run_matchyard
 
 
@@ -40,7 +44,7 @@ def test_a_file_that_is_imported_again_or_has_grown_counts_nothing_twice(site, t
     path = tmp_path / "results.jsonl"
 
     reports = [
-        site.admin.import_history("old", write(path, lines(count))) for count in (1000, 1000, 1500, 700)
+        site.admin.import_history("old", write(path, lines(count))) for count in (1000, 1000, 1500, 1000)
     ]
     site.admin.import_history("fresh", write(path, lines(1500)))
 
@@ -48,45 +52,120 @@ def test_a_file_that_is_imported_again_or_has_grown_counts_nothing_twice(site, t
         (1000, 0),
         (0, 1000),
         (500, 1000),
-        (0, 700),
+        (0, 1000),
     ]
     assert [report.created for report in reports] == [True, False, False, False]
     assert table(site, "old") == table(site, "fresh")
     assert (site.admin.entrant("old", "ppo@2").run, site.admin.entrant("old", "ppo@2").step) == ("ppo", 2)
 
 
-def test_another_file_counts_whole_and_so_does_the_same_one_if_called_separate(site, tmp_path):
-    monday, tuesday = (write(tmp_path / str(day), lines(300, seed=day)) for day in (1, 2))
+def duel(seeds, luck, names="AB"):
+    """The first wins 97%."""
+    rng = random.Random(luck)
+    ranks = ([1, 2] if rng.random() < 0.97 else [2, 1] for _ in seeds)
+    return [
+        json.dumps({"players": list(names), "ranks": one, "seed": seed}) + "\n"
+        for seed, one in zip(seeds, ranks, strict=True)
+    ]
 
-    site.admin.import_history("week", monday)
-    site.admin.import_history("week", tuesday)
-    site.admin.import_history("week", monday, ImportOptions(separate=True))
 
-    assert site.http.get("/leagues/week").json()["matches"] == 900
-
-
-def test_a_file_that_may_be_an_earlier_one_waits_for_the_users_word(site, tmp_path):
-    won, lost = "a b 0 1\n", "a b 1 0\n"
-    site.admin.import_history("duel", write(tmp_path / "monday", [won, won, lost] * 9))
-    command = ("import", write(tmp_path / "tuesday", [lost] * 9 + [won] * 18), "--league", "duel", "--json")
+@sqlite_only
+def test_independent_games_on_the_same_seeds_wait_for_the_users_word_and_then_all_count(site, tmp_path):
+    site.admin.import_history("duel", write(tmp_path / "monday", duel(range(200), 1)))
+    command = ("import", write(tmp_path / "tuesday", duel(range(200), 2)), "--league", "duel", "--json")
 
     refusal = run_matchyard(*command, env=site.env, expect=2)
-    reports = [run_matchyard(*command, flag, env=site.env).stdout for flag in ("--revised", "--separate")]
+    report = json.loads(run_matchyard(*command, "--separate", env=site.env).stdout)
 
-    assert "27 of the file's 27 matches" in refusal.stderr
-    assert [json.loads(report)["imported"] for report in reports] == [0, 27]
+    assert f"import 1 ({tmp_path / 'monday'}). Give --revised" in refusal.stderr
+    assert (report["imported"], site.admin.league("duel").matches) == (200, 400)
 
 
-def test_a_file_in_which_a_bot_was_renamed_is_refused_unless_called_separate(site, tmp_path):
+@sqlite_only
+def test_a_file_with_other_seeds_or_other_bots_needs_no_flag(site, tmp_path):
+    files = (duel(range(50), 1), duel(range(50, 100), 1), duel(range(50), 1, "CD"), ["E F 0 1\n"])
+
+    for texts in files:
+        site.admin.import_history("all", write(tmp_path / "file", texts))
+
+    assert [one.matches for one in site.admin.imports("all")] == [50, 50, 50, 1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda texts: [line.replace("weak v2", "mid") for line in texts] + lines(9, seed=5),
+        sorted,
+        lambda texts: texts[30:],
+        lambda texts: texts[:70],
+    ],
+    ids=["renamed", "sorted", "lost its top", "cut"],
+)
+def test_a_changed_file_is_refused_until_it_replaces_its_import(site, tmp_path, change):
     site.admin.import_history("old", write(tmp_path / "games", lines(100)))
-    path = write(tmp_path / "games", [line.replace("weak v2", "mid") for line in lines(110)])
+    path = write(tmp_path / "games", change(lines(100)))
+    site.admin.import_history("fresh", path)
+
+    with pytest.raises(ConflictError, match="--revised"):
+        site.admin.import_history("old", path)
+    report = site.admin.import_history("old", path, ImportOptions(revised=True))
+
+    assert report.replaced == 100
+    assert table(site, "old") == table(site, "fresh")
+
+
+@sqlite_only
+def test_a_file_that_may_overlap_several_imports_must_name_those_that_it_replaces(site, tmp_path):
+    days = [lines(40, seed=day) for day in range(3)]
+    for day in days:
+        site.admin.import_history("week", write(tmp_path / "day", day), ImportOptions(separate=True))
+    joined = write(tmp_path / "joined", days[2] + days[0])
 
     for options in (ImportOptions(), ImportOptions(revised=True)):
-        with pytest.raises(ConflictError, match="'weak v2' is now called 'mid'"):
-            site.admin.import_history("old", path, options)
+        with pytest.raises(ConflictError, match=r"import 3 .*import 1 .*--replaces ID"):
+            site.admin.import_history("week", joined, options)
+    site.admin.import_history("week", joined, ImportOptions(replaces=[1, 3]))
 
-    assert site.admin.league("old").matches == 100
-    assert site.admin.import_history("old", path, ImportOptions(separate=True)).imported == 110
+    assert [one.matches for one in site.admin.imports("week")] == [40, 80]
+
+
+def test_undoing_an_import_leaves_the_league_as_it_was(site, tmp_path):
+    site.admin.import_history("old", write(tmp_path / "first", duel(range(60), 1)))
+    before = table(site, "old")
+    for size in (1000, 2100):  # Each seed is a round, and the file grows.
+        texts = [line for seed in range(100, size) for line in duel([seed], seed) + duel([seed], 0, "BA")]
+        site.admin.import_history("old", write(tmp_path / "second", [*duel([-1], 1, "AC"), *texts]))
+
+    said = run_matchyard("imports", "undo", 2, "--league", "old", "--yes", env=site.env).stdout
+
+    assert said == "Removed 4,001 matches and 1 entrants.\n"
+    assert table(site, "old") == before
+    assert [one.id for one in site.admin.imports("old")] == [1]
+
+
+@sqlite_only
+@pytest.mark.parametrize("rounded", [lambda seed: f"{seed:.5E}", lambda seed: f"{float(f'{seed:.14e}'):.0f}"])
+def test_an_export_comes_back_whole_and_once_through_a_spreadsheet(site, tmp_path, rounded):
+    league, run = site.league(settings={"placing_games": 40}), f" {'long' * 49} "
+    site.enter(league, "rival")
+    site.admin.submit(league, Upload("a.onnx", b"a"), EntrantDraft(run=run, step=1_000_000))
+    site.worker().place(league)
+    path = site.admin.export_history(league, tmp_path / "export.csv", ExportFormat.CSV)
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+    def save(rows):
+        with path.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(row | {"seed": rounded(int(row["seed"]))} for row in rows)
+        return path
+
+    reports = [site.admin.import_history(name, save(rows)) for name in ("copy", "copy", league)]
+
+    assert [report.imported for report in reports] == [len(rows), 0, 0]
+    assert table(site, "copy") == table(site, league)
+    with pytest.raises(ConflictError, match="sorted or cut export"):
+        site.admin.import_history(league, save(rows[::-1]))
 
 
 def test_a_grown_file_stays_with_its_entrant_after_an_upload_takes_the_name(site, tmp_path):
@@ -94,7 +173,9 @@ def test_a_grown_file_stays_with_its_entrant_after_an_upload_takes_the_name(site
     site.admin.import_history(league, write(tmp_path / "old", ["v3 v2 0 1\n"] * 30))
     site.enter(league, "v3")
     site.worker().place(league)
-    site.admin.import_history(league, write(tmp_path / "other", ["v3 v1 1 0\n"] * 7))
+    site.admin.import_history(
+        league, write(tmp_path / "other", ["v3 v1 1 0\n"] * 7), ImportOptions(separate=True)
+    )
 
     site.admin.import_history(league, write(tmp_path / "old", ["v3 v2 0 1\n"] * 40))
     site.admin.import_history(league, write(tmp_path / "other", ["v3 v1 1 0\n"] * 9))
@@ -104,7 +185,9 @@ def test_a_grown_file_stays_with_its_entrant_after_an_upload_takes_the_name(site
 
 def test_an_export_of_several_imports_adds_only_what_was_appended_to_it(site, tmp_path):
     for day in range(4):
-        site.admin.import_history("week", write(tmp_path / "day", lines(30, seed=day)))
+        site.admin.import_history(
+            "week", write(tmp_path / "day", lines(30, seed=day)), ImportOptions(separate=True)
+        )
         if day == 2:
             older = site.admin.export_history("week", tmp_path / "older.csv", ExportFormat.CSV)
     export = site.admin.export_history("week", tmp_path / "export")

@@ -1,3 +1,4 @@
+import sys
 import time
 from collections import Counter
 
@@ -9,6 +10,7 @@ from matchyard.wire.entrants import Challenge, EntrantChange, EntrantDraft
 from matchyard.wire.leagues import LeagueChange
 from matchyard.wire.matches import MatchQuery
 
+from tests.server.conftest import sqlite_only
 from tests.server.simulated import name_of
 
 ROUGH = {"placed_elo": 70, "exploit_cpu_s": 0}
@@ -51,11 +53,12 @@ def test_leagues_of_other_sizes_rank_their_entrants(site, seats):
     assert {len(fixture.players) for job in plays for fixture in job.fixtures()} == {seats}
 
 
-def test_a_lone_entrant_is_placed_at_once_and_rated_when_company_comes(site):
+def test_a_lone_entrant_waits_unplaced_and_is_rated_when_company_comes(site):
     league, worker = site.league(settings=ROUGH), site.worker()
     first = site.enter(league, "first")
     worker.place(league)
-    assert site.admin.wait_until_placed(league, first.id).entrant.games == 0
+    progress = site.admin.wait_until_placed(league, first.id)
+    assert (progress.entrant.status, progress.alone) == ("placing", True)
 
     site.enter(league, "second")
     worker.place(league)
@@ -205,3 +208,42 @@ def test_a_challenge_plays_just_the_rounds_asked_for(site):
     worker.work_until(lambda: played() >= 1400 and not site.admin.status().queued_jobs)
     assert played() == 1400
     assert site.admin.entrant(league, "tuned").games == site.admin.league(league).matches >= 1400
+
+
+@sqlite_only
+def test_a_bot_that_only_crashes_moves_nobodys_rating(site):
+    league, worker = site.league(settings=ROUGH), site.worker({"b": 100, "crasher": -5000})
+    site.enter(league, "a"), site.enter(league, "b")
+    worker.place(league)
+    before = {row.name: row.elo for row in site.admin.leaderboard(league)}
+
+    def crash(names, result):
+        result.faults = ["crash: exit code 1" if name == "crasher" else None for name in names]
+
+    worker.on_result = crash
+    site.enter(league, "crasher")
+    worker.place(league)
+
+    after = {row.name: row.elo for row in site.admin.leaderboard(league) if row.status != "benched"}
+    assert after == pytest.approx(before, abs=5)
+
+
+@sqlite_only
+@pytest.mark.parametrize("step", ["ladder.source._matchmaker", "ratings.fitting._next_snapshot"])
+def test_a_league_whose_background_work_fails_does_not_stop_the_others(site, monkeypatch, step):
+    module, name = f"matchyard_server.{step}".rsplit(".", 1)
+    real = getattr(sys.modules[module], name)
+
+    def fail_in_the_first(first, about, *rest):
+        if (about.id if name == "_next_snapshot" else about.league_id) == 1:
+            raise RuntimeError("broken")
+        return real(first, about, *rest)
+
+    monkeypatch.setattr(f"{module}.{name}", fail_in_the_first)
+    for league in ("broken", "sound"):
+        site.league(league, settings=ROUGH)
+        site.enter(league, "a"), site.enter(league, "b")
+
+    site.worker().place("sound")
+
+    assert [site.admin.league(league).matches > 0 for league in ("broken", "sound")] == [False, True]

@@ -186,20 +186,29 @@ def test_a_replay_shows_each_reader_only_their_own_stderr(site):
     ]
 
 
-def test_a_match_can_be_played_again_for_its_replay_without_being_rated(site):
+@pytest.mark.parametrize("same_moves", [True, False])
+def test_a_rerun_is_unrated_and_is_the_originals_replay_only_if_every_move_is_the_same(site, same_moves):
     league, worker = site.league(settings={"placing_games": 20}), site.worker()
     worker.performances = lambda names, seed: [seed % 7, len(names[1])]
+    worker.on_result = lambda names, result: setattr(result, "digest", result.seed)
     site.enter(league, "a"), site.enter(league, "bb")
     worker.place(league)
     worker.work_until(lambda: not site.admin.status().queued_jobs)
     match, rated = next(site.admin.matches(league)), site.admin.league(league).matches
 
-    worker.on_result = with_replays
-    site.http.post(f"/matches/{match.id}/reruns").raise_for_status()
-    worker.work_until(lambda: site.admin.match(match.id).has_replay)
+    def play_again(names, result):
+        with_replays(names, result)
+        result.digest = result.seed + (not same_moves)
 
-    (again,) = site.admin.matches(league, MatchQuery(kind="rerun", stream=str(match.id)))
-    assert (again.seed, again.players, again.rated) == (match.seed, match.players, False)
+    worker.on_result = play_again
+    site.http.post(f"/matches/{match.id}/reruns").raise_for_status()
+    (again,) = worker.work_until(
+        lambda: list(site.admin.matches(league, MatchQuery(kind="rerun", stream=str(match.id))))
+    )
+
+    assert (again.seed, again.players, again.scores) == (match.seed, match.players, match.scores)
+    assert (again.rated, again.has_replay) == (False, True)
+    assert site.admin.match(match.id).has_replay == same_moves
     assert site.admin.league(league).matches == rated
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import threading
 
@@ -5,6 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import event
 
 from matchyard.errors import ConflictError, InvalidInputError, MachineError
 from matchyard_server.app import create_app
@@ -145,3 +147,33 @@ def test_logs_can_be_lines_of_json(tmp_path):
 
     (entry,) = [json.loads(line) for line in yard.log.read_text().splitlines() if "worker lost" in line]
     assert (entry["event"], entry["level"], entry["worker"]) == ("worker lost", "warning", "silent")
+
+
+@sqlite_only
+def test_an_interrupted_backup_leaves_no_copy_and_holds_deleted_files_only_while_it_runs(site):
+    entrant = site.enter(site.league(), "large", content=bytes(40 * 2**20))
+    file = site.settings.data / "artifacts" / entrant.sha256
+
+    gc.disable()  # A collection would hide the leak.
+    try:
+        with site.http.stream("GET", "/backup"):
+            site.admin.delete_entrant(entrant.id)
+            assert file.exists()
+            assert list(site.settings.data.glob("backup-*"))
+        wait_until(lambda: not (file.exists() or list(site.settings.data.glob("backup-*"))), timeout=20)
+    finally:
+        gc.enable()
+
+
+@sqlite_only
+def test_an_upload_is_committed_to_the_disk_before_it_is_acknowledged(site):
+    league, levels = site.league(), []
+
+    @event.listens_for(site.server.engine, "after_cursor_execute")
+    def note_level(connection, cursor, statement, *_):
+        if statement.startswith("INSERT INTO entrants"):
+            levels.append(cursor.connection.execute("PRAGMA synchronous").fetchone()[0])
+
+    site.enter(league, "a")
+
+    assert levels == [2]  # FULL

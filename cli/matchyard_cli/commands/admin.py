@@ -102,8 +102,10 @@ def status(as_json: Json = False) -> None:
         for one in now.workers
     ]
     say_table(("Id", "Worker", "State", "Matches", "Time-outs", ""), rows)
+    say(f"\nJobs: {now.running_jobs} running, {now.queued_jobs} queued, {now.parked_jobs} parked")
+    for problem in now.parked_problems:
+        say(f"  Parked, {problem}")
     return say(
-        f"\nJobs: {now.running_jobs} running, {now.queued_jobs} queued, {now.parked_jobs} parked\n"
         f"Disk: {now.uploads_mb:,.0f} MB of uploads, {now.replays_mb:,.0f} of {now.replay_budget_mb:,.0f} MB "
         f"of replays, {now.free_disk_mb:,.0f} MB free"
     )

@@ -12,6 +12,7 @@ from matchyard.client.gates import GateCalls
 from matchyard.client.guard import GuardCalls
 from matchyard.client.histories import HistoryCalls
 from matchyard.client.leagues import LeagueCalls
+from matchyard.client.removal import RemovalCalls
 from matchyard.client.runs import RunCalls
 from matchyard.client.work import WorkCalls
 
@@ -21,6 +22,7 @@ class Client(
     LeagueCalls,
     EntrantCalls,
     RunCalls,
+    RemovalCalls,
     GuardCalls,
     GateCalls,
     HistoryCalls,

@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from matchyard.client.connection import Connection, league_path
-from matchyard.wire.histories import ExportFormat, ImportOptions, ImportReport
+from matchyard.wire.entrants import Removed
+from matchyard.wire.histories import ExportFormat, ImportOptions, ImportReport, ImportView
 
 
 class HistoryCalls(Connection):
@@ -22,9 +23,15 @@ class HistoryCalls(Connection):
                 "POST",
                 league_path(league, "/history"),
                 params=options.model_dump(),
-                files={"file": ("history", file)},
-                repeatable=not options.separate,
+                files={"file": (str(Path(path).resolve()), file)},
+                repeatable=not (options.separate or options.replaces),
             )
+
+    def imports(self, league: str) -> list[ImportView]:
+        return self.call(list[ImportView], "GET", league_path(league, "/imports"))
+
+    def undo_import(self, league: str, import_id: int) -> Removed:
+        return self.call(Removed, "DELETE", league_path(league, f"/imports/{import_id}"))
 
     def export_history(self, league: str, path: Path | str, form: ExportFormat = ExportFormat.JSONL) -> Path:
         """Save the league's rated matches, oldest first. The file appears whole or not at all."""

@@ -174,6 +174,7 @@ class ServerStatus(View):
     queued_jobs: int
     running_jobs: int
     parked_jobs: int
+    parked_problems: list[str] = Field(description="Why the latest were parked. For admins only")
     uploads_mb: float
     replays_mb: float
     replay_budget_mb: float

@@ -84,4 +84,5 @@ def past_matches(matches: MatchColumns, names: Mapping[int, str]) -> Iterator[Pa
     return (
         match._replace(players=match.players[:size], ranks=match.ranks[:size])
         for match, size in zip(padded, seats, strict=True)
+        if size
     )

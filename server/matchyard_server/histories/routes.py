@@ -3,10 +3,12 @@ from typing import Annotated, Final
 from fastapi import APIRouter, Query, UploadFile
 from fastapi.responses import StreamingResponse
 
-from matchyard.wire.common import Slug
-from matchyard.wire.histories import ExportFormat, ImportOptions, ImportReport
+from matchyard.wire.common import MAX_NAME_LENGTH, Slug
+from matchyard.wire.entrants import Removed
+from matchyard.wire.histories import ExportFormat, ImportOptions, ImportReport, ImportView
 from matchyard_server.accounts.dependencies import SignedIn
-from matchyard_server.dependencies import App
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.dependencies import App, Db, PathId
 from matchyard_server.histories import exports, imports
 from matchyard_server.leagues.dependencies import VisibleLeague
 
@@ -20,7 +22,20 @@ def import_history(
     league: Slug, file: UploadFile, options: Annotated[ImportOptions, Query()], server: App, user: SignedIn
 ) -> ImportReport:
     """Add all the new matches of a file, or none: JSON lines, psyleague's games, or CSV."""
-    return imports.import_history(server, league, user, file.file, options)
+    return imports.import_history(
+        server, league, user, (file.filename or "")[-MAX_NAME_LENGTH:], file.file, options
+    )
+
+
+@router.get("/leagues/{league}/imports")
+def list_imports(db: Db, found: VisibleLeague, user: SignedIn) -> list[ImportView]:
+    require_owner(user, found.owner_id, f"the league {found.name}")
+    return imports.list_imports(db, found)
+
+
+@router.delete("/leagues/{league}/imports/{import_id}")
+def undo_import(import_id: PathId, server: App, found: VisibleLeague, user: SignedIn) -> Removed:
+    return imports.undo_import(server, found, import_id, user)
 
 
 @router.get("/leagues/{league}/history.{form}", response_class=StreamingResponse)

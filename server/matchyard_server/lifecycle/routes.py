@@ -1,13 +1,14 @@
 from fastapi import APIRouter, status
 
-from matchyard.wire.entrants import EntrantChange, EntrantView
+from matchyard.wire.entrants import EntrantChange, EntrantView, Removed
 from matchyard.wire.leagues import LeagueDraft, LeagueFork, LeagueView
 from matchyard_server.accounts.dependencies import SignedIn
 from matchyard_server.dependencies import App, PathId
 from matchyard_server.entrants.service import entrant_view, get_entrant
+from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.service import find_league, league_view
-from matchyard_server.lifecycle import entrants, leagues
+from matchyard_server.lifecycle import entrants, leagues, removal
 
 router = APIRouter(tags=["lifecycle"])
 
@@ -34,3 +35,36 @@ def change_entrant(entrant_id: PathId, change: EntrantChange, server: App, user:
         entrant = get_entrant(db, entrant_id, user)
         entrants.change_entrant(server, db, entrant, change, user)
         return entrant_view(entrant, user)
+
+
+@router.delete("/entrants/{entrant_id}")
+def delete_entrant(entrant_id: PathId, server: App, user: SignedIn) -> Removed:
+    """With its file and its matches. The ratings are then as if it had never played."""
+    with server.writing() as db:
+        return removal.delete_entrant(server, db, get_entrant(db, entrant_id, user), user)
+
+
+@router.delete("/leagues/{league}/checkpoints")
+def delete_run(league: str, run: str, server: App, user: SignedIn) -> Removed:
+    """Delete every checkpoint of a run."""
+    with server.writing() as db:
+        return removal.delete_run(server, db, find_league(db, league, user), run, user)
+
+
+@router.post("/leagues/{league}/prunings")
+def prune_run(run: str, server: App, user: SignedIn, found: VisibleLeague) -> Removed:
+    """Drop the files of a run's thinned checkpoints, but for picks and champions. Their results stay."""
+    return removal.prune_run(server, found, run, user)
+
+
+@router.delete("/leagues/{league}")
+def delete_league(league: str, server: App, user: SignedIn) -> Removed:
+    with server.writing() as db:
+        return removal.delete_league(server, db, find_league(db, league, user), user)
+
+
+@router.delete("/runtimes/{name}")
+def delete_runtime(name: str, server: App, user: SignedIn) -> Removed:
+    """Every version of it. No entrant may still use one."""
+    with server.writing() as db:
+        return removal.delete_runtime(server, db, name, user)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
-from sqlalchemy import Connection, Engine, func, insert, select, update
+from sqlalchemy import Connection, Engine, MetaData, func, insert, select, update
 from sqlalchemy.exc import DatabaseError
 
 import matchyard_server
@@ -67,7 +67,7 @@ def restore_backup(archive: Path, settings: ServerSettings) -> None:
                 for table in reversed(Base.metadata.sorted_tables):
                     target.execute(table.delete())
                 _copy_tables(source, target)
-                _advance_sequences(target)
+                _advance_sequences(target, Base.metadata)
     except DatabaseError as error:
         raise MachineError(f"Nothing was restored: {error.orig}") from error
     finally:
@@ -113,9 +113,9 @@ def _copy_tables(source: Connection, target: Connection) -> None:
                 target.execute(update(table).filter_by(id=row_id).values({link: linked_id}))
 
 
-def _advance_sequences(target: Connection) -> None:
+def _advance_sequences(target: Connection, tables: MetaData) -> None:
     """PostgreSQL does not notice ids that were given with the rows."""
-    for table in Base.metadata.sorted_tables if target.dialect.name == "postgresql" else ():
+    for table in tables.sorted_tables if target.dialect.name == "postgresql" else ():
         if (key := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, key.name)
             target.execute(select(func.setval(sequence, func.coalesce(func.max(key), 0) + 1, False)))

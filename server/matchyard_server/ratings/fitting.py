@@ -94,7 +94,7 @@ def _next_snapshot(db: Session, league: League, last: Snapshot | None) -> Snapsh
 
 def rate(pairs: PairCounts, entries: list[Entry], start: Ratings | None = None) -> Ratings:
     """The scale is tied to the built-ins that the league began with, or else to all but the checkpoints."""
-    anchors = [entry.id for entry in entries if entry.anchor] or [
-        entry.id for entry in entries if entry.run is None
-    ]
-    return fit_ratings(pairs, [entry.id for entry in entries], anchors, start)
+    # The rating of one that only ever faults says nothing, and would drag the scale with it.
+    sound = [entry for entry in entries if not 0 < entry.games == entry.faults]
+    anchors = [one for one in sound if one.anchor] or [one for one in sound if one.run is None] or sound
+    return fit_ratings(pairs, [entry.id for entry in entries], [entry.id for entry in anchors], start)

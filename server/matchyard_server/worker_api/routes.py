@@ -142,5 +142,5 @@ def download_artifact(sha256: Sha256, server: App, _worker: AsWorker) -> FileRes
 
 
 @router.get("/status")
-def show_status(server: App, db: Db, _user: SignedIn) -> ServerStatus:
-    return server_status(server, db)
+def show_status(server: App, db: Db, user: SignedIn) -> ServerStatus:
+    return server_status(server, db, user)

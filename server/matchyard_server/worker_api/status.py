@@ -9,19 +9,23 @@ from typing import Final
 from sqlalchemy import func, select, union
 from sqlalchemy.orm import Session
 
+from matchyard.wire.accounts import Role
 from matchyard.wire.work import ServerStatus, WorkerView
+from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.leagues.models import League
 from matchyard_server.matches.replays import ReplayShelf
 from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
 from matchyard_server.settings import MB
 
+PROBLEMS_SHOWN: Final = 5
 SUSPECT_RATIO: Final = 3
 SUSPECT_Z: Final = 4
 FEWEST_TIMEOUTS: Final = 20
 
 
-def server_status(server: Server, db: Session) -> ServerStatus:
+def server_status(server: Server, db: Session, user: User | None = None) -> ServerStatus:
     counted = (
         select(Job.state, func.count()).where(Job.state.in_([*OPEN, JobState.PARKED])).group_by(Job.state)
     )
@@ -32,11 +36,18 @@ def server_status(server: Server, db: Session) -> ServerStatus:
         queued_jobs=jobs[JobState.QUEUED],
         running_jobs=jobs[JobState.RUNNING],
         parked_jobs=jobs[JobState.PARKED],
+        parked_problems=_parked_problems(db) if user and user.role == Role.ADMIN else [],
         uploads_mb=int(db.scalar(select(func.sum(files.c.size))) or 0) / MB,
         replays_mb=server.part(ReplayShelf).size / MB,
         replay_budget_mb=server.settings.replay_budget_mb,
         free_disk_mb=shutil.disk_usage(server.settings.data).free / MB,
     )
+
+
+def _parked_problems(db: Session) -> list[str]:
+    parked = select(League.name, Job.problem, func.count()).join(Job).where(Job.state == JobState.PARKED)
+    latest = parked.group_by(League.name, Job.problem).order_by(func.max(Job.id).desc()).limit(PROBLEMS_SHOWN)
+    return [f"{count:,} in {league}: {problem}" for league, problem, count in db.execute(latest)]
 
 
 def worker_views(db: Session) -> list[WorkerView]:

@@ -45,7 +45,6 @@ RESULTS: Final = (
 )
 NO_FAULT: Final = {"", "0", "0.0", "false", "no", "none", "null", "n/a", "-"}
 A_FAULT: Final = {"1", "1.0", "true", "yes"}
-REFORMATTED_SEED: Final = re.compile(r"-?(\d[.,]?\d*[eE]\+?\d+|\d{1,3}([.,\s]\d{3})+)")
 
 
 @dataclass
@@ -133,13 +132,11 @@ def _match(header: Header, cells: list[str]) -> PastMatch:
         else None
         for role in ("rank", "score")
     )
-    if REFORMATTED_SEED.fullmatch(seed := whole.get("seed", "")):
-        raise InvalidInputError(f"a spreadsheet turned the seed into {seed}: save that column as text")
     facts = {name: _fact(cells[column]) for name, column in header.facts.items() if cells[column]}
     return past_match(
         players,
         ranks or _ranks_from_outcome(header, whole, players),
-        seed or None,
+        whole.get("seed") or None,
         scores,
         number(whole["turns"], "turns", points_may_group=header.points_may_group)
         if whole.get("turns")

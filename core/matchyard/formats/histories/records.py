@@ -12,6 +12,7 @@ from matchyard.wire.common import MAX_NAME_LENGTH
 
 MOST_SEATS: Final = 16
 MOST_MATCHES: Final = 5_000_000  # In one import, which is held in memory
+LONGEST_NAME: Final = MAX_NAME_LENGTH + 40  # An export adds a step and a version to a run's name
 SEEDS: Final = range(-(2**63), 2**63)
 TURNS: Final = range(2**31)
 WHOLE_NUMBER: Final = re.compile(r"\s*(-?[0-9]{1,19})(\.0)?\s*")
@@ -93,10 +94,8 @@ def brief(value: object) -> str:
 def _name(name: object) -> str:
     if not isinstance(name, str) or not name.strip():
         raise InvalidInputError(f"a player's name must be text, not {brief(name)}")
-    if len(name := name.strip()) > MAX_NAME_LENGTH or CONTROL_CHARACTER.search(name):
-        raise InvalidInputError(
-            f"a name is up to {MAX_NAME_LENGTH} printable characters, unlike {brief(name)}"
-        )
+    if len(name := name.strip()) > LONGEST_NAME or CONTROL_CHARACTER.search(name):
+        raise InvalidInputError(f"a name is up to {LONGEST_NAME} printable characters, unlike {brief(name)}")
     return name
 
 

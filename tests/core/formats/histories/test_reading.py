@@ -151,7 +151,6 @@ def test_turns_are_whole_however_they_are_written():
     [
         ("ann;bob;1.200;950;1", "ambiguous"),
         ("ann;bob;1,200;950;1", "ambiguous"),
-        ("ann;bob;1;2;8,26E+18", "spreadsheet"),
         ("ann;bob;1;;1", "number"),
         ("ann;bob;1;2;3;4", "more cells"),
     ],

@@ -1,0 +1,160 @@
+"""Deletes entrants, runs, runtimes and leagues, and frees their files."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Final
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from matchyard.errors import ConflictError, NotFoundError
+from matchyard.wire.entrants import Removed, Status
+from matchyard_server.accounts.models import User
+from matchyard_server.accounts.service import require_owner
+from matchyard_server.artifacts import ArtifactStore
+from matchyard_server.context import Server
+from matchyard_server.db import after_commit, delete_with_dependents, in_chunks
+from matchyard_server.entrants import service as entrants
+from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.gates import service as gates
+from matchyard_server.gates.champions import champion_ids
+from matchyard_server.guard import watch as guard
+from matchyard_server.guard.attacks import exploiters_of
+from matchyard_server.guard.models import Served
+from matchyard_server.guard.picks import ids_to_keep
+from matchyard_server.ladder.challenges import close_challenges_of
+from matchyard_server.leagues.models import League
+from matchyard_server.lifecycle.entrants import cancel_jobs_of
+from matchyard_server.matches.removal import remove_league_sums, remove_matches_of
+from matchyard_server.ratings.fitting import Snapshots, current_snapshot
+from matchyard_server.runs.models import RunDetails
+from matchyard_server.scheduling.jobs import OPEN_JOBS
+from matchyard_server.settings import MB
+
+NAMES_SHOWN: Final = 3
+
+
+def delete_entrant(server: Server, db: Session, entrant: Entrant, user: User) -> Removed:
+    entrants.require_owner_or_host(user, entrant)
+    return delete_entrants(server, db, entrant.league, [entrant])
+
+
+def delete_run(server: Server, db: Session, league: League, run: str, user: User) -> Removed:
+    checkpoints = _checkpoints(db, league, run, user)
+    # The name is free for a new run, which has trained against nobody.
+    owned = {"league_id": league.id, "owner_id": checkpoints[0].owner_id}
+    db.execute(delete(RunDetails).filter_by(name=run, **owned))
+    db.execute(delete(Served).filter_by(run=run, **owned))
+    return delete_entrants(server, db, league, checkpoints)
+
+
+def prune_run(server: Server, league: League, run: str, user: User) -> Removed:
+    """Drop the files of the run's thinned checkpoints, but for picks and champions. Their results stay."""
+    with server.reading() as db:
+        _checkpoints(db, league, run, user)
+    kept = ids_to_keep(server, current_snapshot(server, league.id), run)
+    with server.writing() as db:
+        kept |= champion_ids(db, league.id)
+        kept |= {player for job in db.scalars(OPEN_JOBS) for player in job.players}
+        thinned = (one for one in _checkpoints(db, league, run, user) if one.thinned and one.id not in kept)
+        pruned = [one for one in thinned if one.status == Status.PLACED]
+        files = {one.sha256: one.size for one in pruned if one.sha256}
+        close_challenges_of(server, db, {one.id for one in pruned})
+        entrants.mark_pruned(server, db, *pruned)
+        return Removed(entrants=len(pruned), matches=0, freed_mb=_free_files(server, db, files))
+
+
+def delete_entrants(server: Server, db: Session, league: League, doomed: Sequence[Entrant]) -> Removed:
+    """With every match that they played, and the exploiters that were trained against them."""
+    asked = len(doomed)
+    doomed = [*doomed, *(db.get_one(Entrant, one) for one in exploiters_of(db, [one.id for one in doomed]))]
+    ids, families = {one.id for one in doomed}, {one.family for one in doomed}
+    files = {one.sha256: one.size for one in doomed if one.sha256}
+    gates.forget_entrants(server, db, league, ids)
+    cancel_jobs_of(db, ids, rated_only=False)
+    _keep_copies_in_their_runs(server, db, league, doomed)
+    before = league.matches
+    affected = remove_matches_of(server, db, league, ids) - ids
+    forget_results(server, db, league, ids, affected)
+    db.flush()
+    for chunk in in_chunks(ids):
+        delete_with_dependents(db, Entrant.__table__, Entrant.id.in_(chunk))
+    for family in families:
+        entrants.pass_on_name(server, db, league, family)
+    return Removed(entrants=asked, matches=before - league.matches, freed_mb=_free_files(server, db, files))
+
+
+def forget_results(server: Server, db: Session, league: League, gone: set[int], affected: set[int]) -> None:
+    """Drop what was worked out from matches that are removed. The `affected` entrants have lost some."""
+    after_commit(db, partial(server.part(Snapshots).forget, league.id))
+    guard.forget_entrants(server, db, league, gone)
+    losers = (db.get_one(Entrant, entrant_id) for entrant_id in affected)
+    playing = (one for one in losers if not one.retired and not (one.thinned and one.games))
+    entrants.place_again(server, db, *(one for one in playing if one.status == Status.PLACED))
+
+
+def delete_league(server: Server, db: Session, league: League, user: User) -> Removed:
+    require_owner(user, league.owner_id, f"the league {league.name}")
+    rows = db.execute(select(Entrant.id, Entrant.sha256, Entrant.size).filter_by(league_id=league.id)).all()
+    files = dict.fromkeys(_league_files(league), 0) | {row.sha256: row.size for row in rows if row.sha256}
+    forget_results(server, db, league, {row.id for row in rows}, set())
+    remove_league_sums(server, db, league)
+    db.flush()
+    delete_with_dependents(db, League.__table__, League.id == league.id)
+    after_commit(db, partial(server.signals.notify, league.id))
+    return Removed(entrants=len(rows), matches=league.matches, freed_mb=_free_files(server, db, files))
+
+
+def delete_runtime(server: Server, db: Session, name: str, user: User) -> Removed:
+    """Every version of it."""
+    versions = db.scalars(select(Runtime).filter_by(name=name)).all()
+    if not versions:
+        raise NotFoundError(f"There is no runtime named {name!r}.")
+    require_owner(user, versions[0].owner_id, f"the runtime {name}")
+    files = {one.sha256: one.size for one in versions}
+    # Entrants know a runtime by its file, which may also be there under another name.
+    needed = files.keys() - set(db.scalars(select(Runtime.sha256).where(Runtime.name != name)))
+    playing = select(Entrant).where(Entrant.bot["runtime"]["sha256"].as_string().in_(needed))
+    if users := db.scalars(playing.limit(NAMES_SHOWN)).all():
+        names = ", ".join(f"{one.name} in {one.league.name}" for one in users)
+        raise ConflictError(f"The runtime {name} plays entrants such as {names}. Delete those first.")
+    db.execute(delete(Runtime).filter_by(name=name))
+    return Removed(entrants=0, matches=0, freed_mb=_free_files(server, db, files))
+
+
+def _checkpoints(db: Session, league: League, run: str, user: User) -> Sequence[Entrant]:
+    checkpoints = db.scalars(select(Entrant).filter_by(league_id=league.id, run=run)).all()
+    if not checkpoints:
+        raise NotFoundError(f"The league {league.name} has no run named {run!r}.")
+    for checkpoint in checkpoints:
+        entrants.require_owner_or_host(user, checkpoint)
+    return checkpoints
+
+
+def _keep_copies_in_their_runs(
+    server: Server, db: Session, league: League, doomed: Sequence[Entrant]
+) -> None:
+    """A packed copy of a deleted checkpoint must not become an outsider to the rest of its run."""
+    sources = {one.id: one for one in doomed}
+    in_league = select(Entrant).filter_by(league_id=league.id)
+    for copy in db.scalars(in_league.where(Entrant.packed_from_id.is_not(None))).all():
+        if (source := sources.get(copy.packed_from_id or 0)) and source.run:
+            run = db.scalars(in_league.filter_by(run=source.run).order_by(Entrant.step.desc()))
+            copy.packed_from_id = next((one.id for one in run if one.id not in sources), None)
+            entrants.note_change(server, db, copy)
+
+
+def _free_files(server: Server, db: Session, sizes: dict[str, int]) -> float:
+    """Delete those of the files that nothing uses any more, and return their size in MB."""
+    db.flush()
+    unused = sizes.keys() - set(db.scalars(select(Runtime.sha256)))
+    unused -= {sha256 for league in db.scalars(select(League)) for sha256 in _league_files(league)}
+    for chunk in in_chunks(list(unused)):
+        used = select(Entrant.sha256).where(Entrant.sha256.in_(chunk), Entrant.status != Status.PRUNED)
+        unused -= set(db.scalars(used))
+    after_commit(db, partial(server.part(ArtifactStore).discard, unused))
+    return sum(map(sizes.__getitem__, unused)) / MB
+
+
+def _league_files(league: League) -> list[str]:
+    return list(filter(None, [league.game_files, league.referee and league.referee["files"]]))
