@@ -168,7 +168,8 @@ class OpenSpiel(Environment):
     def can_search(target: str) -> bool:
         kind = game_type(target)
         return bool(
-            kind.dynamics == GameType.Dynamics.SEQUENTIAL
+            not target.startswith("python_")  # The search crashes on a game that is written in Python.
+            and kind.dynamics == GameType.Dynamics.SEQUENTIAL
             and kind.reward_model == GameType.RewardModel.TERMINAL
             and kind.chance_mode != GameType.ChanceMode.SAMPLED_STOCHASTIC
             and (kind.information == GameType.Information.PERFECT_INFORMATION or target in RESAMPLED)
@@ -226,13 +227,18 @@ class OpenSpiel(Environment):
                 methods.information_state_string if self._has_state_string else methods.observation_string
             )
             return np.array([text.encode() for text in map(describe, states, seats)], np.bytes_)
+        if hasattr(self.game, "make_py_observer"):  # Not all of those fill their array.
+            tensor_of = (
+                pyspiel.State.information_state_tensor if self._recalls else pyspiel.State.observation_tensor
+            )
+            return np.array(list(map(tensor_of, states, seats)), np.float32)
         # Each observer fills an array of its own in place, so that one join gathers them all.
-        while len(self._observers) < max(len(states), 1):
+        while len(self._observers) < len(states):
             observer = make_observation(self.game, INFO_STATE_OBS_TYPE if self._recalls else None)
-            self._observers.append(getattr(observer, "_observation", observer))
+            self._observers.append(observer._observation)
             self._tensors.append(memoryview(observer.tensor))
-        deque(map(type(self._observers[0]).set_from, self._observers, states, seats), maxlen=0)
-        return np.frombuffer(b"".join(self._tensors[: len(states)]), self._tensors[0].format)
+        deque(map(pyspiel._Observation.set_from, self._observers, states, seats), maxlen=0)
+        return np.frombuffer(b"".join(self._tensors[: len(states)]), np.float32)
 
 
 def game_type(name: str) -> Any:

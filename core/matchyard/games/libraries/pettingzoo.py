@@ -10,7 +10,7 @@ import random
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any, Final
 
@@ -32,6 +32,22 @@ CHECKING_WRAPPERS: Final = (
 )
 LITERALS: Final = {"true": True, "false": False, "none": None, "null": None}
 PICTURE_SIDE: Final = 480
+CLASSIC: Final = "pettingzoo.classic."
+# The interface has no names for actions, but these environments know them.
+CLASSIC_NAMES: Final[dict[str, Callable[[Any, int, int], object]]] = {
+    "chess": lambda env, seat, action: sys.modules[f"{CLASSIC}chess.chess_utils"].action_to_move(
+        env.board, action, seat
+    ),
+    "connect_four": lambda env, seat, action: f"column {action + 1}",
+    "go": lambda env, seat, action: (
+        "pass" if action == env._N**2 else f"row {action // env._N + 1}, column {action % env._N + 1}"
+    ),
+    "rps": lambda env, seat, action: env._moves[action].lower(),
+    "tictactoe": lambda env, seat, action: f"column {action // 3 + 1}, row {action % 3 + 1}",
+    "leduc_holdem": lambda env, seat, action: env.env.actions[action],
+    "texas_holdem": lambda env, seat, action: env.env.actions[action],
+    "texas_holdem_no_limit": lambda env, seat, action: env.env.actions(action).name.lower(),
+}
 
 
 class PettingZoo(Environment):
@@ -51,7 +67,9 @@ class PettingZoo(Environment):
         if self.simultaneous and "parallel_env" in makers:
             self._make = makers["parallel_env"]
         modes = getattr(env, "metadata", {}).get("render_modes", ())
-        self._render_mode = next((mode for mode in ("rgb_array", "ansi") if mode in modes), None)
+        # Without pygame, "human" means printing. With it, that mode waits after each frame.
+        wanted = ["rgb_array", "ansi", *["human"] * ("pygame" not in sys.modules)]
+        self._render_mode = next((mode for mode in wanted if mode in modes), None)
         self._seats = [_Seat(env, agent) for agent in env.possible_agents]
         if not self._seats:
             raise InvalidInputError(f"{target} has no possible_agents.")
@@ -101,18 +119,25 @@ class PettingZoo(Environment):
 
     def render(self, slot: int) -> dict[str, str]:
         episode = self._episodes[slot]
-        drawing = episode.env.render() if episode.filmed and self._render_mode else None
+        with redirect_stdout(io.StringIO()) as printed:
+            drawing = episode.env.render() if episode.filmed and self._render_mode else None
         if isinstance(drawing, np.ndarray):
             return {"picture": _png(drawing)}
-        if drawing is not None:
-            return {"text": str(drawing)}
+        if text := printed.getvalue() if drawing is None else str(drawing):
+            return {"text": text}
         seen = [
             f"{self._seats[seat].agent} observes\n{observation}" for seat, observation, _ in episode.asked
         ]
         return {"text": "\n".join(seen)}
 
     def action_name(self, slot: int, seat: int, action: int) -> str:
-        names = getattr(self._episodes[slot].env.unwrapped, "metadata", {}).get("action_names", ())
+        env = self._episodes[slot].env.unwrapped
+        if (
+            type(env).__module__.startswith(CLASSIC)
+            and (game := env.metadata["name"].rpartition("_v")[0]) in CLASSIC_NAMES
+        ):
+            return str(CLASSIC_NAMES[game](env, seat, action))
+        names = getattr(env, "metadata", {}).get("action_names", ())
         return str(names[action] if action < len(names) else action + self._seats[seat].first_action)
 
     def _new_env(self, **more: str) -> Any:
