@@ -1,8 +1,10 @@
 """State dicts, safetensors and TorchScript, which need no more than the network's class."""
 
 import argparse
+import os
 import runpy
 import sys
+import tempfile
 from collections import OrderedDict
 
 import numpy as np
@@ -141,12 +143,14 @@ def load(tmp_path, monkeypatch):
     """Saves something and loads it as a host would, but in this process."""
     runtime = write_files(tmp_path / "code", {"net.py": NETWORK})
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(tempfile, "tempdir", None)
 
     def load(saved, target="", key=None, **files):
         if saved is not None:
             torch.save(saved, tmp_path / "saved.pt")
         with Workspace(
-            write_files(runtime, {f"{name}.py": text for name, text in files.items()}), next(numbers)
+            write_files(runtime, {f"{name}.py": text for name, text in files.items()}), next(numbers), None
         ):
             return load_network(tmp_path / "saved.pt", "pickle", target, key)
 

@@ -34,15 +34,16 @@ from tests.arena.networks import assert_plays_as
 # It keeps its weights where a policy that has a process to itself may, and notes the seeds of its process.
 CARELESS = {
     "main.py": """
-        import builtins, os, shutil
+        import builtins, os, shutil, tempfile
         import height
         class Policy:
             def __init__(self, weights):
-                if not os.path.exists("copy"):
-                    shutil.copy(weights, "copy")
-                height.LOW = int(open("copy").read())
+                for copy in ("copy", tempfile.gettempdir() + "/again"):
+                    weights = copy if os.path.exists(copy) else shutil.copy(weights, copy)
+                height.LOW = int(open(weights).read())
             def act(self, views):
                 import height
+                assert height.LOW == int(open(os.environ["MATCHYARD_WEIGHTS"]).read())
                 seen = vars(builtins).setdefault("seen", set())
                 for view in views[views["turn"] == 5]:
                     assert (course := view["bars"].tobytes()) not in seen

@@ -6,7 +6,6 @@ It may run in the trainer's own environment, so it and what it imports need only
 import ast
 import inspect
 import mmap
-import os
 import sys
 import traceback
 from collections.abc import Mapping
@@ -39,7 +38,7 @@ class PolicyHost:
         number = request["checkpoint"]
         try:
             if number not in self._workspaces:
-                self._workspaces[number] = Workspace(self._source, number)
+                self._workspaces[number] = Workspace(self._source, number, request["weights"])
             with self._workspaces[number]:
                 if number in self._checkpoints:
                     return self._checkpoints[number].handle(request, shared)
@@ -55,13 +54,24 @@ class PolicyHost:
 
 
 def _load(request: dict[str, Any]) -> Checkpoint:
-    if request["weights"]:
-        os.environ["MATCHYARD_WEIGHTS"] = request["weights"]
     if "shapes" not in request:
         return PythonPolicy(request)
     from matchyard_arena.hosts.torch_networks import TorchNetwork
 
-    return TorchNetwork(request, *sys.argv[1:3])
+    try:
+        return TorchNetwork(request, *sys.argv[1:3])
+    except RefusalError:
+        raise
+    except ModuleNotFoundError as error:
+        raise RefusalError(
+            f"It needs the module {error.name}. Give your own code with --runtime, and name an "
+            "environment that has other packages with --python."
+        ) from error
+    except Exception as error:
+        raise RefusalError(
+            f"Loading it raised {type(error).__name__}. "
+            "If it loads in its trainer, name that Python with --python."
+        ) from error
 
 
 class PythonPolicy:

@@ -32,16 +32,10 @@ class Sb3Logits(nn.Module):
     ) -> None:
         super().__init__()
         self._inputs, self._outputs = inputs, outputs
-        try:
-            with zipfile.ZipFile(path) as archive:
-                saved = json.loads(archive.read("data"))
-                self.policy = _policy(saved, archive.read("policy.pth"))
-                normaliser = _normaliser(path, archive)
-        except ModuleNotFoundError as error:
-            raise RefusalError(
-                f"It needs the module {error.name}. Give your own code with --runtime, and name an "
-                "environment that has other packages with --python."
-            ) from error
+        with zipfile.ZipFile(path) as archive:
+            saved = json.loads(archive.read("data"))
+            self.policy = _policy(saved, archive.read("policy.pth"))
+            normaliser = _normaliser(path, archive)
         if normaliser is None and _saw_normalised(saved, self.policy.observation_space):
             raise RefusalError(
                 "It was trained under VecNormalize, and came without the normaliser. Save that beside it, "

@@ -50,7 +50,9 @@ class TorchNetwork:
             return self._export(shared)
         tensors = tensors_in(shared, self._shapes, request["rows"])
         inputs = (torch.tensor(tensors[name]) for name in self._inputs)
-        for name, logits in zip(self._outputs, self._logits(*inputs), strict=True):
+        with torch.jit.optimized_execution(False):  # TorchScript would pause to optimise, in mid-match.
+            outputs = self._logits(*inputs)
+        for name, logits in zip(self._outputs, outputs, strict=True):
             if logits.shape != tensors[name].shape:
                 raise RefusalError(
                     f"its output has the shape {tuple(logits.shape)}, not {tensors[name].shape}"

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 from types import ModuleType
 from typing import Final
@@ -18,17 +19,22 @@ class RefusalError(Exception):
 class Workspace:
     """One checkpoint's copy of the runtime's files, and of the modules that are imported from them.
 
-    So what a policy keeps in a global, or in a file beside its source, is never another checkpoint's.
+    So what a policy keeps in a global, or in a file, is never another checkpoint's.
     """
 
-    def __init__(self, source: Path, number: int) -> None:
+    def __init__(self, source: Path, number: int, weights: str | None) -> None:
         self.folder = source / COPIES / str(number)
         shutil.copytree(source, self.folder, symlinks=True, ignore=shutil.ignore_patterns(COPIES))
         self._path = [str(self.folder), *sys.path]
         self._modules: dict[str, ModuleType] = {}
+        self._variables = {"HOME": str(self.folder), "TMPDIR": str(self.folder)}
+        if weights:
+            self._variables["MATCHYARD_WEIGHTS"] = weights
 
     def __enter__(self) -> None:
         os.chdir(self.folder)
+        os.environ.update(self._variables)
+        tempfile.tempdir = self._variables["TMPDIR"]
         self._outer_path, sys.path = sys.path, self._path
         sys.modules.update(self._modules)
         self._known = len(sys.modules)

@@ -121,6 +121,7 @@ class PolicyProcess:
             self.drop(other)
         number = self._numbers[checkpoint] = next(self._counter)
         self.lanes[checkpoint], self.shared = 0, number > 0
+        self.host.take_log()  # What others have printed
         request = orjson.loads(checkpoint.request) | {"weights": self._lend(checkpoint, number)}
         failure = _failure_in(self._exchange(checkpoint, request, LOAD_LIMIT_S), self.host) or self.failure
         if failure:
