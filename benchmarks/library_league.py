@@ -19,7 +19,7 @@ from torch import nn
 from matchyard.client import Client
 from matchyard.client.entrants import Upload
 from matchyard.games.registry import find_game
-from matchyard.wire.entrants import EntrantDraft
+from matchyard.wire.entrants import EntrantChange, EntrantDraft
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 from matchyard_training.envs.batched import BatchedEnv
 
@@ -34,6 +34,7 @@ GAMES = {
 LEAGUE, RUN = "four", "reinforce"
 COLUMNS, WIDTH, OPENING_MOVES = 7, 64, 4
 NEWCOMERS = 5
+FIELD_ELO = 40  # How closely the others are placed
 PLAYED_AT_ONCE, TURNS_PER_UPDATE, UPDATES_PER_CHECKPOINT = 256, 32, 4
 
 Loop = Callable[
@@ -120,10 +121,12 @@ def submit(client: Client, networks: list[nn.Sequential], step: int) -> int:
 
 
 def fill(client: Client, game: str, networks: list[nn.Sequential]) -> None:
-    client.create_league(LeagueDraft(name=LEAGUE, game=game, settings=LeagueSettings(exploit_cpu_s=0)))
+    settings = LeagueSettings(placed_elo=FIELD_ELO, exploit_cpu_s=0)
+    client.create_league(LeagueDraft(name=LEAGUE, game=game, settings=settings))
     for step in range(len(networks)):
         client.wait_until_placed(LEAGUE, submit(client, networks, step))
     settle(client)
+    client.change_league(LEAGUE, LeagueChange(settings={"placed_elo": LeagueSettings().placed_elo}))
 
 
 def time_placing(yard: Yard, networks: list[nn.Sequential], first: int) -> None:
@@ -144,7 +147,7 @@ def time_ladder(yard: Yard, networks: list[nn.Sequential], loop: Loop, matches: 
     client, chance = yard.client, random.Random(0)
     for entrant in client.entrants(LEAGUE):
         if entrant.builtin:
-            yard.run("entrant", "retire", entrant.name, "--league", LEAGUE)
+            client.change_entrant(entrant.id, EntrantChange(retired=True))
     client.change_league(LEAGUE, LeagueChange(settings={"placed_elo": 0.1, "placing_games": matches}))
     matches_before, cpu_before = client.league(LEAGUE).matches, cpu_s(yard.family())
     with timed() as served:
