@@ -231,7 +231,7 @@ def test_a_verdict_stops_the_run_or_rolls_it_back(yard, league, tmp_path, monkey
 
 def test_the_page_on_plugging_in_a_trainer_runs_as_written(yard, league, tmp_path):
     glue, trainer = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-trainer.md").read_text(), re.DOTALL)[
-        :2
+        -2:
     ]
     (tmp_path / "my_trainer.py").write_text(trainer)
     yard.client.create_league(LeagueDraft(name="birds", game="flappy"))
