@@ -120,7 +120,7 @@ def as_text(outcome: Outcome) -> str:
 def sprt_block(check: CheckView) -> list[str]:
     """In the layout of OpenBench, which engine authors paste into their commit messages."""
     test = check.sprt
-    if test is None or not check.games:
+    if test is None or test.elo is None:
         return []
     low, high = test.elo_bounds
     met = check.wins + check.losses + check.draws

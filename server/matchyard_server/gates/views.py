@@ -105,7 +105,7 @@ def summarise(check: Check) -> str:
     evidence, hypotheses = evidence_of(check), hypotheses_of(check)
     if check.finding or not evidence.games:
         return check.finding or "No games yet."
-    if hypotheses is None:
+    if hypotheses is None or evidence.sums.rounds < 2:  # One round gives no interval.
         return f"{evidence.games:,} games so far."
     elo, margin, _ = sprt.estimate(hypotheses, evidence.sums)
     excused = " The champion does as badly." if check.state == CheckState.EXCUSED else ""
@@ -159,7 +159,8 @@ def _sprt_view(check: Check, hypotheses: sprt.Hypotheses, evidence: Evidence) ->
     seats = check.gate.league.seats
     path = {0: 0.0} | {seats * evidence.stride * step: llr for step, llr in enumerate(evidence.path, 1)}
     path[evidence.games] = evidence.llr
-    elo, margin, superiority = sprt.estimate(hypotheses, evidence.sums) if evidence.games else (None,) * 3
+    estimate = sprt.estimate(hypotheses, evidence.sums) if evidence.sums.rounds > 1 else None
+    elo, margin, superiority = estimate or (None, None, None)
     return SprtView(
         elo_bounds=(hypotheses.low, hypotheses.high),
         alpha=hypotheses.alpha,

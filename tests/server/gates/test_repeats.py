@@ -1,8 +1,12 @@
 """A pair whose rounds never vary has played one round: on the ladder, in gates and in picks."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from matchyard.results import digest_of
+from matchyard.results import MatchResult, digest_of
+from matchyard_server.entrants.models import Entrant
+from matchyard_server.leagues.repeats import without_repeats
 
 from tests.server.conftest import sqlite_only
 from tests.server.gates.conftest import Gatehouse
@@ -70,6 +74,7 @@ def test_a_gate_on_such_a_pair_is_undecided_and_says_why(house, rules):
 
     assert (gate.state, again.state, again.id) == ("undecided", "undecided", gate.id)
     assert gate.games <= 4
+    assert "Elo" not in gate.checks[0].summary
     assert "played the very same round on 32 seeds" in gate.reason
 
 
@@ -97,3 +102,29 @@ def test_a_picks_fresh_games_count_one_round_of_each_pair(house):
     house.worker.work_until(lambda: house.site.http.get(path).json()["done"])
 
     assert house.site.http.get(path).json()["played"] == 2 * 2
+
+
+@sqlite_only
+def test_however_rounds_are_cut_into_jobs_all_count_once_or_only_the_first(house):
+    ids = [house.site.enter(house.league, name).id for name in "ab"]
+    server = house.site.server
+
+    @given(st.lists(st.lists(st.sampled_from([0, 0, 0, 0, 0, 1]), min_size=1, max_size=5), max_size=6))
+    def check(jobs):
+        counted, played = [], []
+        with server.reading() as db:  # Never committed
+            league = db.get_one(Entrant, ids[0]).league
+            for courses in jobs:
+                ids.reverse()  # Each job numbers its players in its own way.
+                results = [
+                    MatchResult(number, players, number, None, [1, 2], 1, [None] * 2, digest=course)
+                    for number, course in enumerate(courses, len(played))
+                    for players in ((0, 1), (1, 0))
+                ]
+                played += courses
+                counted += [one.seed for one in without_repeats(server, db, league, "test", 1, ids, results)]
+
+        rounds = len(played) if len(set(played)) > 1 else len(played[:1])
+        assert counted == sorted(2 * list(range(rounds)))
+
+    check()
