@@ -30,6 +30,7 @@ Fetch: TypeAlias = Callable[[Artifact], Path]
 BUILD_FORMAT: Final = 3  # Raise it when the same upload would now be built differently.
 NEEDS_SHELL: Final = re.compile(r"[|&;<>()$`\\*?\[#~{\n]|^\s*(\w+=|(exec|cd|ulimit|command|eval|\.)\s)")
 POLICY_HOST: Final = "matchyard_arena.hosts.policy_host"
+CPU_INFO: Final = Path("/proc/cpuinfo")  # Without it, torch fails at half precision and quantised layers.
 TORCH: Final = "torch"  # In place of a language: a worker needs it in order to load a network
 
 
@@ -49,6 +50,8 @@ def prepare_upload(
     """A torch network comes back as a Python policy, which `conversion` may yet turn into an ONNX one."""
     if runtime is None and is_onnx(upload):
         return Bot(name, BotKind.ONNX_POLICY, weights=_stored(upload, fetch, cache))
+    if runtime is None and upload.filename.lower().endswith(".pth.tar"):  # No tar, for all its name
+        raise UnplayableBotError("This looks like weights. Name the runtime that plays them with --runtime.")
     folder, built = _built(runtime or upload, runtime is not None, fetch, cache, sandbox)
     if "network" not in built:
         weights = _stored(upload, fetch, cache) if runtime else None
@@ -73,7 +76,10 @@ def _from_recipe(
 ) -> Bot:
     found = interpreter(python, ["numpy"] if recipe.policy else [])
     tools = (found.tools if python else Toolchain()) + toolchain(recipe.language)
-    readable, variables = [folder, *tools.readable], tools.environment
+    readable, variables = (
+        [folder, *tools.readable, *[CPU_INFO] * bool(weights or recipe.policy)],
+        tools.environment,
+    )
     if recipe.policy:
         kind, command = BotKind.PYTHON_POLICY, (*found.run_module, POLICY_HOST, recipe.policy)
     else:
@@ -107,7 +113,7 @@ def _network(name: str, folder: Path | None, manifest: Manifest, weights: Path, 
         folder=folder,
         command=(*found.run_module, POLICY_HOST, manifest.network or "", manifest.weights_key or ""),
         weights=weights,
-        readable=(*filter(None, [folder]), *found.tools.readable),
+        readable=(*filter(None, [folder]), *found.tools.readable, CPU_INFO),
         language="python" if python else TORCH,
         variables=(*found.tools.environment.items(), *manifest.environment.items()),
         network=True,

@@ -83,7 +83,7 @@ def test_weights_in_each_usual_form_play_as_onnx_with_only_their_class(arena, se
         {"model": networks[0].state_dict(), "optimizer": optimizer.state_dict()}, tmp_path / "best.pth.tar"
     )
     (tmp_path / "checkpoint-500").mkdir()
-    safetensors.save_file(networks[1].state_dict(), tmp_path / "checkpoint-500/model.safetensors")
+    safetensors.save_file(networks[1].half().state_dict(), tmp_path / "checkpoint-500/model.safetensors")
     for name in ("optimizer.pt", "rng_state.pth", "training_args.bin"):
         torch.save({}, tmp_path / "checkpoint-500" / name)
     torch.jit.trace(networks[2], (torch.zeros(1, 126), torch.ones(1, 7).bool())).save(tmp_path / "traced.pt")
@@ -92,7 +92,7 @@ def test_weights_in_each_usual_form_play_as_onnx_with_only_their_class(arena, se
         bot = arena.resolve(str(tmp_path / name), setup, runtime)
 
         assert bot.kind == BotKind.ONNX_POLICY, bot.log
-        assert_plays_as(arena, setup, bot, best_of(network))
+        assert_plays_as(arena, setup, bot, best_of(network.float()))
 
 
 def test_torchscript_plays_a_built_in_game_with_no_runtime(arena, tmp_path):

@@ -112,6 +112,7 @@ def test_a_normaliser_is_used_and_a_zip_that_lost_its_own_is_refused(arena, setu
 
     bot = arena.resolve(str(path), setup)
 
+    assert bot.kind == BotKind.ONNX_POLICY, bot.log
     assert_plays_as(arena, setup, bot, best_legal(sb3.PPO.load(path), "flat", saved.normalize_obs))
     normaliser.unlink()
     with pytest.raises(UnplayableBotError, match="trained under VecNormalize"):

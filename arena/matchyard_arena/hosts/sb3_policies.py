@@ -41,7 +41,7 @@ class Sb3Logits(nn.Module):
                 "It was trained under VecNormalize, and came without the normaliser. Save that beside it, "
                 "as CheckpointCallback(save_vecnormalize=True) does."
             )
-        self._normaliser = normaliser if normaliser and normaliser.norm_obs else None
+        self._scales = _scales(normaliser) if normaliser and normaliser.norm_obs else {}
         self._check_spaces()
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
@@ -111,16 +111,10 @@ class Sb3Logits(nn.Module):
         raise self._other_observations()
 
     def _normalised(self, observation: Tensor, key: str | None) -> Tensor:
-        normaliser = self._normaliser
-        if normaliser is None or (key is not None and key not in normaliser.norm_obs_keys):
+        if key not in self._scales:
             return observation
-        moments = normaliser.obs_rms if key is None else normaliser.obs_rms[key]
-        mean, deviation = (
-            torch.from_numpy(np.asarray(one))
-            for one in (moments.mean, np.sqrt(moments.var + normaliser.epsilon))
-        )
-        scaled = (observation.double() - mean) / deviation
-        return scaled.float().clamp(-normaliser.clip_obs, normaliser.clip_obs)
+        mean, deviation, limit = self._scales[key]
+        return ((observation.double() - mean) / deviation).float().clamp(-limit, limit)
 
     def _other_observations(self) -> RefusalError:
         space = self.policy.observation_space
@@ -158,6 +152,15 @@ def _normaliser(path: Path, archive: zipfile.ZipFile) -> Any:
     if len(found) > 1:
         raise RefusalError(f"Its folder holds {len(found)} normalisers. Leave only its own there.")
     return pickle.loads(found[0]) if found else None
+
+
+def _scales(normaliser: Any) -> dict[str | None, tuple[Tensor, Tensor, float]]:
+    """The mean, deviation and limit of each key that it normalises, or of None for a plain observation."""
+    moments = normaliser.obs_rms if isinstance(normaliser.obs_rms, dict) else {None: normaliser.obs_rms}
+    return {
+        key: (torch.tensor(one.mean), torch.tensor(one.var + normaliser.epsilon).sqrt(), normaliser.clip_obs)
+        for key, one in moments.items()
+    }
 
 
 def _value(saved: dict[str, Any], key: str) -> Any:

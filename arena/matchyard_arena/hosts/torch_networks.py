@@ -29,6 +29,7 @@ class TorchNetwork:
         """The request's `shapes` list the inputs, then a mask for each output, then the `outputs`."""
         torch.set_grad_enabled(False)
         torch.distributions.Distribution.set_default_validate_args(False)  # Its checks cannot be traced.
+        torch.backends.mha.set_fastpath_enabled(False)  # Nor can its fused attention.
         self._shapes: Shapes = request["shapes"]
         self._outputs = {name: self._shapes[name] for name in request["outputs"]}
         self._inputs = {name: shape for name, shape in self._shapes.items() if name not in self._outputs}
