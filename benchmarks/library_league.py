@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import io
 import itertools
 import random
 import statistics
@@ -27,9 +28,11 @@ from benchmarks.placing import cpu_s, settle
 from benchmarks.report import report, timed
 from tests.yard import Yard
 
+# Each with its targets: the multiple of the user's loop, and the seconds to place a checkpoint
 GAMES = {
-    "openspiel": ("openspiel:connect_four", 10),
-    "pettingzoo": ("pettingzoo:pettingzoo.classic.connect_four_v3", 5),
+    "openspiel": ("openspiel:connect_four", 10, 2),
+    "pettingzoo": ("pettingzoo:pettingzoo.classic.connect_four_v3", 5, 2),
+    "sb3": ("pettingzoo:pettingzoo.classic.connect_four_v3", 5, 3),  # Uploaded as MaskablePPO's zips
 }
 LEAGUE, RUN = "four", "reinforce"
 COLUMNS, WIDTH, OPENING_MOVES = 7, 64, 4
@@ -53,17 +56,18 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     for library in arguments.libraries:
-        game, target = GAMES[library]
+        game, target, placing_s = GAMES[library]
         print(
             f"{game}: {arguments.entrants} greedy 64x64 checkpoints of one run, {arguments.workers} workers"
         )
         networks = train(game, arguments.entrants + NEWCOMERS + 1)
         loop = open_spiel_loop() if library == "openspiel" else petting_zoo_loop()
+        files = list(map(as_sb3_zip if library == "sb3" else as_onnx, networks))
         with tempfile.TemporaryDirectory() as folder, Yard(Path(folder), workers=arguments.workers) as yard:
-            fill(yard.client, game, networks[: arguments.entrants])
-            time_placing(yard, networks, arguments.entrants)
+            fill(yard.client, game, files[: arguments.entrants])
+            time_placing(yard, files, arguments.entrants, placing_s)
             matches = arguments.matches // (1 if library == "openspiel" else 5)
-            time_ladder(yard, networks, loop, matches, target)
+            time_ladder(yard, files, networks, loop, matches, target)
             check_verdicts(yard.client, networks, loop)
 
 
@@ -100,49 +104,63 @@ def train(game: str, count: int) -> list[nn.Sequential]:
     return checkpoints
 
 
-def submit(client: Client, networks: list[nn.Sequential], step: int) -> int:
+def as_onnx(network: nn.Sequential) -> Upload:
     """As torch exports by default: with a batch of 1."""
-    weights = [
-        numpy_helper.from_array(one.numpy(), name) for name, one in networks[step].state_dict().items()
-    ]
+    weights = [numpy_helper.from_array(one.numpy(), name) for name, one in network.state_dict().items()]
     nodes = [
         helper.make_node("Gemm", [f"x{n}", f"{n}.weight", f"{n}.bias"], [f"x{n + 1}"], transB=1)
         if isinstance(layer, nn.Linear)
         else helper.make_node("Relu", [f"x{n}"], [f"x{n + 1}"])
-        for n, layer in enumerate(networks[step])
+        for n, layer in enumerate(network)
     ]
-    ends = (("x0", networks[step][0].in_features), (f"x{len(nodes)}", COLUMNS))
+    ends = (("x0", network[0].in_features), (f"x{len(nodes)}", COLUMNS))
     first, last = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, size]) for name, size in ends)
     graph = helper.make_graph(nodes, "policy", [first], [last], weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return client.submit(
-        LEAGUE, Upload("net.onnx", model.SerializeToString()), EntrantDraft(run=RUN, step=step)
-    ).id
+    return Upload("net.onnx", model.SerializeToString())
 
 
-def fill(client: Client, game: str, networks: list[nn.Sequential]) -> None:
+def as_sb3_zip(network: nn.Sequential) -> Upload:
+    from sb3_contrib import MaskablePPO
+
+    from tests.arena.test_sb3 import SelfPlay
+
+    model = MaskablePPO("MlpPolicy", SelfPlay("board"), policy_kwargs={"activation_fn": nn.ReLU})
+    model.policy.mlp_extractor.policy_net.load_state_dict(network[:-1].state_dict())
+    model.policy.action_net.load_state_dict(network[-1].state_dict())
+    model.save(saved := io.BytesIO())
+    return Upload("model.zip", saved.getvalue())
+
+
+def submit(client: Client, files: list[Upload], step: int) -> int:
+    return client.submit(LEAGUE, files[step], EntrantDraft(run=RUN, step=step)).id
+
+
+def fill(client: Client, game: str, files: list[Upload]) -> None:
     settings = LeagueSettings(placed_elo=FIELD_ELO, exploit_cpu_s=0)
     client.create_league(LeagueDraft(name=LEAGUE, game=game, settings=settings))
-    for step in range(len(networks)):
-        client.wait_until_placed(LEAGUE, submit(client, networks, step))
+    for step in range(len(files)):
+        client.wait_until_placed(LEAGUE, submit(client, files, step))
     settle(client)
     client.change_league(LEAGUE, LeagueChange(settings={"placed_elo": LeagueSettings().placed_elo}))
 
 
-def time_placing(yard: Yard, networks: list[nn.Sequential], first: int) -> None:
+def time_placing(yard: Yard, files: list[Upload], first: int, target_s: int) -> None:
     seconds, all_cpu_s = [], 0.0
     for step in range(first, first + NEWCOMERS):
         before, started = cpu_s(yard.family()), time.perf_counter()
-        yard.client.wait_until_placed(LEAGUE, submit(yard.client, networks, step))
+        yard.client.wait_until_placed(LEAGUE, submit(yard.client, files, step))
         seconds.append(time.perf_counter() - started)
         all_cpu_s += cpu_s(yard.family()) - before
         settle(yard.client)
-    report("Upload to placed, median", statistics.median(seconds), "s", at_most=2)
-    report("Upload to placed, slowest", max(seconds), "s", at_most=2)
+    report("Upload to placed, median", statistics.median(seconds), "s", at_most=target_s)
+    report("Upload to placed, slowest", max(seconds), "s", at_most=target_s)
     report("  CPU of all processes, mean", all_cpu_s / NEWCOMERS, "s")
 
 
-def time_ladder(yard: Yard, networks: list[nn.Sequential], loop: Loop, matches: int, target: int) -> None:
+def time_ladder(
+    yard: Yard, files: list[Upload], networks: list[nn.Sequential], loop: Loop, matches: int, target: int
+) -> None:
     """The ladder places one more checkpoint very closely, with the search partners retired."""
     client, chance = yard.client, random.Random(0)
     for entrant in client.entrants(LEAGUE):
@@ -151,7 +169,7 @@ def time_ladder(yard: Yard, networks: list[nn.Sequential], loop: Loop, matches: 
     client.change_league(LEAGUE, LeagueChange(settings={"placed_elo": 0.1, "placing_games": matches}))
     matches_before, cpu_before = client.league(LEAGUE).matches, cpu_s(yard.family())
     with timed() as served:
-        client.wait_until_placed(LEAGUE, submit(client, networks, len(networks) - 1))
+        client.wait_until_placed(LEAGUE, submit(client, files, len(files) - 1))
     played, served.cpu_s = client.league(LEAGUE).matches - matches_before, cpu_s(yard.family()) - cpu_before
     client.change_league(LEAGUE, LeagueChange(paused=True))
     settle(client)
