@@ -87,12 +87,9 @@ def _importing(folder, page):
     write(folder / "table.csv", blocks(page, "csv")[1][1])
 
 
-def _leagues(folder, page):
-    write(folder / "checkpoints/step_1.onnx", network("seabed"))
-
-
 def _own_trainer(folder, page):
-    write(folder / "checkpoints/step_1200.onnx", network())
+    for name in ("checkpoints/step_1200.onnx", "tuned/step_1300.onnx", "latest.onnx"):
+        write(folder / name, network())
     write(folder / "rival.py", 'class Policy:\n    def act(self, views):\n        return views["y"] < 500\n')
 
 
@@ -119,7 +116,6 @@ SCENES = {
     "contest": _contest,
     "gates": _gates,
     "importing": _importing,
-    "leagues": _leagues,
     "machines": _machines,
     "own-trainer": _own_trainer,
     "packing": _packing,

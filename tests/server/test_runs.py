@@ -1,8 +1,10 @@
 """What owners say of their runs, and what follows from it."""
 
+import numpy as np
 import pytest
 
 from matchyard.errors import ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.runs.details import run_draft
 from matchyard.wire.runs import RunDraft, differing_hyperparameters
 
 from tests.server.conftest import sqlite_only
@@ -29,6 +31,36 @@ def test_a_run_keeps_what_is_said_of_it_and_shows_hyperparameters_only_to_its_ow
     assert [(run.name, run.hyperparameters) for run in bob.runs(league)] == [("a", {})]
     with pytest.raises(ForbiddenError):
         bob.describe_run(league, RunDraft(name="a", trained_against=["builtin:random"]))
+
+
+def test_what_a_run_or_its_parent_trained_against_is_no_outsider_even_if_entered_later(site, tmp_path):
+    league, rival = site.league(), tmp_path / "sparring.onnx"
+    rival.write_bytes(b"rival")
+    for name in ("a@1", "start", "fresh"):
+        site.enter(league, name)
+    site.admin.describe_run(league, run_draft("a", {}, "start", ["builtin:hover", rival]))
+    site.admin.describe_run(league, RunDraft(name="b", parent="a@1"))
+    for name in ("b@1", "c@1", "rival"):
+        site.enter(league, name)
+    site.admin.submit(league, "builtin:hover")
+    site.worker().work_until(lambda: all(one.kind for one in site.admin.entrants(league)))
+
+    outsiders = {run.name: set(run.outsiders) - set("abc") for run in site.admin.guard(league).runs}
+
+    assert outsiders == {"a": {"fresh"}, "b": {"fresh"}, "c": {"fresh", "start", "rival", "builtin:hover"}}
+
+
+def test_hyperparameters_of_any_kind_become_flat_values_that_compare_between_runs():
+    given = {
+        "net": {"arch": [64, 64], "act": np.tanh},
+        "lr": np.float32(0.5),
+        "kl": float("inf"),
+        "f": lambda: 0,
+    }
+
+    flat = run_draft("a", given, None, []).hyperparameters
+
+    assert flat == {"net.arch": "[64, 64]", "net.act": "tanh", "lr": 0.5, "kl": "inf", "f": "<lambda>"}
 
 
 @sqlite_only

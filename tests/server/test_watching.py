@@ -197,6 +197,15 @@ def test_a_step_saved_again_replaces_the_old_one_only_once_it_has_built(scene, c
     assert f"Retired ppo@{step}:v1, now that version 3 has built." in capsys.readouterr().out
 
 
+def test_a_run_keeps_to_one_temperature(scene):
+    scene.save(1)
+    scene.once("--temperature", 0.5)
+
+    with pytest.raises(ConflictError, match=r"another temperature, 0\.5"):
+        scene.once()
+    assert [one["temperature"] for one in scene.entrants()] == [0.5]
+
+
 def test_once_fails_if_nobody_can_build(scene):
     scene.site.admin.change_league(scene.league, LeagueChange(paused=True))
     scene.save(1)

@@ -71,7 +71,7 @@ def watch(
     from matchyard_cli.watching.series import Folder
     from matchyard_cli.watching.watcher import Watcher
 
-    draft = checkpoint_draft(run, runtime=runtime, temperature=temperature, tags=tags)
+    draft = checkpoint_draft(run, runtime=runtime, temperature=temperature, tags=tags or [])
     details = run_draft(run, read_hyperparameters(hyperparameters or []), parent, trained_against or [])
     uploader = Uploader(league, draft, Outbox(league, run, folder, hold_mb), say, remark, same_run)
     arrivals = Arrivals(Folder(folder, glob, bool(runtime)), uploader, read_period(since, until), once)

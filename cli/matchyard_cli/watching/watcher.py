@@ -78,7 +78,7 @@ class Watcher:
     def _start(self, client: Client) -> None:
         if self._details != RunDraft(name=self._details.name):
             client.describe_run(self._league, self._details)
-        self._uploader.recall(client)
+        self._uploader.begin(client)
         if self._reported is None:
             self._reported = {entrant.id for entrant in self._uploader.newest(Status.PLACED)}
 

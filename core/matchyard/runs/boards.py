@@ -30,7 +30,8 @@ class Board:
 
         if (rows := checkpoint_rows(client, self._league, self._run)) == self._written:
             return
-        outdated, now = list(self._folder.glob("events.out.tfevents.*")), time.time()
+        # An open TensorBoard may be in the last file still, and would not get past its deletion.
+        outdated, now = sorted(self._folder.glob("events.out.tfevents.*"))[:-1], time.time()
         writer = EventFileWriter(str(self._folder))
         # A TensorBoard that is open drops what it has read from this step on.
         writer.add_event(Event(wall_time=now, step=0, session_log=SessionLog(status=SessionLog.START)))

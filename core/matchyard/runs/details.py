@@ -28,8 +28,7 @@ def run_draft(
 
 
 def checkpoint_draft(run: str, **fields: object) -> EntrantDraft:
-    given = {name: value for name, value in fields.items() if value is not None}
-    return validate(EntrantDraft, {"run": run, "step": 0} | given, "The checkpoint")
+    return validate(EntrantDraft, {"run": run, "step": 0} | fields, "The checkpoint")
 
 
 def _opponent(bot: str | Path) -> str:

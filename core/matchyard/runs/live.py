@@ -14,11 +14,12 @@ from matchyard.runs.details import checkpoint_draft, run_draft
 from matchyard.runs.outbox import DEFAULT_HOLD_MB, Checkpoint, Outbox, files_of, stamp_of
 from matchyard.runs.restarts import RestartError
 from matchyard.runs.uploader import Uploader
-from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.entrants import PLAYABLE, EntrantChange, Status
 from matchyard.wire.guard import Advice, Verdict
 
 EXCHANGE_EVERY_S: Final = 5.0
 CLOSING_PATIENCE_S: Final = 30.0
+REMEDY: Final = "Give a new run another name, or pass same_run=True if it is the same one."
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class LiveRun:
         draft = checkpoint_draft(name, runtime=runtime, temperature=temperature)
         outbox = Outbox(league, self.details.name, Path.cwd(), hold_mb)
         self._uploader = Uploader(league, draft, outbox, logger.info, note, same_run)
-        self._note, self._problem = note, ""
+        self._note, self._problem, self._same_run = note, "", same_run
         self._described, self._closing = False, False
         self._restart: RestartError | None = None
         self._abandoned: tuple[int, set[int]] | None = None  # The step gone back to, and those after it
@@ -59,14 +60,23 @@ class LiveRun:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def open(self) -> Self:
-        """A wrong league or token is refused now. A server that is down is not."""
+    def open(self, from_step: int | None = None) -> Self:
+        """A wrong league or token is refused now, and so is a run that is past `from_step`.
+
+        A server that is down is not.
+        """
         for checkpoint in self._uploader.outbox.checkpoints():
             self._uploader.offer(checkpoint)
         try:
             self._exchange()
         except MachineError as error:
             self._report(error)
+        last_step = max(
+            (one.step or 0 for one in self._uploader.newest(*PLAYABLE, Status.BUILDING)), default=0
+        )
+        if from_step is not None and from_step < last_step and not self._same_run:
+            sign = f"{self.details.name} has reached step {last_step:,}, and this starts from {from_step:,}."
+            raise RestartError(f"{sign} {REMEDY}", time.time_ns())
         self._thread.start()
         return self
 
@@ -146,7 +156,7 @@ class LiveRun:
         with Client(patience_s=0) as client:
             if not self._described:
                 self._prepare(client)
-                self._uploader.recall(client)
+                self._uploader.begin(client)
                 self._described = True
             self._uploader.send(client)
             abandoned = self._retire_abandoned(client)
@@ -171,7 +181,7 @@ class LiveRun:
             for checkpoint in self._uploader.waiting:  # Or they would stop the old run from being resumed.
                 if checkpoint.saved_ns >= restart.since_ns:
                     self._uploader.outbox.discard(checkpoint)
-            raise RestartError(f"{restart} Give a new run another name.", restart.since_ns)
+            raise RestartError(f"{restart} {REMEDY}", restart.since_ns)
 
     def _report(self, error: Exception) -> None:
         if str(error) != self._problem:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Final
 
 from matchyard.client import Client
-from matchyard.errors import InvalidInputError, TooLargeError
+from matchyard.errors import ConflictError, InvalidInputError, TooLargeError
 from matchyard.formats.bundles import Bundle, bundle, bundle_weights
 from matchyard.runs.outbox import Checkpoint, Outbox, files_of, stamp_of
 from matchyard.runs.restarts import find_restart
@@ -58,13 +58,22 @@ class Uploader:
         self._waiting[checkpoint.key] = checkpoint
         self.steps.add(checkpoint.step)
 
-    def recall(self, client: Client) -> None:
-        """Read what the league has. It comes before the first `send`."""
+    def _recall(self, client: Client) -> None:
         entrants: dict[int, list[EntrantView]] = {}
         for entrant in client.entrants(self.league, self.run):
             if not entrant.candidate and entrant.step is not None:
                 entrants.setdefault(entrant.step, []).append(entrant)
         self.entrants = entrants
+
+    def begin(self, client: Client) -> None:
+        """Before the first `send`."""
+        self._recall(client)
+        last = max(self.newest(Status.BUILDING, *PLAYABLE), key=lambda one: one.id, default=None)
+        if last and last.temperature != self._draft.temperature:
+            theirs = "the game's default" if last.temperature is None else f"{last.temperature:g}"
+            raise ConflictError(
+                f"The run {self.run} plays at another temperature, {theirs}. Keep it, or start another run."
+            )
 
     def send(self, client: Client) -> None:
         """Upload what waits. What a quota refuses goes on waiting, and so does all of a restart."""
@@ -106,7 +115,7 @@ class Uploader:
 
     def follow_up(self, client: Client) -> None:
         """Send broken checkpoints again if that may help, and retire versions that have been replaced."""
-        self.recall(client)
+        self._recall(client)
         runtime_version = None
         for step, (*earlier, newest) in self.entrants.items():
             if newest.retired:

@@ -17,6 +17,7 @@ from matchyard_server.web.pages import (
     leaderboards,
     leagues,
     matches,
+    run_comparisons,
     runs,
     status,
 )
@@ -26,6 +27,7 @@ PAGES: Final = (
     leagues,
     leaderboards,
     runs,
+    run_comparisons,
     comparisons,
     entrants,
     entrant_forms,
