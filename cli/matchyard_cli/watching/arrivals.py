@@ -53,7 +53,7 @@ class Arrivals:
         present = self._uploader.steps | {entry.step for entry in self._seen}
         for entry, seen in before.items():
             if entry.step not in present and not entry.paths[0].exists():
-                self._uploader.give_up(_checkpoint(entry, seen), "It was deleted before it was whole.")
+                self._uploader.give_up(_checkpoint(entry, seen), "It was deleted before it could be read.")
         self._is_notes = reading.is_notes
         if self._once and self._seen:
             self._last_step = max(entry.step for entry in self._seen)
@@ -86,8 +86,6 @@ class Arrivals:
             return True  # The uploader will say what is wrong.
         if self._is_notes and not self._folder.settled_on and not self._once and age_s < NOTES_WAIT_S:
             return False
-        if needed_s == files.BROKEN_S and age_s > files.BROKEN_S and not self._folder.settled_on:
-            needed_s = files.QUIET_S
         if needed_s > files.BROKEN_S and quiet_s > (ONCE_PATIENCE_S if self._once else files.BROKEN_S):
             self._uploader.give_up(_checkpoint(entry, seen), _why_unfinished(entry.paths[0]))
             seen.offered = self._once

@@ -1,19 +1,22 @@
 """Tells whether a checkpoint is completely written."""
 
 import fcntl
+import io
 import signal
 import sys
 import zipfile
 from pathlib import Path
-from typing import Final
+from typing import IO, Final
 
-from matchyard.formats.companions import LARGEST_GRAPH_BYTES, MissingCompanionError, companions_of, is_sb3_zip
+from matchyard.formats.companions import MissingCompanionError, companions_of, is_sb3_zip
 from matchyard.runs.outbox import files_of
 from matchyard_cli.watching.names import NUMBER
-from matchyard_cli.watching.series import NEVER, Entry
+from matchyard_cli.watching.series import Entry
 
 QUIET_S: Final = 2.0  # For a format whose end cannot be recognised
 BROKEN_S: Final = 60.0  # Then it is sent anyway, so that the league shows what is wrong with it.
+VARINT, LENGTH_DELIMITED = 0, 2  # Protobuf's wire types
+OPSET_FIELD: Final = 8  # Of an ONNX model. It is written after the graph.
 
 
 def quiet_needed_s(entry: Entry, parts_before: set[str] | None) -> float:
@@ -25,17 +28,18 @@ def quiet_needed_s(entry: Entry, parts_before: set[str] | None) -> float:
         return float("inf")
     if any(map(_is_open_for_writing, files + companions)):
         return float("inf")
+    if not files or not parts_of(entry) >= (parts_before or set()):
+        return BROKEN_S
     if files == [first] and (is_whole := _looks_whole(first)) is not None:
         # The first zip may yet get a normaliser. Later ones are known to need one, or not.
         in_doubt = parts_before is None and not companions and is_sb3_zip(first)
         if in_doubt and any(map(_is_open_for_writing, first.parent.glob("*.pkl"))):
             return float("inf")  # Its replay buffer, which is written between the two
-        is_short = not is_whole or not parts_of(entry) >= (parts_before or set())
-        return BROKEN_S if is_short else QUIET_S * in_doubt
-    is_short = not files or not parts_of(entry) >= (parts_before or set())
-    unfinished = (NEVER.search(file.name) and "tmp" in file.name for file in files)
-    is_cut = any(unfinished) or any(file.stat().st_size and _looks_whole(file) is False for file in files)
-    return BROKEN_S if is_short or is_cut else QUIET_S
+        return QUIET_S * in_doubt if is_whole else BROKEN_S
+    is_cut = (
+        file.suffix == ".tmp" or (file.stat().st_size and _looks_whole(file) is False) for file in files
+    )
+    return BROKEN_S if any(is_cut) else QUIET_S
 
 
 def parts_of(entry: Entry) -> set[str]:
@@ -67,14 +71,29 @@ def _looks_whole(path: Path) -> bool | None:
         return False
     if head == b"PK\x03\x04":  # PyTorch's, Keras's and NumPy's archives
         return zipfile.is_zipfile(path)
-    if path.suffix.lower() != ".onnx" or path.stat().st_size > LARGEST_GRAPH_BYTES:
-        return None
-    import onnx
-    from google.protobuf.message import DecodeError
+    return _is_whole_onnx(path) if path.suffix.lower() == ".onnx" else None
 
-    try:
-        return bool(
-            onnx.load_model_from_string(path.read_bytes()).opset_import
-        )  # It is written after the graph.
-    except DecodeError:
-        return False
+
+def _is_whole_onnx(path: Path) -> bool:
+    """Steps over protobuf's outer fields, which must end where the file does. To parse it would load it."""
+    size, has_opset = path.stat().st_size, False
+    with path.open("rb") as file:
+        while file.tell() < size:
+            tag, value = _varint(file), _varint(file)
+            if tag is None or value is None or tag & 7 not in (VARINT, LENGTH_DELIMITED) or tag < 8:
+                return False
+            has_opset |= tag >> 3 == OPSET_FIELD
+            if tag & 7 == LENGTH_DELIMITED and file.seek(min(value, size), io.SEEK_CUR) > size:
+                return False
+    return has_opset
+
+
+def _varint(file: IO[bytes]) -> int | None:
+    value = 0
+    for shift in range(0, 70, 7):
+        if not (byte := file.read(1)):
+            break
+        value |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return value
+    return None

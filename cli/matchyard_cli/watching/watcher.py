@@ -23,6 +23,7 @@ from matchyard_cli.watching.arrivals import Arrivals
 Connect: TypeAlias = Callable[[], AbstractContextManager[Client]]
 
 TICK_S: Final = 0.25
+TICKS_BETWEEN_TRIES: Final = 4  # While the server is down
 IDLE_S: Final = 3.0  # Between looks when nothing is known to change: network folders report nothing.
 REVIEW_S: Final = 20.0
 SERVER_SHARE: Final = 0.05  # Of the time that may go into asking how the run does
@@ -56,21 +57,24 @@ class Watcher:
 
     def follow(self, connect: Connect, folder: Path) -> None:
         """Until Ctrl-C. What cannot be sent is held."""
-        problem = ""
+        remark(f"Watching {folder} for the run {self._run}. Ctrl-C stops.")
         self._arrivals.look()
+        is_down = False
         while True:
             try:
                 # Connect afresh each time: a local server's address and token are known only while it runs.
                 with connect() as client:
                     self._start(client)
-                    remark(f"Watching {folder} for the run {self._run}. Ctrl-C stops.")
-                    problem = ""
+                    self._send(client)
+                    if is_down:
+                        remark("The server answers.")
+                    is_down = False
                     return self._serve(client, folder)
             except MachineError as error:
-                if not problem:
+                if not is_down:
                     remark(f"Waiting for the server. {error}")
-                problem = str(error)
-            for _ in range(4):
+                is_down = True
+            for _ in range(TICKS_BETWEEN_TRIES):
                 self._uploader.hold()
                 time.sleep(TICK_S)
                 self._arrivals.look()
@@ -83,7 +87,6 @@ class Watcher:
             self._reported = {entrant.id for entrant in self._uploader.newest(Status.PLACED)}
 
     def _serve(self, client: Client, folder: Path) -> None:
-        self._send(client)
         looked_at, tick_ms = 0.0, round(TICK_S * 1000)
         for changes in watchfiles.watch(
             folder, watch_filter=None, debounce=200, step=10, rust_timeout=tick_ms, yield_on_timeout=True
