@@ -50,7 +50,7 @@ def _enter_run(client: Client) -> None:
 
 
 def _report_on_run(client: Client) -> None:
-    for finding in client.wait_until_settled(LEAGUE_OF_RUN).findings[:1]:
-        remark(f"The guard says: {finding.message}")
+    verdict = client.wait_until_settled(LEAGUE_OF_RUN, RUN).runs[0].verdict
+    remark(f"The guard says: {verdict.title}. {verdict.reason}")
     remark(f"The checkpoint to submit is {client.pick(LEAGUE_OF_RUN, RUN).name}.")
     remark(f"For every finding: matchyard guard --league {LEAGUE_OF_RUN} --run {RUN}")

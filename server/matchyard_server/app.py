@@ -17,9 +17,7 @@ from matchyard_server.db import migrate
 from matchyard_server.doorkeeper import Doorkeeper
 from matchyard_server.entrants import routes as entrants
 from matchyard_server.exploits import routes as exploits
-from matchyard_server.exploits.blindness import watch_blind_runs
-from matchyard_server.exploits.planning import plan_heats
-from matchyard_server.exploits.source import AskedHeats, Heats
+from matchyard_server.exploits.heats import Heats, plan_heats
 from matchyard_server.gates import routes as gates
 from matchyard_server.gates.machine import advance_gates
 from matchyard_server.gates.source import GateBuilds, GateRounds
@@ -79,7 +77,6 @@ JOB_SOURCES: Final = (
     Builds(),
     CheckpointBuilds(),
     Heats(),
-    AskedHeats(),
     GateBuilds(),
     GateRounds(),
     Playoffs(),
@@ -134,13 +131,8 @@ def _add_loops(server: Server) -> None:
     server.add_loop(deliver_due)
     server.add_loop(renew_digests)
     server.add_league_loop(rate_league, share=0.1)
-    server.add_league_loop(_guard_league, share=0.05)
+    server.add_league_loop(keep_watch, share=0.05)
     server.add_league_loop(keep_strengths, share=0.05)
     with server.reading() as db:
         for league_id in db.scalars(select(League.id)):
             server.wake_for_league(league_id)
-
-
-def _guard_league(server: Server, league_id: int) -> float | None:
-    keep_watch(server, league_id)
-    return watch_blind_runs(server, league_id)

@@ -21,7 +21,13 @@ SETTINGS = {"placed_elo": 80, "placing_games": 200}
 ANNEALED = dict(zip(STEPS, [0.2, 0.3, 0.36, 0.3, 0.25, 0.12, 0.1, 0.1], strict=True))
 
 
-def attacker(site, worst_cases, match_s=1e-7, answer=lambda job, result: None):
+@pytest.fixture(autouse=True)
+def no_rests(monkeypatch):
+    """Made-up slices would otherwise be followed by real rests."""
+    monkeypatch.setattr("matchyard_server.guard.attacks.CORES_BESIDE_A_LIVE_RUN", 1)
+
+
+def attacker(site, worst_cases, match_s=1e-4, answer=lambda job, result: None):
     """Each attack takes two slices. Later checkpoints are stronger on the ladder."""
     worker = rising_worker(site, left=100)
     worker.draft.languages.append(TORCH)
@@ -78,7 +84,7 @@ def test_a_run_that_only_exploiters_see_through_is_sent_back_to_its_safest_check
     worker, trainer = attacker(site, ANNEALED), site.client(token)
     run = finish(site, league, worker)
 
-    assert (slices(worker)[0].state, slices(worker)[0].attack.budget) == (b"half", 1500)
+    assert (slices(worker)[0].state, slices(worker)[0].attack.budget) == (b"half", 750)
     assert (run.verdict.advice, run.verdict.step) == ("go_back", 300)
     assert "fell from 36% at step 300 to 10% at step 800" in run.verdict.reason
     assert {one.step: one.score for one in run.attack.checkpoints} == ANNEALED
@@ -135,9 +141,10 @@ def test_a_run_is_not_sound_until_it_has_been_attacked(site):
 
 
 @sqlite_only
-def test_beside_a_live_run_attacks_rest_three_times_as_long_as_they_work_unless_its_owner_waits(site):
+def test_attacks_take_a_quarter_of_a_core_beside_a_live_run_unless_its_owner_waits(site, monkeypatch):
+    monkeypatch.undo()
     league, _ = start(site, STEPS[:2])
-    worker = attacker(site, ANNEALED, match_s=0.04)
+    worker = attacker(site, ANNEALED, match_s=0.08)
     worker.work_until(lambda: slices(worker))
     hurry = {"json": Hurry(seconds=10_000).model_dump(), "url": f"/leagues/{league}/guard/hurry"}
 
@@ -162,15 +169,14 @@ def test_beside_a_live_run_attacks_rest_three_times_as_long_as_they_work_unless_
         (
             {
                 "answer": lambda job, result: result.test and setattr(result.test, "learnt", False),
-                "match_s": 0.01,
+                "match_s": 0.05,
             },
             "learnt too little",
         ),
         ({"match_s": 1}, "too slow"),
     ],
 )
-def test_an_attack_that_shows_nothing_gives_no_all_clear(site, monkeypatch, options, cause):
-    monkeypatch.setattr("matchyard_server.guard.attacks.CORES_BESIDE_A_LIVE_RUN", 1)
+def test_an_attack_that_shows_nothing_gives_no_all_clear(site, options, cause):
     league, _ = start(site, STEPS[:2])
 
     run = finish(site, league, attacker(site, ANNEALED, **options))
@@ -190,7 +196,7 @@ def test_exploiters_start_warm_for_a_whole_run_or_not_at_all(site):
     league, _ = start(site, STEPS[:2])
     worker = attacker(site, dict.fromkeys(STEPS, 0.3), answer=answer)
     finish(site, league, worker)
-    assert {job.attack.warm for job in slices(worker) if job.attack.budget > 1500} == {True}
+    assert {job.attack.warm for job in slices(worker) if job.attack.budget > 750} == {True}
     worker.jobs.clear()
 
     enter_run(site, league, steps=[300])

@@ -36,3 +36,5 @@ def upgrade() -> None:
     with op.batch_alter_table("attacks", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_attacks_league_id"), ["league_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_attacks_target_id"), ["target_id"], unique=False)
+    # Leagues no longer start searches by themselves, so one kind of job serves them all.
+    op.execute("UPDATE jobs SET kind = 'exploit' WHERE kind = 'exploit-asked'")

@@ -39,7 +39,7 @@ class LeagueSettings(Draft):
         DEFAULT_CPU_S,
         ge=0,
         le=MOST_CPU_S,
-        description="For each search for a blind run's weakness; 0 for no such search",
+        description="How much the guard spends on attacking a run; 0 for no attacks",
     )
 
 

@@ -27,7 +27,7 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change, versioned_name
 from matchyard_server.guard.analysis import Analyses, Analysis, analysis_of, is_warm
 from matchyard_server.guard.models import Attack
-from matchyard_server.guard.plans import Hurries, Plan, plan_attack
+from matchyard_server.guard.plans import SLICES_TO_TIME, Hurries, Plan, plan_attack
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
 from matchyard_server.matches.columns import MatchColumns
@@ -46,7 +46,7 @@ from matchyard_server.scheduling.scheduler import wake_scheduler
 CORES_BESIDE_A_LIVE_RUN: Final = 0.25
 LIVE_FOR: Final = timedelta(minutes=30)  # After a checkpoint, its trainer may well be using this machine
 HURRY_S: Final = 10.0  # So that attacks slow down again soon after their user stops waiting
-EXPLOITERS_IN_A_HURRY: Final = 12  # What the time that a user gives is shared between
+LAST_ROUNDS_SHARE: Final = 0.5  # Of the time that a user gives
 LOOK_AGAIN_S: Final = 1.0
 TESTS: Final = 10_000
 
@@ -91,13 +91,13 @@ def hurry(server: Server, snapshot: Snapshot, wish: Hurry, user: User) -> None:
     hurries, workers = server.part(Hurries), sum(machine.workers for machine in server.part(Fleet).machines)
     own = [entry for entry in snapshot.entrants.values() if entry.run and owns(user, entry.owner_id)]
     runs = {str(entry.run) for entry in own if wish.run in (None, entry.run)}
-    if new := [run for run in runs if not hurries.exploiter_s(snapshot.league_id, run)]:
+    if new := [run for run in runs if not hurries.allowance_s(snapshot.league_id, run)]:
         targets = select(Entrant.id).where(Entrant.league_id == snapshot.league_id, Entrant.run.in_(new))
         with server.writing() as db:
             db.execute(delete(Attack).where(Attack.problem.is_not(None), Attack.target_id.in_(targets)))
             advance_revision(server, db, db.get_one(League, snapshot.league_id))
-    exploiter_s = wish.seconds * max(workers, 1) / EXPLOITERS_IN_A_HURRY / max(len(runs), 1)
-    hurries |= {(snapshot.league_id, run): (time.monotonic() + HURRY_S, exploiter_s) for run in runs}
+    allowance_s = wish.seconds * max(workers, 1) * LAST_ROUNDS_SHARE / max(len(runs), 1)
+    hurries |= {(snapshot.league_id, run): (time.monotonic() + HURRY_S, allowance_s) for run in runs}
     server.wake(deal_attacks)
 
 
@@ -138,7 +138,7 @@ def _wanted(server: Server) -> Iterator[tuple[Analysis, str, Plan, Attacks]]:
             )
             for run in analysis.runs:
                 if (plan := plan_attack(server, league, analysis, run)).targets:
-                    hurried = server.part(Hurries).exploiter_s(league_id, run)
+                    hurried = server.part(Hurries).allowance_s(league_id, run)
                     yield analysis, run, plan, SOURCES[HurriedAttacks.kind if hurried else Attacks.kind]
 
 
@@ -187,7 +187,8 @@ def accept_slice(server: Server, db: Session, job: Job, report: Report) -> None:
     attack.trained, attack.state, attack.problem = result.done, result.state, result.problem
     attack.slices, attack.seconds = attack.slices + 1, attack.seconds + report.seconds
     attack.can_warm = result.can_warm if report.attack else None
-    advance_revision(server, db, db.get_one(League, job.league_id))
+    if result.state is None or attack.slices <= SLICES_TO_TIME:  # Otherwise the plan stays as it is.
+        advance_revision(server, db, db.get_one(League, job.league_id))
     if result.test:
         attack.test = result.test.model_dump()
         if result.exploiter and result.test.learnt:

@@ -37,7 +37,7 @@ def load_relations(db: Session, league_id: int) -> Relations:
     )
 
 
-def copy_ties(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
+def copy_relations(db: Session, league_id: int, copies: Mapping[int, Entrant]) -> None:
     """Tell a fork what its runs trained against, and whom exploiters target. `copies` is by original id."""
     for row in db.scalars(select(Served).filter_by(league_id=league_id)).all():
         if copy := copies.get(row.entrant_id):
@@ -97,3 +97,6 @@ def find_runs(snapshot: Snapshot, relations: Relations) -> dict[str, Run]:
 
 def _ids(entries: Iterable[Entry]) -> np.typing.NDArray[np.int64]:
     return np.array([entry.id for entry in entries], dtype=np.int64)
+
+
+copy_ties = copy_relations

@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from matchyard.stats.guard.attacks import FIRST_BUDGET, budget_of, next_attacks
+from matchyard.stats.guard.attacks import FIRST_BUDGET, STRETCH, budget_of, next_attacks
 from matchyard.wire.attacks import TORCH
 from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.context import Server
@@ -33,12 +33,12 @@ class Plan:
 
 
 class Hurries(dict[tuple[int, str], tuple[float, float]]):
-    """By league and run: until when its owner is waiting, and the CPU seconds for each exploiter."""
+    """By league and run: until when its owner is waiting, and the CPU seconds that this allows."""
 
     def __init__(self, _server: Server) -> None:
         super().__init__()
 
-    def exploiter_s(self, league_id: int, run: str) -> float:
+    def allowance_s(self, league_id: int, run: str) -> float:
         """0 unless somebody is waiting."""
         until, seconds = self.get((league_id, run), (0.0, 0.0))
         return seconds * (time.monotonic() < until)
@@ -52,8 +52,8 @@ def plan_attack(server: Server, league: League, analysis: Analysis, name: str) -
     scored = {attack.checkpoint for attack in run.attacks}
     open_to = [one for one in run.kept.tolist() if one in scored or entries[one].status in PLAYABLE]
     checkpoints = np.array([one for one in open_to if one not in failed], np.int64)
-    most_s = max(analysis.snapshot.settings.exploit_cpu_s, server.part(Hurries).exploiter_s(league.id, name))
-    affordable = _affordable(attacks, most_s)
+    most_s = max(analysis.snapshot.settings.exploit_cpu_s, server.part(Hurries).allowance_s(league.id, name))
+    allowance = _allowance(attacks, most_s)
 
     targets: list[int]
     obstacle, number, targets, complete = _obstacle(server, league, analysis), 0, [], False
@@ -61,11 +61,11 @@ def plan_attack(server: Server, league: League, analysis: Analysis, name: str) -
         obstacle = next(iter(failed.values())).rstrip(".")
     elif not len(checkpoints):
         obstacle = "it has no checkpoint with a bot in play; upload the files to a league of its game"
-    elif affordable < FIRST_BUDGET:
-        obstacle = f"its matches are too slow to train an exploiter in {most_s:g} s; {MORE_TIME}"
+    elif STRETCH * allowance < FIRST_BUDGET:
+        obstacle = f"its matches are too slow to train an exploiter in {STRETCH * most_s:g} s; {MORE_TIME}"
     else:
         number, targets, complete = next_attacks(
-            checkpoints, run.attacks, affordable, _favourite(analysis, name)
+            checkpoints, run.attacks, allowance, _favourite(analysis, name)
         )
     targets = [one for one in targets if entries[one].status in PLAYABLE and not obstacle]
     building = sum(entry.run == name and entry.status == Status.BUILDING for entry in entries.values())
@@ -109,11 +109,11 @@ def _obstacle(server: Server, league: League, analysis: Analysis) -> str:
     return ""
 
 
-def _affordable(attacks: Sequence[Attack], most_s: float) -> float:
-    """The matches that an exploiter can train for in that time. Until they are timed, the next round's."""
+def _allowance(attacks: Sequence[Attack], most_s: float) -> float:
+    """The matches that can be trained on in that time. Until they are timed, enough for the next round."""
     timed = [attack.match_s for attack in attacks if attack.match_s]
     if not timed or not most_s or sum(attack.slices for attack in attacks) < SLICES_TO_TIME:
-        return budget_of(max((attack.round + 1 for attack in attacks if attack.test), default=0))
+        return budget_of(max((attack.round + 1 for attack in attacks if attack.test), default=0)) / STRETCH
     return most_s / min(timed)
 
 

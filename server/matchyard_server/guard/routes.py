@@ -16,7 +16,7 @@ from matchyard.wire.guard import (
 from matchyard_server.accounts.dependencies import Caller, SignedIn
 from matchyard_server.accounts.service import require_owner
 from matchyard_server.dependencies import App, PathId, WaitSeconds, view_at_end
-from matchyard_server.guard import attacks, curves, picks, playoffs, reports, sampler
+from matchyard_server.guard import attacks, picks, playoffs, reports, sampler, views
 from matchyard_server.guard.models import Playoff
 from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
@@ -48,7 +48,7 @@ def hurry_attacks(hurry: Hurry, server: App, user: SignedIn, found: VisibleLeagu
 
 @router.get("/curves")
 def show_curves(run: str, server: App, found: VisibleLeague) -> RunCurves:
-    return curves.run_curves(server, current_snapshot(server, found.id), run)
+    return views.run_curves(server, current_snapshot(server, found.id), run)
 
 
 @router.get("/pick")

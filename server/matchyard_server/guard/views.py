@@ -1,5 +1,6 @@
-"""Findings and attacks as the API shows them, with matches that bear them out."""
+"""Findings, attacks and a run's curves as the API shows them."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Final
@@ -7,22 +8,26 @@ from typing import Final
 import numpy as np
 from sqlalchemy.orm import Session
 
+from matchyard.stats.guard.estimates import outsider_curve, own_curve
 from matchyard.stats.guard.findings import Finding, Kind, Sign
 from matchyard.stats.guard.review import ALARMS
 from matchyard.stats.matchmaking import spread
-from matchyard.stats.pairs import Integers
+from matchyard.stats.pairs import Floats, Integers
 from matchyard.stats.ratings import Z_95
-from matchyard.wire.guard import AttackedCheckpoint, FindingView, MatchLink
+from matchyard.wire.guard import AttackedCheckpoint, FindingView, MatchLink, OutsiderCurve, RunCurves
 from matchyard.wire.matches import MatchQuery, Outcome
-from matchyard_server.guard.analysis import Analysis, comparable
+from matchyard_server.context import Server
+from matchyard_server.guard.analysis import Analysis, analysis_of, comparable
 from matchyard_server.guard.sentences import message
 from matchyard_server.leagues.models import League
 from matchyard_server.matches.models import IDS_PER_BATCH
 from matchyard_server.matches.queries import matching, scan
+from matchyard_server.ratings.snapshot import Snapshot
 
 MOST_CHECKPOINTS: Final = 8
 MOST_ENTRANTS: Final = 50
 MOST_MATCHES: Final = 3
+MOST_POINTS: Final = 400
 
 
 def finding_view(db: Session, league: League, analysis: Analysis, found: Finding) -> FindingView:
@@ -113,3 +118,34 @@ def _links(db: Session, league: League, analysis: Analysis, query: MatchQuery) -
 def _link(analysis: Analysis, match_id: int, players: list[int], ranks: list[int]) -> MatchLink:
     names = list(map(analysis.name, players))
     return MatchLink(id=match_id, players=names, ranks=ranks, path=f"/matches/{match_id}")
+
+
+def run_curves(server: Server, snapshot: Snapshot, run: str) -> RunCurves:
+    analysis = analysis_of(server, snapshot)
+    timeline, ratings = analysis.timeline(run), snapshot.ratings
+    estimates, shown = analysis.estimates(run), spread(len(timeline.ids), MOST_POINTS)
+    outsider_elo = outsider_curve(estimates, ratings)
+    in_span = np.maximum.accumulate(estimates.met) & np.maximum.accumulate(estimates.met[::-1])[::-1]
+    scores = np.where(in_span, estimates.scores, np.nan)
+
+    def points(values: Floats) -> list[float | None]:
+        return list(map(figure, values[shown].tolist()))
+
+    return RunCurves(
+        run=run,
+        ids=timeline.ids[shown].tolist(),
+        steps=list(map(analysis.step, timeline.ids[shown])),
+        elo=ratings.elo[timeline.places[shown]].round(1).tolist(),
+        elo_margin=ratings.elo_error[timeline.places[shown]].round(1).tolist(),
+        own_elo=points(own_curve(timeline, outsider_elo)),
+        outsider_elo=points(outsider_elo),
+        outsider_score=points(estimates.mean_score),
+        outsiders=[
+            OutsiderCurve(name=analysis.party_name(outsider), scores=points(column))
+            for outsider, column in zip(estimates.opponents, scores.T, strict=True)
+        ],
+    )
+
+
+def figure(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 4)

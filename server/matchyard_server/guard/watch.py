@@ -1,20 +1,23 @@
 """Keeps each league's review and strengths up to date, in the background or for a caller who waits."""
 
 import threading
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from matchyard.stats.guard.strengths import Strengths, measure_strengths
+from matchyard.wire.guard import Strength
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit
 from matchyard_server.guard.analysis import Analyses, analysis_of
 from matchyard_server.guard.attacks import deal_attacks
 from matchyard_server.guard.playoffs import drop_playoffs
 from matchyard_server.guard.reviews import Review, act_on, review_league
+from matchyard_server.guard.views import figure
 from matchyard_server.leagues.models import League
 from matchyard_server.ratings.fitting import current_snapshot, latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
@@ -133,3 +136,25 @@ def forget_entrants(server: Server, db: Session, league: League, ids: Set[int]) 
     drop_playoffs(server, db, league_id, ids)
     for cache in (server.part(Watches), server.part(Analyses)):
         after_commit(db, partial(cache.pop, league_id, None))
+
+
+def strengths(server: Server, snapshot: Snapshot, ids: Sequence[int], wait: bool = True) -> list[Strength]:
+    """One for each id, from all the league's matches. Without `wait` they may be a little behind."""
+    measured = watch_on(server, snapshot).strengths(snapshot, wait)
+    rated, figures = measured.snapshot.ratings.ids, measured.strengths
+    known = np.intersect1d(np.array(ids, dtype=np.int64), rated)
+    places = np.searchsorted(rated, known)
+    columns = (figures.outsider_score, figures.worst_opponent, figures.worst_score, figures.nash_elo)
+    found = {}
+    for entrant, outsider_score, worst_id, worst_score, nash_elo in zip(
+        known.tolist(), *(column[places].tolist() for column in columns), strict=True
+    ):
+        worst = measured.snapshot.entrants.get(worst_id)
+        found[entrant] = Strength(
+            outsider_score=figure(outsider_score),
+            worst_opponent=worst.name if worst else None,
+            worst_opponent_id=worst.id if worst else None,
+            worst_score=figure(worst_score),
+            nash_elo=figure(nash_elo),
+        )
+    return [found.get(entrant) or Strength() for entrant in ids]

@@ -9,7 +9,7 @@ from matchyard.errors import NotFoundError, TooLargeError
 from matchyard.stats.guard.crosstable import ratio
 from matchyard.stats.matchmaking import spread
 from matchyard.wire.guard import MAX_TABLE_SIZE, HeadToHead
-from matchyard_server.guard.strengths import figure
+from matchyard_server.guard.views import figure
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 
 

@@ -8,7 +8,7 @@ from matchyard.wire.guard import MAX_TABLE_SIZE, HeadToHead
 from matchyard.wire.leagues import Standing
 from matchyard_server.dependencies import App, Db
 from matchyard_server.entrants.service import find_entrant
-from matchyard_server.guard.strengths import strengths
+from matchyard_server.guard.watch import strengths
 from matchyard_server.leaderboard.badge import rating_badge
 from matchyard_server.leaderboard.head_to_head import head_to_head
 from matchyard_server.leagues.dependencies import VisibleLeague

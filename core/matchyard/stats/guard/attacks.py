@@ -13,14 +13,19 @@ import numpy as np
 from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing, grade
 from matchyard.stats.pairs import Flags, Floats, Integers
 
-FIRST_BUDGET: Final = 1500  # Matches that an exploiter trains for
+FIRST_BUDGET: Final = 750  # Matches that an exploiter trains for
 GROWTH: Final = 4  # Of the budget, from one round to the next
 TARGETS: Final = (2, 3, 4, 8)  # By round
-ENOUGH: Final = 3  # No round follows this one, if its exploiters learn
+ENOUGH: Final = 3  # The last round, if its exploiters learn
+STRETCH: Final = 4
 FALL: Final = 0.10
 FULLY_EXPLOITED: Final = 0.05
 
 _MOST_ROUNDS: Final = 10
+_PLENTY: Final = 16  # Exploiters. With an allowance for this many, a longer round follows even so
+_FEWEST_TO_TELL: Final = 3
+_NEAR: Final = 0.06
+_LATE: Final = 3  # Attacked checkpoints
 _FEWEST_TO_COMPARE: Final = 4
 _LUCK: Final = 0.01  # The standard deviation between exploiters of one target, beyond that of their tests
 _AS_SAFE_Z: Final = 1.0
@@ -90,13 +95,14 @@ def common_safety(checkpoints: Integers, attacks: Sequence[Attacked]) -> Safety 
 
 
 def next_attacks(
-    checkpoints: Integers, attacks: Sequence[Attacked], affordable: float, favourite: int | None
+    checkpoints: Integers, attacks: Sequence[Attacked], allowance: float, favourite: int | None
 ) -> tuple[int, list[int], bool]:
     """The round to be in, its targets still to do, and whether those only add to a complete last round.
 
-    `affordable` is the most matches for one exploiter. `favourite` is what the ladder alone would pick.
+    `allowance` is in matches. It limits what is spent beyond the least that makes a verdict, and no one
+    exploiter gets more than `STRETCH` times it. `favourite` is what the ladder alone would pick.
     """
-    last_round = sum(budget_of(number) <= affordable for number in range(1, _MOST_ROUNDS))
+    last_round = sum(budget_of(number) <= STRETCH * allowance for number in range(1, _MOST_ROUNDS))
     number = min(max((one.round for one in attacks), default=0), last_round)
     newest, favourites = len(checkpoints) - 1, np.flatnonzero(checkpoints == favourite).tolist()
     while True:
@@ -105,21 +111,22 @@ def next_attacks(
         # A run that grows quickly always has a newer checkpoint, which must not hold up the others.
         wanted = list(dict.fromkeys([*(done or [newest]), *safest]))
         wanted += _gaps(wanted, newest, 1)
-        if lacking := wanted[len(done) : TARGETS[min(number, ENOUGH)]]:
+        width = TARGETS[ENOUGH if number == last_round else min(number, ENOUGH)]
+        if lacking := wanted[len(done) : width if safety.telling else min(width, _FEWEST_TO_TELL)]:
             return number, checkpoints[lacking].tolist(), False
-        if number >= last_round or (number >= ENOUGH and safety.telling):
+        is_enough = number >= ENOUGH and _PLENTY * budget_of(number + 1) > allowance
+        if number >= last_round or (is_enough and safety.telling):
             break
         number += 1
     if not safety.telling:
         return number, [], True
     wanted = list(dict.fromkeys([*done, newest, *favourites]))
     wanted += _gaps(wanted, newest, len(checkpoints) // 4)
-    # Neighbours can differ by ten points, so what time is left goes to those near the safest.
+    # Neighbours can differ by ten points, so the rest goes to the newest few and to those near the safest.
     likely = np.interp(np.arange(newest + 1), safety.positions, safety.scores)
-    near = [
-        one for one in np.argsort(-likely).tolist() if likely[one] > likely.max() - FALL and one not in wanted
-    ]
-    wanted += near[: max(int(affordable / budget_of(number)) - len(wanted), 0)]
+    near = np.argsort(-likely)[: np.count_nonzero(likely > likely.max() - _NEAR)].tolist()
+    more = list(dict.fromkeys([*wanted, *range(max(newest + 1 - _LATE, 0), newest), *near]))
+    wanted = more[: max(int(allowance / budget_of(number)), len(wanted))]
     return number, checkpoints[wanted[len(done) :]].tolist(), True
 
 
@@ -164,7 +171,7 @@ def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) 
     scores, errors = np.array([one.score for one in found]), np.hypot([one.error for one in found], _LUCK)
     shorter = [one for one in attacks if one.round == number - 1 and one.checkpoint in by_id]
     drift = max((max(one.score - by_id[one.checkpoint].score, 0) for one in shorter), default=1.0)
-    learnt = any(one.learnt for one in found) and len(found) >= min(TARGETS[1], len(checkpoints))
+    learnt = any(one.learnt for one in found) and len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
     return Safety(number, checkpoints[positions], positions, scores, errors, learnt, drift)
 
 

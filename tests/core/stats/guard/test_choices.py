@@ -11,7 +11,7 @@ from matchyard.stats.guard.crosstable import Run, block_cuts
 from matchyard.stats.guard.evidence import GAMES, Evidence, stays_active
 from matchyard.stats.guard.findings import Finding, Kind, Sign
 from matchyard.stats.guard.mixes import nash_mix, opponent_chances
-from matchyard.stats.guard.pick import plan_stages
+from matchyard.stats.guard.pick import fresh_contest, plan_stages
 from matchyard.stats.guard.strengths import measure_strengths
 from matchyard.stats.pairs import PairCounts
 from matchyard.stats.ratings import elo_to_score
@@ -99,6 +99,35 @@ def test_an_exploiter_that_is_no_outsider_counts_toward_the_worst_case_alone():
 
     assert contest.by_mean[0] >= 13
     assert contest.by_worst_case[0] <= 10
+
+
+def test_a_sudden_fall_is_not_smoothed_over_the_checkpoint_before_it():
+    truth, pairs = league(
+        [-400, 50, 50, 50, 50, 50], [0, 60, 0], lambda lead: lead[0, -3:].fill(400), games=600
+    )
+
+    contest = contest_of(crosstable(truth, pairs))
+
+    records = pairs.between(truth.checkpoints[2], truth.outsiders)[1] / 600
+    assert contest.scores[2] == pytest.approx(records, abs=0.045)
+    assert contest.worst_record(2) == (1, pytest.approx(records[1]))
+
+
+def test_a_worst_case_that_is_hardly_better_names_no_second_checkpoint():
+    contest = fresh_contest(
+        PairCounts.from_rows(
+            [
+                (them, us, 1000, 1000 - won, 0, won, 1000, 1000, 0, 0)
+                for them, us, won in [(0, 2, 650), (1, 2, 800), (0, 3, 657), (1, 3, 700)]
+            ]
+        ),
+        [2, 3],
+        [0, 1],
+        [0.5, 0.5],
+        blind=False,
+    )
+
+    assert (contest.by_mean[0], contest.by_worst_case[0], contest.safer_than(0)) == (0, 1, 0)
 
 
 @pytest.mark.parametrize("outsider_elo", [[], [-1500], [0, 100], [0, 2000]])

@@ -242,6 +242,34 @@ def test_a_plateau_takes_a_long_run_that_has_lost_its_pace(run_elo, stalled_at):
     assert found is None if stalled_at is None else abs(found.since - truth.checkpoints[stalled_at]) <= 2
 
 
+@pytest.mark.parametrize("ceiling", [0.92, 0.75])
+def test_scores_that_level_off_below_a_hundred_percent_are_no_exploit(ceiling):
+    minimax, random, checkpoint = range(3)
+    scores = np.full((3, 3), 0.5)
+    scores[minimax, [random, checkpoint]], scores[checkpoint, random] = ceiling, ceiling - 0.03
+    scores[random, checkpoint] = 1 - scores[checkpoint, random]
+    truth = Truth(scores, np.array([minimax, random]), np.array([checkpoint]))
+    pairs = truth.play(np.random.default_rng(0), *np.triu_indices(3, 1), np.full(3, 3000))
+
+    assert not is_alarm(set(confirmed(truth, pairs)))
+
+
+def test_a_dip_against_one_outsider_that_is_over_is_no_cycle():
+    truth, pairs = league(
+        25 * np.arange(20), [200, 300, 400], lambda lead: lead[0, 3 + 6 : 3 + 11].fill(400), games=400
+    )
+
+    assert not is_alarm(set(confirmed(truth, pairs)))
+
+
+@pytest.mark.parametrize(("last_elo", "kinds"), [(400, set()), (300, set()), (100, {"collapse"})])
+def test_play_that_narrows_is_a_collapse_only_if_the_run_falls(last_elo, kinds):
+    truth, pairs = league([*range(0, 301, 30), *[last_elo] * 5], [100, 200, 300], games=300)
+    spreads = dict(zip(truth.checkpoints.tolist(), [4.0] * 11 + [1.5] * 5, strict=True))
+
+    assert confirmed(truth, pairs, action_spreads=spreads).keys() == kinds
+
+
 @pytest.mark.parametrize("length", [3, 4])
 def test_a_ring_of_wins_is_one_cycle_and_an_even_table_none(length):
     def ring(lead):
