@@ -111,14 +111,14 @@ def deal_attacks(server: Server) -> float | None:
         jobs = db.scalars(OPEN_JOBS).all()
         slices = [job for job in jobs if job.kind in SOURCES]
         room = sum(machine.workers for machine in machines) - len(slices)
-        spare = room if len(slices) == len(jobs) else 0
+        spare = 0 if any(job.machine and job.kind not in SOURCES for job in jobs) else room
         if _is_live(db):
             spare = min(spare, int(not slices and time.monotonic() >= server.part(Rest).until))
         busy = {job.players[0] for job in slices}
         for analysis, run, plan, source in sorted(wanted, key=lambda want: want[3].priority):
             league = db.get_one(League, analysis.snapshot.league_id)
             for target in (one for one in plan.targets if one not in busy):
-                if min(room, spare if source.budgeted else room) > 0 and may_run(server, source, league):
+                if (spare if source.budgeted else room) > 0 and may_run(server, source, league):
                     warm = plan.round > 0 and is_warm(analysis.attacks[run])
                     if _issue(server, db, source, db.get_one(Entrant, target), plan.round, warm):
                         room, spare = room - 1, spare - 1
@@ -128,18 +128,18 @@ def deal_attacks(server: Server) -> float | None:
 def _wanted(server: Server) -> Iterator[tuple[Analysis, str, Plan, Attacks]]:
     if server.part(Fleet).lacking({wire.TORCH}):
         return
-    for league_id, last in list(server.part(Analyses).items()):
-        if not (last.runs and last.snapshot.settings.exploit_cpu_s):
+    hurries = server.part(Hurries)
+    for league_id, analysis in list(server.part(Analyses).items()):
+        if not (analysis.runs and analysis.snapshot.settings.exploit_cpu_s):
             continue
         with isolated(Attacks.kind, league_id), server.reading() as db:
-            analysis, league = (
-                analysis_of(server, current_snapshot(server, league_id)),
-                db.get_one(League, league_id),
-            )
-            for run in analysis.runs:
-                if (plan := plan_attack(server, league, analysis, run)).targets:
-                    hurried = server.part(Hurries).allowance_s(league_id, run)
-                    yield analysis, run, plan, SOURCES[HurriedAttacks.kind if hurried else Attacks.kind]
+            league = db.get_one(League, league_id)
+            hurried = {run for run in analysis.runs if hurries.allowance_s(league_id, run)}
+            # Otherwise the next review is soon enough, and it wakes this loop.
+            newest = analysis_of(server, current_snapshot(server, league_id)) if hurried else analysis
+            for run in newest.runs:
+                if (plan := plan_attack(server, league, newest, run)).targets:
+                    yield newest, run, plan, SOURCES[HurriedAttacks.kind if run in hurried else Attacks.kind]
 
 
 def _is_live(db: Session) -> bool:

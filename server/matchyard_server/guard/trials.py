@@ -1,6 +1,7 @@
 """Tells a gate what the guard would find if its candidate joined the league."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Final
 
 import numpy as np
@@ -44,7 +45,8 @@ def new_findings(server: Server, snapshot: Snapshot, entrant_id: int, extra: Pai
         pairs, np.append(before.ids, entrant_id), before.ids[before.is_anchor].tolist(), before
     )
     joined = replace(snapshot, entrants=entrants, pairs=pairs, ratings=ratings)
-    analysis = Analysis(joined, analysis_of(server, snapshot).relations)
+    known_so_far = analysis_of(server, snapshot)
+    analysis = Analysis(joined, known_so_far.relations, chain(*known_so_far.attacks.values()))
     with server.reading() as db:
         league = db.get_one(League, snapshot.league_id)
         return [

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing, grade
+from matchyard.stats.guard.findings import CLEAR_Z, SUSPECTED, Finding, Kind, Sign, Standing, grade
 from matchyard.stats.pairs import Flags, Floats, Integers
 
 FIRST_BUDGET: Final = 750  # Matches that an exploiter trains for
@@ -19,6 +19,7 @@ TARGETS: Final = (2, 3, 4, 8)  # By round
 ENOUGH: Final = 3  # The last round, if its exploiters learn
 STRETCH: Final = 4
 FALL: Final = 0.10
+SUDDEN_FALL: Final = 0.14
 FULLY_EXPLOITED: Final = 0.05
 
 _MOST_ROUNDS: Final = 10
@@ -28,7 +29,7 @@ _NEAR: Final = 0.06
 _LATE: Final = 3  # Attacked checkpoints
 _FEWEST_TO_COMPARE: Final = 4
 _LUCK: Final = 0.01  # The standard deviation between exploiters of one target, beyond that of their tests
-_AS_SAFE_Z: Final = 1.0
+_AS_SAFE_Z: Final = 1.65
 _TOO_WEAK: Final = 0.55  # A copy of the target would hold it to a half
 
 
@@ -141,6 +142,8 @@ def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:
     level = grade(sure, sure / error, FALL, len(safety.scores), stands)
     if not level or not safety.telling:
         return []
+    if before - safety.scores[-_LATE:].mean() < FALL and sure < SUDDEN_FALL and not stands:
+        level = SUSPECTED  # Single checkpoints of a sound run dip this far.
     turn = np.flatnonzero(safety.scores >= before - (before - after) / 3)[-1] + 1
     found = Finding(
         Kind.OVERFIT,
@@ -171,7 +174,8 @@ def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) 
     scores, errors = np.array([one.score for one in found]), np.hypot([one.error for one in found], _LUCK)
     shorter = [one for one in attacks if one.round == number - 1 and one.checkpoint in by_id]
     drift = max((max(one.score - by_id[one.checkpoint].score, 0) for one in shorter), default=1.0)
-    learnt = any(one.learnt for one in found) and len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
+    # Any exploiter beats a run's first, feeble checkpoints. It is the latest that must be put to a test.
+    learnt = any(one.learnt for one in found[-2:]) and len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
     return Safety(number, checkpoints[positions], positions, scores, errors, learnt, drift)
 
 

@@ -57,6 +57,13 @@ def test_these_are_no_alarm_and_leave_the_newest_as_the_pick(worst_cases):
     assert judge(worst_cases, entropy_of=lambda at: 1 / (1 + at)) == (set(), 7, False)
 
 
+@pytest.mark.parametrize(
+    ("last_three", "alarm"), [([36, 35, 24], False), ([25, 25, 24], True), ([36, 35, 20], True)]
+)
+def test_one_checkpoint_must_fall_further_than_three_to_raise_an_alarm(last_three, alarm):
+    assert judge([20, 30, 35, 36, 36, *last_three])[2] == alarm
+
+
 def test_a_short_attack_that_is_still_finding_more_does_not_call_a_fall():
     def missed(position, number):
         return 0.15 * (3 - number) * (position < 6)
