@@ -10,6 +10,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from matchyard.viewer import page as viewer
+from matchyard_server.accounts.service import owns
 from matchyard_server.db import now
 from matchyard_server.web.charts import finding_tone, unwanted_style_ids
 
@@ -98,6 +99,6 @@ TEMPLATES: Final = Environment(
     auto_reload=False,
 )
 FILTERS: Final = (signed, number, figure, percent, megabytes, sentence, brief, ago)
-FUNCTIONS: Final = (url, here, sign_in, finding_tone, unwanted_style_ids, zip)
+FUNCTIONS: Final = (url, here, sign_in, owns, finding_tone, unwanted_style_ids, zip)
 TEMPLATES.filters.update({function.__name__: function for function in FILTERS})
 TEMPLATES.globals.update({function.__name__: function for function in FUNCTIONS})

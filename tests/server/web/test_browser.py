@@ -184,7 +184,7 @@ def test_an_owner_tags_challenges_holds_out_and_retires_an_entrant(page, yard):
     page.goto(f"/entrants/{entrant.id}")
 
     page.get_by_label("Tags, one").fill("wide\ndeep")
-    page.get_by_role("button", name="Save tags").click()
+    page.get_by_role("button", name="Save").click()
     expect(page.locator("#summary .badge")).to_contain_text(["wide", "deep"])
     page.get_by_label("Play more against").fill("b")
     page.get_by_role("button", name="Challenge").click()

@@ -68,7 +68,7 @@ def test_saving_tags_changes_none_and_a_challenge_takes_a_runs_name(page, shared
     page.goto(f"/entrants/{mine.id}")
 
     with page.expect_navigation():
-        page.get_by_role("button", name="Save tags").click()
+        page.get_by_role("button", name="Save").click()
     page.get_by_label("Play more against").fill("mine")
     page.get_by_role("button", name="Challenge").click()
     expect(mistake_beside(page, "Play more against")).to_contain_text("itself")

@@ -49,16 +49,16 @@ class Cell(NamedTuple):
 @router.get("/leagues/{name}/head-to-head")
 def head_to_head_page(name: str, visit: Visiting, run: str | None = None) -> Response:
     league = visit.league(name)
-    board = leaderboard_of(visit.server, league.id)
+    leaderboard = leaderboard_of(visit.server, league.id)
     ids = None
     if run is not None:
-        if run not in board.runs:
+        if run not in leaderboard.runs:
             raise NotFoundError(f"The league {league.name} has no rated run named {run!r}.")
-        steps = sorted(board.runs[run], key=lambda standing: standing["step"], reverse=True)
+        steps = sorted(leaderboard.runs[run], key=lambda standing: standing["step"], reverse=True)
         ids = [standing["id"] for standing in steps[:: math.ceil(len(steps) / TABLE_SIZE)]]
-    table = head_to_head(board.snapshot, ids, TABLE_SIZE)
+    table = head_to_head(leaderboard.snapshot, ids, TABLE_SIZE)
     return visit.render(
-        "head_to_head.html", league=league, table=table, cells=_cells(table), run=run, board=board
+        "head_to_head.html", league=league, table=table, cells=_cells(table), run=run, leaderboard=leaderboard
     )
 
 
@@ -94,7 +94,7 @@ def compare_page(
         league=one.league,
         one=one,
         other=other,
-        board=leaderboard_of(visit.server, one.league_id),
+        leaderboard=leaderboard_of(visit.server, one.league_id),
         lead=_lead(snapshot, a, b),
         direct=next(iter(records_of(snapshot, a, met[met == b])), None),
         common=sorted(surest, key=lambda pair: pair[0].tally.score - pair[1].tally.score),

@@ -57,9 +57,17 @@ def change(entrant_id: PathId, visit: Visiting, switches: Annotated[EntrantChang
     return see_other(f"/entrants/{entrant_id}")
 
 
-@router.post("/entrants/{entrant_id}/tags")
-def change_tags(entrant_id: PathId, visit: Visiting, tags: Text = "") -> Response:
-    return change(entrant_id, visit, read_form(EntrantChange, tags=_lines(tags)))
+@router.post("/entrants/{entrant_id}/details")
+def change_details(
+    entrant_id: PathId, visit: Visiting, name: Text = "", description: Text = "", tags: Text = ""
+) -> Response:
+    details = read_form(
+        EntrantChange, name=name, description=description.replace("\r\n", "\n"), tags=_lines(tags)
+    )
+    details.description = details.description or ""  # An emptied box removes it.
+    with blaming("name", ConflictError, InvalidInputError):
+        change(entrant_id, visit, details)
+    return see_other(f"/entrants/{entrant_id}?done=saved")
 
 
 @router.post("/entrants/{entrant_id}/challenges")

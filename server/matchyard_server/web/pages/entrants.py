@@ -9,7 +9,6 @@ from sqlalchemy import select
 
 from matchyard.errors import NotFoundError
 from matchyard.wire.matches import MatchQuery, Outcome
-from matchyard_server.accounts.service import owns
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import PathId
 from matchyard_server.entrants import service
@@ -20,6 +19,7 @@ from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.service import recent_gates
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.guard.strengths import strengths
+from matchyard_server.ladder.challenges import open_challenges
 from matchyard_server.ladder.progress import progress_of
 from matchyard_server.matches.queries import list_matches
 from matchyard_server.ratings.fitting import latest_snapshot
@@ -37,13 +37,13 @@ router = page_router()
 
 
 @router.get("/entrants/{entrant_id}")
-def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, done: str = "") -> Response:
+def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False) -> Response:
     server, db = visit.server, visit.db
     entrant = service.get_entrant(db, entrant_id, visit.user)
     league = entrant.league
     snapshot = latest_snapshot(server, league.id)
-    board = leaderboard_of(server, league.id)
-    standing = board.by_id.get(entrant.id)
+    leaderboard = leaderboard_of(server, league.id)
+    standing = leaderboard.by_id.get(entrant.id)
     family = select(Entrant).filter_by(league_id=league.id, family=entrant.family)
     versions = db.scalars(family.order_by(Entrant.version.desc()).limit(VERSIONS_SHOWN)).all()
     opponents = opponents_of(snapshot, entrant.id)
@@ -53,10 +53,9 @@ def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, 
         "entrant.html",
         league=league,
         entrant=entrant,
-        done=done,
-        board=board,
+        leaderboard=leaderboard,
         standing=standing,
-        row=board.row_of(entrant.id),
+        row=leaderboard.row_of(entrant.id),
         strength=strengths(server, snapshot, [entrant.id], wait=False)[0] if standing else None,
         progress=progress_of(server, db, league.id, entrant.id, visit.user),
         is_champion=current_champion(db, league.id) is entrant,
@@ -64,15 +63,17 @@ def entrant_page(entrant_id: PathId, visit: Visiting, everything: bool = False, 
             one for one in guard_report(server, snapshot, wait=False).findings if entrant.name in one.entrants
         ],
         versions=versions,
-        tags=tag_rows(((version.id, version.tags) for version in versions), board.by_id),
+        tags=tag_rows(((version.id, version.tags) for version in versions), leaderboard.by_id),
         records=records_of(snapshot, entrant.id, opponents, None if everything else OPPONENTS_SHOWN),
         opponents=len(opponents),
         splits=splits_of(db, league, played, everything),
         matches=list_matches(db, league, played, limit=MATCHES_SHOWN).items,
         faults=list_matches(db, league, faulted, limit=MATCHES_SHOWN).items,
         gates=recent_gates(db, league.id, GATES_SHOWN, entrant.id),
+        challenges=sum(entrant.name in (one.entrant, one.opponent) for one in open_challenges(db, league))
+        if visit.user
+        else 0,
         may_read=may_read_source(visit.user, entrant),
-        may_change=owns(visit.user, entrant.owner_id) or owns(visit.user, league.owner_id),
     )
 
 

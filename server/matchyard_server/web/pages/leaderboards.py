@@ -70,15 +70,15 @@ def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], vis
     snapshot = latest_snapshot(visit.server, league.id)
     whole = leaderboard_of(visit.server, league.id)
     try:
-        board, problem = leaderboard_of(visit.server, league.id, query.where), None
+        leaderboard, problem = leaderboard_of(visit.server, league.id, query.where), None
     except InvalidInputError as error:
-        board, problem = whole, str(error)
-    rows = _chosen_rows(board, query)
-    rows = sorted_rows(rows, _sort_values(visit, snapshot, board, rows, query.sort), query.descending)
+        leaderboard, problem = whole, str(error)
+    rows = _chosen_rows(leaderboard, query)
+    rows = sorted_rows(rows, _sort_values(visit, snapshot, leaderboard, rows, query.sort), query.descending)
     pages = max(1, math.ceil(len(rows) / ROWS_A_PAGE))
     page = min(query.page, pages)
     rows = rows[(page - 1) * ROWS_A_PAGE :][:ROWS_A_PAGE]
-    inner = [Row.of(standing) for standing in board.runs.get(query.open or "", [])[:OPEN_RUN_ROWS]]
+    inner = [Row.of(standing) for standing in leaderboard.runs.get(query.open or "", [])[:OPEN_RUN_ROWS]]
     ids = [row.standing["id"] for row in rows + inner]
     report = guard_report(visit.server, snapshot, wait=False)
     return visit.render(
@@ -95,7 +95,7 @@ def leaderboard_page(name: str, query: Annotated[LeaderboardQuery, Query()], vis
         inner=inner,
         page=page,
         pages=pages,
-        trend=board.trend,
+        trend=leaderboard.trend,
         axis=elo_axis([row.standing for row in rows + inner]),
         strengths=dict(zip(ids, strengths(visit.server, snapshot, ids, wait=False), strict=True)),
         report=report,
@@ -131,19 +131,19 @@ def _leading_runs(
     ]
 
 
-def _chosen_rows(board: Leaderboard, query: LeaderboardQuery) -> list[Row]:
-    rows = board.rows if query.run is None else list(map(Row.of, board.runs.get(query.run, [])))
+def _chosen_rows(leaderboard: Leaderboard, query: LeaderboardQuery) -> list[Row]:
+    rows = leaderboard.rows if query.run is None else list(map(Row.of, leaderboard.runs.get(query.run, [])))
     if not (text := query.q.strip().casefold()):
         return rows
     found = [row for row in rows if text in row.name.casefold()]
     # A search for a step looks inside the runs.
     return found or [
-        Row.of(one) for one in board.standings if query.run is None and text in one["name"].casefold()
+        Row.of(one) for one in leaderboard.standings if query.run is None and text in one["name"].casefold()
     ]
 
 
 def _sort_values(
-    visit: Visit, snapshot: Snapshot, board: Leaderboard, rows: Sequence[Row], column: Column
+    visit: Visit, snapshot: Snapshot, leaderboard: Leaderboard, rows: Sequence[Row], column: Column
 ) -> list[Any]:
     if column in (Column.OUTSIDERS, Column.WORST):
         # A `Strength` for each of thousands of rows would take longer than the rest of the page.
@@ -161,7 +161,7 @@ def _sort_values(
         Column.NAME: lambda row: row.name.casefold(),
         Column.GAMES: lambda row: row.games,
         Column.FAULTS: lambda row: row.fault_rate,
-        Column.TREND: lambda row: (trend := board.trend(row)) and trend.change,
+        Column.TREND: lambda row: (trend := leaderboard.trend(row)) and trend.change,
     }[column]
     return list(map(value, rows))
 

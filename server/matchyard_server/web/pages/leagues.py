@@ -3,10 +3,12 @@
 from typing import Final
 
 from fastapi import Response
+from sqlalchemy import select
 
 from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.games.registry import game_names
 from matchyard.wire.leagues import LeagueDraft
+from matchyard_server.entrants.models import Runtime
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.leagues import service
 from matchyard_server.lifecycle import leagues as lifecycle
@@ -26,7 +28,9 @@ def leagues_page(visit: Visiting) -> Response:
         leaderboard = leaderboard_of(visit.server, league.id)
         report = guard_report(visit.server, leaderboard.snapshot, wait=False)
         cards.append((league, len(leaderboard.standings), leaderboard.rows[:LEADERS], report))
-    return visit.render("leagues.html", cards=cards, games=game_names())
+    versions = visit.db.scalars(select(Runtime).order_by(Runtime.name, Runtime.version)) if visit.user else ()
+    runtimes = {runtime.name: runtime for runtime in versions}.values()
+    return visit.render("leagues.html", cards=cards, games=game_names(), runtimes=runtimes)
 
 
 @router.post("/leagues")

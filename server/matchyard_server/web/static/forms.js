@@ -4,6 +4,7 @@ const MB = 2 ** 20;
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
+  if (form.matches("[action='/sign-out']")) form.ariaBusy = "true";
   if (!form.matches("[data-in-place]")) return;
   event.preventDefault();
   if (form.ariaBusy) return; // The second half of a double click

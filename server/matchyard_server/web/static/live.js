@@ -39,9 +39,14 @@ export async function refresh() {
 }
 
 /** What is shown may be no longer the visitor's to see, so it goes before the new page comes. */
-function startAgain() {
+function reload() {
   document.body.hidden = true;
   location.reload();
+}
+
+/** A form that is being sent may be what took the page away, and its answer leads on. */
+function startAgain() {
+  if (!document.querySelector("form[aria-busy]")) reload();
 }
 
 const lastServed = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
@@ -49,7 +54,7 @@ const lastServed = new Map([...document.querySelectorAll("[data-live]")].map((pa
 function swap(fresh) {
   // The page has become another: a gate has a new check or its verdict, or a match its replay.
   const shape = (page) => `${page.body.dataset.events} ${page.querySelectorAll("[data-live]").length}`;
-  if (shape(fresh) !== shape(document)) return location.reload();
+  if (shape(fresh) !== shape(document)) return startAgain();
   heldBack = false;
   for (const part of document.querySelectorAll("[data-live]")) {
     const update = fresh.getElementById(part.id);
@@ -115,7 +120,7 @@ function connect() {
 document.addEventListener("visibilitychange", connect);
 document.addEventListener("selectionchange", () => heldBack && getSelection().isCollapsed && refresh());
 window.addEventListener("pagehide", () => source?.close());
-window.addEventListener("pageshow", (event) => event.persisted && startAgain()); // Back, past a Sign out
+window.addEventListener("pageshow", (event) => event.persisted && reload()); // Back, past a Sign out
 window.addEventListener("pointerdown", (event) => (pressed = event.button === 0 && !event.target.closest("select")));
 for (const type of ["pointerup", "pointercancel", "blur"]) {
   window.addEventListener(type, () => setTimeout(() => (pressed = false)));
