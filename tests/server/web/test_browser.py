@@ -31,6 +31,14 @@ for turn in range(3):
         raise ValueError("lost")
     print(0, flush=True)
 """
+RUNTIME = """import sys
+class Policy:
+    def __init__(self, weights):
+        self.height = int(open(weights).read())
+    def act(self, views):
+        print("seen turn", views["turn"][0], file=sys.stderr)
+        return {{"jump": views["y"] + {lead} * views["v"] < self.height}}
+"""
 
 
 @pytest.fixture
@@ -353,3 +361,39 @@ def test_a_stored_replay_is_one_file_with_only_the_stderr_that_its_reader_may_se
         shown.append(stderr.inner_text().splitlines()[-1])
 
     assert shown == ["(for the bot's owner and admins)", "ValueError: lost"]
+
+
+def test_a_crash_in_a_league_with_one_seat_leads_to_its_stderr(page, yard):
+    bots = {"crasher": Upload("main.py", CRASHER), "b": "builtin:hover"}
+    play_league(yard, "alone", "flappy", bots, seats=1)
+    sign_in(page, yard)
+    page.goto("/leagues/alone/matches")
+
+    page.get_by_role("link", name="crash", exact=True).first.click()
+
+    expect(page.locator(":target pre")).to_contain_text("ValueError: lost")
+    expect(page.locator(":target pre")).to_be_in_viewport()
+
+
+def test_the_command_of_a_match_between_two_runtimes_plays_it_from_the_pages_files(page, yard, tmp_path):
+    league = yard.client.create_league(
+        LeagueDraft(name="nets", game="flappy", seats=2, sparring=False, settings=BRIEFLY)
+    ).name
+    for name, lead, height in (("calm", 4, b"450"), ("hasty", 1, b"300")):
+        yard.client.add_runtime(name, Upload("net.py", RUNTIME.format(lead=lead).encode()))
+        yard.client.submit(league, Upload("weights.txt", height), EntrantDraft(name=name, runtime=name))
+    match = wait_until(lambda: next(yard.client.matches(league), None), 280, 0.3)
+    sign_in(page, yard)
+    page.goto(f"/matches/{match.id}")
+
+    for link in page.locator("pre.command + p a").all():
+        with page.expect_download() as download:
+            link.click()
+        download.value.save_as(tmp_path / download.value.suggested_filename)
+    _, *arguments = shlex.split(page.locator("pre.command").inner_text())
+
+    assert json.loads(run_matchyard(*arguments, "--json", cwd=tmp_path).stdout)["scores"] == match.scores
+    page.goto(f"{(tmp_path / arguments[-1]).as_uri()}#turn=2")
+    expect(page.locator("[data-stream=stderr]").first).to_contain_text("seen turn 1")
+    stranger = {"Authorization": f"Bearer {yard.client.create_token('bob').secret}"}
+    assert httpx.get(f"{yard.url}/entrants/{match.entrants[0]}/runtime", headers=stranger).status_code == 404
