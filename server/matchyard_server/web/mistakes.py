@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Final, TypeVar
+from typing import Any, Final, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from matchyard.errors import InvalidInputError, MatchyardError
+from matchyard.wire.common import Name, Slug
 
 WHOLE_NUMBER: Final = "must be a whole number"
 # By pydantic's type of error, with the values of its context
@@ -23,10 +24,12 @@ RULES: Final = {
     "less_than_equal": "must be at most {le:,}",
     "enum": "must be {expected}",
 }
-SLUG_RULE: Final = (
-    "can have up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit"
-)
-NAME_RULE: Final = "cannot hold a tab or another control character"
+PATTERN_RULES: Final = {
+    get_args(Slug)[1].pattern: (
+        "can have up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit"
+    ),
+    get_args(Name)[1].pattern: "cannot hold a tab or another control character",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -64,8 +67,5 @@ def field_error(field: str, problem: Mapping[str, Any]) -> FieldError:
     if problem["type"] == "value_error" and not field:
         reason = str(context["error"]).rstrip(".")
         return FieldError(field, f"{reason[:1].upper()}{reason[1:]}.")
-    if problem["type"] == "string_pattern_mismatch":
-        rule = NAME_RULE if context["pattern"].startswith("^[^") else SLUG_RULE
-    else:
-        rule = RULES.get(problem["type"], "is not understood").format_map(context)
-    return FieldError(field, f"The {field.replace('_', ' ')} {rule}.")
+    rule = RULES.get(problem["type"]) or PATTERN_RULES.get(context.get("pattern"), "is not understood")
+    return FieldError(field, f"The {field.replace('_', ' ')} {rule.format_map(context)}.")

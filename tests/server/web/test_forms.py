@@ -17,16 +17,16 @@ def test_a_new_league_keeps_its_values_after_a_mistake_and_is_made_once_and_mark
     page.goto("/")
     page.get_by_text("New league").click()
     page.get_by_label("Private").check()
-    page.get_by_label("Game").select_option("flappy")
+    page.locator("[name=game]").select_option("flappy")
     for name, cause in (("two words", "letters, digits, dots"), ("training", "exists")):
-        page.get_by_label("Name").fill(name)
+        page.get_by_label("Name", exact=True).fill(name)
         page.get_by_role("button", name="Create").click()
-        expect(mistake_beside(page, "Name")).to_contain_text(cause)
-        expect(page.get_by_label("Name")).to_be_focused()
+        expect(page.locator("label:has([name=name]) + [role=alert]")).to_contain_text(cause)
+        expect(page.get_by_label("Name", exact=True)).to_be_focused()
     posts = []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
 
-    page.get_by_label("Name").fill(own_name)
+    page.get_by_label("Name", exact=True).fill(own_name)
     page.get_by_role("button", name="Create").evaluate("button => { button.click(); button.click() }")
 
     expect(page.locator("h1")).to_have_text(f"{own_name} private")
@@ -103,3 +103,20 @@ def test_a_mistyped_address_gets_a_page_and_an_unknown_parameter_is_passed_over(
         expect(page.locator("#problem")).to_have_text(said)
     for path in ("", "/matches", "/gates", "/head-to-head"):
         assert page.goto(f"/leagues/training{path}?utm_source=chat").ok
+
+
+def test_a_new_league_may_play_a_librarys_game(page, shared_site, own_name):
+    pytest.importorskip("pyspiel")
+    page.goto("/")
+    page.get_by_text("New league").click()
+    page.locator("[name=name]").fill(own_name)
+    page.locator("[name=game]").select_option(label="from a library…")
+
+    page.get_by_label("in the library").fill("tic_tac_toe")
+    page.keyboard.press("Enter")
+    expect(mistake_beside(page, "in the library")).to_contain_text("tic_tac_toe")
+    page.get_by_label("in the library").fill("openspiel:tic_tac_toe")
+    page.keyboard.press("Enter")
+
+    expect(page.locator("#summary")).to_contain_text("openspiel:tic_tac_toe")
+    shared_site.http.delete(f"/leagues/{own_name}").raise_for_status()  # No simulated worker could play it.

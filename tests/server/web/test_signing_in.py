@@ -117,7 +117,7 @@ def test_behind_a_tls_proxy_the_cookie_is_secure_and_forms_and_updates_work(star
     with tls_proxy(port, httpx.URL(site.url).port, tmp_path):
         page = open_page(public, ignore_https_errors=True)
         sign_in(page, site.token, "/")
-        page.get_by_label("Name").fill("proxied")
+        page.get_by_label("Name", exact=True).fill("proxied")
         page.get_by_role("button", name="Create").click()
 
         expect(page).to_have_url(f"{public}/leagues/proxied")

@@ -5,15 +5,16 @@ from typing import Final
 from fastapi import Response
 from sqlalchemy import select
 
-from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
+from matchyard.errors import ConflictError, MatchyardError
 from matchyard.games.registry import game_names
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.entrants.models import Runtime
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.leagues import service
+from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.lifecycle import leagues as lifecycle
 from matchyard_server.web.leaderboard import leaderboard_of
-from matchyard_server.web.mistakes import blaming, read_form
+from matchyard_server.web.mistakes import FieldError, blaming, read_form
 from matchyard_server.web.visits import Checkbox, Text, Visiting, page_router, see_other
 
 LEADERS: Final = 3
@@ -34,13 +35,15 @@ def leagues_page(visit: Visiting) -> Response:
 
 
 @router.post("/leagues")
-def create_league(visit: Visiting, name: Text = "", game: Text = "", private: Checkbox = False) -> Response:
+def create_league(
+    visit: Visiting, name: Text = "", game: Text = "", library_game: Text = "", private: Checkbox = False
+) -> Response:
     user = visit.signed_in()
-    draft = read_form(LeagueDraft, name=name, game=game, private=private)
-    with (
-        blaming("name", ConflictError),
-        blaming("game", NotFoundError, InvalidInputError),
-        visit.server.writing() as db,
-    ):
+    if not (game or library_game.strip()):
+        raise FieldError("library_game", "Name the game, such as openspiel:connect_four.")
+    draft = read_form(LeagueDraft, name=name, game=game or library_game, private=private)
+    with blaming("game" if game else "library_game", MatchyardError):
+        setup_of_draft(visit.server, draft, user)  # It may take seconds, and is remembered.
+    with blaming("name", ConflictError), visit.server.writing() as db:
         lifecycle.create_league(visit.server, db, draft, user)
     return see_other(f"/leagues/{draft.name}")
