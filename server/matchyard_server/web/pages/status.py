@@ -10,4 +10,4 @@ router = page_router()
 
 @router.get("/status")
 def status_page(visit: Visiting) -> Response:
-    return visit.render("status.html", status=server_status(visit.server, visit.db))
+    return visit.render("status.html", status=server_status(visit.server, visit.db, visit.user))
