@@ -95,4 +95,6 @@ def test_nobody_else_can_delete_or_is_offered_to(site, visitor, tmp_path):
     assert {bob.post(path, data=form).status_code for path, form in forms.items()} == {403}
     assert site.admin.league(league).matches == 5
     for path in (f"/entrants/{entrant.id}", "/leagues/mine/run?name=ppo", "/leagues/mine/manage"):
-        assert "for-good" not in bob.get(path).raise_for_status().text
+        page = bob.get(path).raise_for_status().text
+        assert "for-good" not in page
+        assert str(tmp_path) not in page
