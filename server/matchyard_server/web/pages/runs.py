@@ -47,6 +47,7 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
         league=league,
         newest=newest,
         run=run,
+        has_rivals=len(report.runs) > 1,
         findings=findings,
         suspicions=[suspicion for suspicion in report.suspicions if suspicion.run == name],
         pick=chosen,
