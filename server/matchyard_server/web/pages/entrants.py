@@ -18,7 +18,7 @@ from matchyard_server.entrants.service import may_read_source
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.gates.service import recent_gates
 from matchyard_server.guard.reports import guard_report
-from matchyard_server.guard.strengths import strengths
+from matchyard_server.guard.watch import strengths
 from matchyard_server.ladder.challenges import open_challenges
 from matchyard_server.ladder.progress import progress_of
 from matchyard_server.matches.queries import list_matches

@@ -18,8 +18,7 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.gates.champions import current_champion
 from matchyard_server.guard.reports import guard_report
-from matchyard_server.guard.strengths import strengths
-from matchyard_server.guard.watch import watch_on
+from matchyard_server.guard.watch import strengths, watch_on
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.referees import notices
 from matchyard_server.matches.columns import unpack_json

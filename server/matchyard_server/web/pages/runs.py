@@ -11,9 +11,9 @@ from matchyard.wire.guard import PickView, RunCurves
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import entrant_view, may_read_source
-from matchyard_server.guard.curves import run_curves
 from matchyard_server.guard.picks import pick
 from matchyard_server.guard.reports import guard_report
+from matchyard_server.guard.views import run_curves
 from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.charts import run_charts
