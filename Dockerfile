@@ -1,9 +1,10 @@
-# One image for the server and for workers, with the compilers of every language that Matchyard knows.
+# One image for the server and for workers, with the compilers of Matchyard's languages but C# and Kotlin.
 FROM python:3.12-slim
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        cargo cmake default-jdk-headless g++ libseccomp2 make nodejs \
+        cargo cmake default-jdk-headless g++ golang-go libseccomp2 make node-typescript nodejs \
+        librust-chrono-dev librust-itertools-dev librust-libc-dev librust-rand-dev librust-regex+default-dev librust-time-dev \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /source

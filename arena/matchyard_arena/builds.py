@@ -82,7 +82,9 @@ def build_folder(
             environment=tools.environment,
             limits=BUILD_LIMITS,
         )
-        log = _shorten(f"$ {fill(command, python='python')}\n{finished.stdout.decode(errors='replace')}")
+        log = _shorten(
+            f"$ {fill(command, python='python', hosts='hosts')}\n{finished.stdout.decode(errors='replace')}"
+        )
         if finished.code or finished.reason:
             _check_machine(sandbox, scratch, log)
             hint = missing_hint + LIBRARY_HINT if MISSING_LIBRARY.search(log) else ""

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Final
+from typing import Annotated, Final
+
+from pydantic import BeforeValidator
 
 from matchyard.errors import MachineError
 from matchyard.formats.manifest import read_toml
@@ -21,18 +23,32 @@ from matchyard_arena.sandbox.client import SYSTEM_PATH
 EXTRA_TABLE_VARIABLE: Final = "MATCHYARD_LANGUAGES"
 # The parts of an installation that a tool needs. Not all of it: its root may be someone's home.
 INSTALLATION_PARTS: Final = ("bin", "lib*", "include", "conf", "share/cmake*", "*-linux-gnu", "pyvenv.cfg")
+HOSTS: Final = Path(__file__).parent / "hosts"
 PACKAGES_FOR_BOTS: Final = ("matchyard", "matchyard_arena", "matchyard_bots", "numpy")
+
+
+def _pairs(table: object) -> object:
+    return tuple(table.items()) if isinstance(table, dict) else table
 
 
 class Language(Settings):
     suffixes: tuple[str, ...] = ()
     project: str | None = None  # The file that marks a project of this build system
     tools: tuple[str, ...] = ()  # The commands that must be installed
+    files: tuple[str, ...] = ()  # Patterns of other paths that must be
+    install: str = ""  # How to get them
     home: str | None = None  # A command that prints where they really are, if PATH has only a proxy
+    parts: tuple[str, ...] = ()  # What they read in their installation, beyond the usual
     readable: tuple[Path, ...] = ()  # What else they read
+    environment: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = ()
     entry: str = ""  # A regular expression that finds a program's entry point in its source
     build: str = ""
     run: str = ""
+
+    def missing(self) -> list[str]:
+        """What this machine lacks."""
+        files = [pattern for pattern in self.files if not any(Path("/").glob(pattern.lstrip("/")))]
+        return [tool for tool in self.tools if not shutil.which(tool)] + files
 
 
 @dataclass(frozen=True)
@@ -42,10 +58,11 @@ class Toolchain:
     readable: tuple[Path, ...] = ()
     path: tuple[str, ...] = ()
     python_path: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
 
     @property
     def environment(self) -> dict[str, str]:
-        variables = {"PATH": os.pathsep.join((*self.path, SYSTEM_PATH))}
+        variables = {**dict(self.variables), "PATH": os.pathsep.join((*self.path, SYSTEM_PATH))}
         # A Python that was moved since it was built, as in CI, finds libpython only by this.
         own = Path(sys.base_prefix, "lib")
         if own in self.readable and str(own) in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
@@ -57,6 +74,7 @@ class Toolchain:
             tuple(dict.fromkeys(self.readable + other.readable)),
             tuple(dict.fromkeys(self.path + other.path)),
             self.python_path + other.python_path,
+            self.variables + other.variables,
         )
 
 
@@ -66,7 +84,7 @@ def load_languages() -> dict[str, Language]:
 
 
 def installed_languages() -> list[str]:
-    return [name for name, language in load_languages().items() if all(map(shutil.which, language.tools))]
+    return [name for name, language in load_languages().items() if not language.missing()]
 
 
 def toolchain(name: str | None) -> Toolchain:
@@ -75,9 +93,11 @@ def toolchain(name: str | None) -> Toolchain:
     if name is None:
         names: Iterable[str] = installed_languages()
         return sum((_locate(languages[name]) for name in names), python_toolchain())
-    if missing := [tool for tool in languages[name].tools if not shutil.which(tool)]:
+    if missing := languages[name].missing():
+        remedy = f" Try: {languages[name].install}." if languages[name].install else ""
         raise MachineError(
             f"This machine cannot run {name} bots: {' and '.join(missing)} must be installed and on the PATH."
+            + remedy
         )
     return _locate(languages[name]) + python_toolchain() if name == "python" else _locate(languages[name])
 
@@ -119,9 +139,11 @@ def _locate(language: Language) -> Toolchain:
             ]
     # Those under /usr are readable already, and the system's PATH has a link to them.
     folders = [folder for folder in dict.fromkeys(folders) if not folder.is_relative_to("/usr")]
-    parts = (part for folder in folders for part in (folder, *_installation(folder.parent)))
-    return Toolchain(tuple(dict.fromkeys((*parts, *language.readable))), tuple(map(str, folders)))
+    parts = (part for folder in folders for part in (folder, *_installation(folder.parent, language.parts)))
+    own = (HOSTS,) if "{hosts}" in language.build else ()
+    readable = tuple(dict.fromkeys((*parts, *own, *language.readable)))
+    return Toolchain(readable, tuple(map(str, folders)), variables=language.environment)
 
 
-def _installation(root: Path) -> list[Path]:
-    return [part for pattern in INSTALLATION_PARTS for part in sorted(root.glob(pattern))]
+def _installation(root: Path, more: Iterable[str] = ()) -> list[Path]:
+    return [part for pattern in (*INSTALLATION_PARTS, *more) for part in sorted(root.glob(pattern))]

@@ -9,13 +9,20 @@ from typing import Final
 
 from matchyard.errors import UnplayableBotError
 from matchyard.formats.bundles import RUN_SCRIPT
-from matchyard.formats.executables import MAIN_NAMES, executables, is_executable, preferred
+from matchyard.formats.executables import MAIN_NAMES, executables, preferred
 from matchyard.formats.manifest import MANIFEST_NAME, Manifest, read_manifest
-from matchyard_arena.archives import ARCHIVE_SUFFIXES
-from matchyard_arena.languages import Language, load_languages
+from matchyard_arena.languages import HOSTS, Language, load_languages
 
 BUILD_SCRIPT: Final = "build.sh"
-TEST_FOLDERS: Final = frozenset({"test", "tests"})
+# No bot starts from these, and nothing in them is compiled with it.
+SIDE_FOLDERS: Final = frozenset({"test", "tests", "__tests__", "node_modules", "obj"})
+OTHER_LANGUAGES: Final = re.compile(r"\.(clj|dart|fs|groovy|hs|lua|ml|pas|php|pl|rb|scala|swift|vb|zig)")
+CRATE: Final = re.compile(
+    r"(?<![:\w])(chrono|itertools|libc|rand|regex)::"
+    r"|(?:extern crate|use) (chrono|itertools|libc|rand|regex|time)\b"
+)
+SCRIPT_SUFFIXES: Final = (".py", ".js", ".mjs", ".cjs", ".ts")
+IMPORTING_LINE: Final = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.MULTILINE)
 MAX_SCANNED_BYTES: Final = 4 * 1024 * 1024
 POLICY_METHOD: Final = re.compile(r"^[ \t]+def act\(\s*self,\s*views\b", re.MULTILINE)
 INCLUDE: Final = re.compile(r'#[ \t]*include[ \t]*"([^"\n]{1,200})"')
@@ -26,7 +33,8 @@ JAVA_CLASS: Final = re.compile(
 # Filled in when the bot runs, because they differ from machine to machine.
 LOCAL_VALUES: Final = {
     "python": sys.executable,
-    "codingame_js": str(Path(__file__).parent / "hosts" / "codingame.cjs"),
+    "codingame_js": str(HOSTS / "codingame.cjs"),
+    "hosts": str(HOSTS),
 }
 WEIGHTS_SUFFIXES: Final = (".pt", ".pth", ".ckpt", ".safetensors", ".npz", ".npy", ".pkl", ".bin", ".h5")
 
@@ -54,12 +62,6 @@ def choose_recipe(folder: Path) -> Recipe:
     if manifest.build is not None:
         recipe = replace(recipe, build=manifest.build, language=manifest.language and recipe.language)
     return replace(recipe, arguments=manifest.arguments, environment=manifest.environment)
-
-
-def is_program(path: Path) -> bool:
-    """Whether a path looks like a bot in itself, rather than weights for a runtime."""
-    suffixes = (*ARCHIVE_SUFFIXES, *(suffix for row in load_languages().values() for suffix in row.suffixes))
-    return path.is_dir() or path.suffix.lower() in suffixes or is_executable(path)
 
 
 def fill(command: str, **values: str) -> str:
@@ -98,16 +100,22 @@ def _from_files(folder: Path, manifest: Manifest, languages: dict[str, Language]
     if name == "python" and POLICY_METHOD.search(text := _text(folder / main)) and not _reads_stdin(text):
         return _policy_recipe(main, str(main))
     siblings = [path for path, language in sources.items() if language == name and path != main]
+    if name == "rust" and (crates := _crates("".join(_text(folder / path) for path in (main, *siblings)))):
+        values = {"main": _argument(main), "crates": " ".join(crates)}
+        return Recipe(str(main), "rust-crates", _substitute(languages["rust-crates"].build, values), "./bot")
     return _source_recipe(folder, main, siblings, name, languages[name])
 
 
 def _main_file(
     folder: Path, files: list[Path], sources: dict[Path, str], languages: dict[str, Language]
 ) -> Path:
+    sources = {path: name for path, name in sources.items() if not _is_aside(path) or len(files) == 1}
     candidates = preferred(sources) if sources else preferred(executables(folder))
-    if not any(path.stem.lower() in MAIN_NAMES for path in candidates) and len(sources) > 1:
-        entries = [path for path in candidates if _has_entry(folder / path, languages[sources[path]])]
-        candidates = entries or candidates
+    if sources and not any(path.stem.lower() in MAIN_NAMES for path in candidates):
+        candidates = _entry_points(folder, {path: languages[name] for path, name in sources.items()})
+        # A lone script may only be the tool of a bot whose language we do not know.
+        if all(sources[path] == "shell" for path in candidates):
+            candidates += [path for path in files if OTHER_LANGUAGES.fullmatch(path.suffix.lower())][:1]
     if not candidates and len(files) == 1 and _text(folder / files[0]).startswith("#!"):
         return files[0]
     if len(candidates) == 1:
@@ -132,8 +140,31 @@ def _main_file(
     )
 
 
+def _entry_points(folder: Path, sources: dict[Path, Language]) -> list[Path]:
+    """The sources that a bot could start from."""
+    entries = [path for path, language in sources.items() if _has_entry(folder / path, language)]
+    scripts = {path: _text(folder / path) for path in sources if path.suffix.lower() in SCRIPT_SUFFIXES}
+    imports = {
+        path: re.findall(r"[\w-]+", " ".join(IMPORTING_LINE.findall(text))) for path, text in scripts.items()
+    }
+    for path in entries:  # A script that reads the input may only do so for one that imports it.
+        if path in scripts and "__main__" not in scripts[path]:
+            entries += [other for other in scripts if other not in entries and path.stem in imports[other]]
+    candidates = entries or list(sources)
+    return [path for path in candidates if path.stem == "index"] or candidates
+
+
+def _is_aside(path: Path) -> bool:
+    return path.name == BUILD_SCRIPT or not SIDE_FOLDERS.isdisjoint(part.lower() for part in path.parts[:-1])
+
+
+def _crates(source: str) -> list[str]:
+    named = {found[1] or found[2] for found in CRATE.finditer(source)}
+    return sorted(name for name in named if not re.search(rf"\bmod {name}\b", source))
+
+
 def _source_recipe(folder: Path, main: Path, siblings: list[Path], name: str, language: Language) -> Recipe:
-    values = {"main": _argument(main)}
+    values = {"main": _argument(main), "main_js": shlex.quote(str(main.with_suffix(".js")))}
     build = language.build
     if "{main_class}" in language.run:
         public_name, main_class = _java_names(_text(folder / main), main.stem, language)
@@ -149,9 +180,7 @@ def _source_recipe(folder: Path, main: Path, siblings: list[Path], name: str, la
         siblings = [path for path in siblings if path.name not in included]
     if "{sources}" in build:
         libraries = [
-            path
-            for path in siblings
-            if TEST_FOLDERS.isdisjoint(path.parts) and not _has_entry(folder / path, language)
+            path for path in siblings if not _is_aside(path) and not _has_entry(folder / path, language)
         ]
         values["sources"] = " ".join(map(_argument, (main, *libraries)))
     return Recipe(str(main), name, _substitute(build, values), _substitute(language.run, values))

@@ -1,6 +1,5 @@
 """Examines a machine for all that a server and its workers need."""
 
-import shutil
 from collections.abc import Callable
 
 from matchyard.errors import MachineError, MatchyardError
@@ -39,8 +38,8 @@ def _check_sandbox(settings: ServerSettings) -> str:
 def _check_compilers(_settings: ServerSettings) -> str:
     """A missing one only keeps its own bots from playing here."""
     missing = [
-        f"{name} (needs {', '.join(tools)})"
+        f"\n{'':<19}not {name}: " + (language.install or f"needs {', '.join(language.missing())}")
         for name, language in load_languages().items()
-        if (tools := [tool for tool in language.tools if not shutil.which(tool)])
+        if language.missing()
     ]
-    return ", ".join(installed_languages()) + (f"; not {', '.join(missing)}" if missing else "")
+    return ", ".join(installed_languages()) + "".join(missing)
