@@ -10,6 +10,7 @@ from matchyard.formats.histories.cells import read_rows
 from matchyard.formats.histories.crosstable import opens_a_table, read_crosstable
 from matchyard.formats.histories.lines import looks_like_a_match, read_lines
 from matchyard.formats.histories.match_rows import read_header, read_match_rows
+from matchyard.formats.histories.pgn import opens_pgn, read_pgn
 from matchyard.formats.histories.records import PastMatch, at_line, brief
 
 OPENING_LINES: Final = 20  # A title or notes may stand above a CSV header.
@@ -24,6 +25,8 @@ def read_history(file: IO[bytes], games_per_pair: int | None = None) -> Iterator
     opening = list(islice(rest, OPENING_LINES))
     lines = chain(opening, rest)
     number, first = next(((number, line) for number, line in enumerate(opening, 1) if line.strip()), (0, ""))
+    if opens_pgn(first) and games_per_pair is None:
+        return read_pgn(lines)
     before_json = list(takewhile(lambda line: not line.lstrip().startswith("{"), opening))
     if matches := _read_csv(before_json, lines, games_per_pair):
         return matches
