@@ -27,7 +27,8 @@ HEATS_PER_GENERATION: Final = 3
 FINALISTS: Final = 8
 PLAYOFF_HEATS: Final = 3
 LEADERS: Final = 6
-FEWEST_ROUNDS: Final = 2  # Fields shrink before heats get shorter than this.
+FEWEST_ROUNDS: Final = 2
+FEWEST_MATCHES: Final = 12  # For a new trial. Fields shrink, and then generations grow fewer, to afford them.
 FEWEST_CONFIRMING_ROUNDS: Final = 8  # Even over the budget: fewer could confirm nothing.
 MOST_MATCHES_IN_A_HEAT: Final = 40_000
 
@@ -53,7 +54,7 @@ class Heat(BaseModel):
 
 class Race(BaseModel):
     seed: int
-    generations: int  # How many the budget is divided into
+    generations: int  # The most that the budget is divided into
     starts: int  # The first trials are those that the caller began with.
     trials: list[Trial]
     phase: Phase = Phase.EXPLORING
@@ -122,11 +123,15 @@ class Race(BaseModel):
     @property
     def _first_heat_cost(self) -> float:
         # Each later heat of a generation has half the field of the first and costs half as much.
-        return EXPLORING_SHARE * self.budget / self.generations / 2
+        whole = EXPLORING_SHARE * self.budget / 2
+        return max(whole / self.generations, min(SMALLEST_FIELD * self._trial_cost, whole))
+
+    @property
+    def _trial_cost(self) -> float:
+        return max(self.round_cost, 1e-9) * max(FEWEST_ROUNDS, FEWEST_MATCHES / self.round_matches)
 
     def _generation(self, spaces: Mapping[str, Space], chance: random.Random) -> Heat:
-        affordable = self._first_heat_cost / max(self.round_cost, 1e-9)
-        size = int(min(max(affordable / FEWEST_ROUNDS, SMALLEST_FIELD), LARGEST_FIELD))
+        size = int(min(max(self._first_heat_cost / self._trial_cost, SMALLEST_FIELD), LARGEST_FIELD))
         # The leader runs again, so that luck cannot keep it there.
         field = [
             self._ranking()[0],

@@ -71,7 +71,12 @@ def tune(
         progress.matches += sum(map(len, played))
         _replace_beaten_champion(progress)
         after_heat(progress)
-    return _verdict(race.leader.values, progress.confirmation)
+    verdict = _verdict(race.leader.values, progress.confirmation)
+    if verdict.confirmed or verdict.over_start.value > 0:
+        return verdict
+    # The winner has lost to the start on fresh seeds, so its lead was luck.
+    unchanged = {name: (start, start) for name, (_, start) in progress.confirmation.items()}
+    return _verdict(race.trials[0].values, unchanged)
 
 
 def _replace_beaten_champion(progress: Progress) -> None:
