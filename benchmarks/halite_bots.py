@@ -15,7 +15,7 @@ from matchyard.games.halite.game import GAME
 from matchyard.games.halite.layout import CONTEST_SIDES
 from matchyard.replays import decode_replay, simulate
 from matchyard.results import Fixture
-from matchyard.viewer.page import Recording, write_page
+from matchyard.viewer.page import Recording, viewer_module, write_page
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import Tally, series
 
@@ -92,7 +92,8 @@ def time_replay(arena: Arena) -> None:
     with tempfile.TemporaryDirectory() as folder, timed() as timing:
         frames = simulate(decode_replay(result.replay)).frames
         write_page(
-            Recording(GAME, {"size": 64}, result.seed, list("abcd"), frames), Path(folder, "match.html")
+            Recording(GAME.title, viewer_module(GAME), {"size": 64}, result.seed, list("abcd"), frames),
+            Path(folder, "match.html"),
         )
     report("CPU to simulate it again and write its page", timing.cpu_s, "s", at_most=0.5)
 

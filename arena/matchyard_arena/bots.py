@@ -12,6 +12,7 @@ from matchyard.wire.bots import BotKind
 from matchyard_arena.progress import Progress
 
 SHELL: Final = ("/bin/sh", "-c")
+NO_LIMIT_S: Final = 86_400
 WEIGHTS_VARIABLE: Final = "MATCHYARD_WEIGHTS"
 
 
@@ -31,6 +32,8 @@ class Bot:
     log: str = ""  # Of its build
     variables: tuple[tuple[str, str], ...] = ()
     files: tuple[tuple[str, bytes], ...] = ()  # Written over its own in each match's folder
+    timed: bool = True  # False for a program that is being debugged
+    keeps_input: bool = False  # Whether its input is kept even where that slows a match
     temperature: float | None = None  # Of a network's choices; None for the game's default
     owner: int | None = None  # Only one owner's checkpoints share a process.
     network: bool = False  # A Python policy that is a torch network, which is given the game's features

@@ -32,6 +32,7 @@ class Rulebook(ABC):
     """Prepares bots and plays them under one set of rules."""
 
     setup: Setup | None = None  # None under an external referee
+    referee_folder: Path | None = None  # An external referee's files
     seeds = range(-(2**63), 2**63)
     open_referee: OpenReferee  # For a pool of processes
 
@@ -140,6 +141,7 @@ class _ExternalRulebook(Rulebook):
     def __init__(self, arena: Arena, fetch: Fetch, files_sha256: str | None, game: ExternalGame) -> None:
         super().__init__(arena, fetch, files_sha256)
         self.game, self.open_referee = game, game.referee
+        self.referee_folder = game.folder
 
     @cached_property
     def referee(self) -> ExternalReferee:

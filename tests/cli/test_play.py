@@ -82,7 +82,7 @@ def test_stopping_the_command_leaves_no_bot_behind(tmp_path, how):
 
 
 def test_starved_matches_are_reported(capsys):
-    report = PlayReport(["bot"], 1, as_json=True)
+    report = PlayReport(["bot"], 1, str, as_json=True)
 
     report.add([MatchResult(1, (0,), 0, [3], [1], 9, [None], {"starved": 1})])
     report.finish()

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.errors import InvalidInputError, RefereeError
+from matchyard.formats.referee_files import OLD_MODE, speaks_old_mode
 from matchyard.wire.referees import RefereeCommand, RefereeStyle
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
-from matchyard_arena.external.referee import ExternalReferee, Ruling, last_words
+from matchyard_arena.external.referee import ExternalReferee, Ruling, last_words, time_limit_s
 from matchyard_arena.external.replies import read_ranks, read_scores
-from matchyard_arena.external.seating import ENCLOSURE, LOG_NAME, Seating
+from matchyard_arena.external.seating import ENCLOSURE, LOG_NAME, REPLAY_PATH, Seating
 from matchyard_arena.languages import toolchain
 from matchyard_arena.progress import Tick
 from matchyard_arena.sandbox.client import DEFAULT_LIMITS, TICK_MS
@@ -50,15 +51,21 @@ class CommandReferee(ExternalReferee):
                 raise RefereeError("Its result cannot be trusted.")
             else:
                 rulings = read_ranks(stdout, len(bots), first_wins=self.spec.style is RefereeStyle.CGARENA)
+                if REPLAY_PATH in self.spec.command and (text := self._table.take_game_log()):
+                    rulings[0].replay.file_name = "game.json" if text.startswith("{") else "game.log"
+                    rulings[0].replay.file_text = text
         except RefereeError as error:
             self.rest()
-            raise RefereeError(f"{_exit_note(status)}{error}", stdout + stderr + error.log) from error
+            old = f" {OLD_MODE}" if speaks_old_mode(self.folder.rglob("*")) else ""
+            raise RefereeError(f"{_exit_note(status)}{error}{old}", stdout + stderr + error.log) from error
         self._logs_outputs |= rulings[0].outputs is not None
         if (copies := self._table.take_copies()) and len(rulings) == 1:
             written = [stdout for stdout, _ in copies]
             # A game may be played through files or arguments, and its bots then write nothing.
             rulings[0].outputs = rulings[0].outputs or (written if any(written) else None)
             rulings[0].replay.stderr = rulings[0].replay.stderr or [last_words(said) for _, said in copies]
+        if any(bot.keeps_input for bot in bots) and len(rulings) == 1:
+            rulings[0].replay.inputs = self._table.take_inputs()
         for ruling in rulings:
             ruling.replay.log = last_words(stderr if len(rulings) > 1 else stdout + stderr)
         return rulings
@@ -124,7 +131,7 @@ class Table:
         with suppress(BrokenPipeError):  # Reading shows why the shell is gone.
             os.write(self._shell.stdin, b'%s </dev/null; echo "%s$?."\n' % (command, self._mark))
         stdout, stderr = bytearray(), bytearray()
-        problem = self._read(stdout, stderr, started + self._spec.time_limit_s, tick)
+        problem = self._read(stdout, stderr, started + time_limit_s(self._spec, bots), tick)
         if time.monotonic() - started > QUICK_MATCH_S:
             self._shared_until = 0.0
             self._shell.kill()
@@ -142,6 +149,9 @@ class Table:
         paths = [self._seating.copy_of(index) for index in self._order]
         copies = [(_take(f"{path}.1") or "", _take(f"{path}.2") or "") for path in paths]
         return copies if any(map(any, copies)) else []
+
+    def take_inputs(self) -> list[str]:
+        return [_take(f"{self._seating.copy_of(index)}.0") or "" for index in self._order]
 
     def close(self) -> None:
         self._cleanup.close()

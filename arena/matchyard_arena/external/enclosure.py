@@ -1,8 +1,8 @@
 """Runs a bot that an external referee starts, walled off from that referee and from the other bots.
 
-    python -IS enclosure.py COPY READABLE... -- COMMAND...
+    python -IS enclosure.py COPY STREAMS READABLE... -- COMMAND...
 
-Unless COPY is empty, what the bot writes is also kept in COPY.1 and COPY.2. With no READABLE, it is trusted.
+For each digit of STREAMS, what passes that descriptor is kept in COPY.digit. With no READABLE, it is trusted.
 
 The referee's own sandbox already holds. This adds a Landlock layer in which only the current folder can be
 written and no other process signalled. It calls the kernel directly because it runs for every bot of every
@@ -21,15 +21,17 @@ ASK_VERSION, PATH_BENEATH = 1, 1
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
 RIGHTS_BY_ABI = {1: 13, 2: 14}  # How many there are; later versions have at least 15
 SIGNAL_SCOPE, SIGNAL_SCOPE_ABI = 2, 6
-STDOUT, STDERR = 1, 2
+STDIN = 0
 MAX_COPY_BYTES = 4 << 20
 
 
 def main() -> None:
     split = sys.argv.index("--")
-    copy, *readable = sys.argv[1:split]
-    if copy:
-        copy_output(copy)
+    copy, streams, *readable = sys.argv[1:split]
+    # A bot that does not read would block the relay of its input, so its output has another.
+    for some in ([STDIN] * ("0" in streams), [int(stream) for stream in streams.lstrip("0")]):
+        if some:
+            copy_streams(copy, some)
     if readable:
         enclose(readable)
     _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
@@ -37,22 +39,27 @@ def main() -> None:
     os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *sys.argv[split + 1 :]])
 
 
-def copy_output(copy: str) -> None:
-    """Send stdout and stderr through a relay, which is no child of the bot and ends when the bot does."""
-    pipes = {stream: os.pipe() for stream in (STDERR, STDOUT)}
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-    files = {stream: os.open(f"{copy}.{stream}", flags, 0o600) for stream in pipes}
+def copy_streams(copy: str, streams: list[int]) -> None:
+    """Pass streams through a relay, which is no child of the bot and ends when they do."""
+    routes, own_ends = {}, {}
+    for stream in streams:
+        read_end, write_end = os.pipe()
+        file = os.open(f"{copy}.{stream}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        if stream == STDIN:
+            routes[STDIN], own_ends[stream] = (file, write_end), read_end
+        else:
+            routes[read_end], own_ends[stream] = (file, stream), write_end
     if not os.fork():
         try:
             if not os.fork():
-                for descriptor in (0, *(write_end for _, write_end in pipes.values())):
+                for descriptor in (*{0, 1, 2}.difference(streams), *own_ends.values()):
                     os.close(descriptor)
-                _relay({read_end: (files[stream], stream) for stream, (read_end, _) in pipes.items()})
+                _relay(routes)
         finally:
             os._exit(0)
     os.wait()
-    for stream, (_, write_end) in pipes.items():
-        os.dup2(write_end, stream)
+    for stream, end in own_ends.items():
+        os.dup2(end, stream)
 
 
 def _relay(routes: dict[int, tuple[int, int]]) -> None:

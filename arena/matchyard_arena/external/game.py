@@ -50,7 +50,7 @@ class ExternalGame:
             raise RefereeError(str(error)) from error
         if self.spec.bot_build and not spec.runtime:
             return build_as_the_peer_does(arena, self.spec, self.folder, name, spec.upload, fetch)
-        bot = prepare_upload(name, spec.upload, spec.runtime, fetch, arena.cache, arena.sandbox)
+        bot = prepare_upload(name, spec.upload, spec.runtime, fetch, arena.cache, arena.sandbox, spec.python)
         if bot.kind.batched:
             raise UnplayableBotError(ONLY_PROGRAMS)
         return bot

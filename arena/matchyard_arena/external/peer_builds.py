@@ -10,16 +10,16 @@ from typing import Final
 
 from matchyard.errors import UnplayableBotError
 from matchyard.wire.bots import Artifact, BotKind
-from matchyard.wire.referees import RefereeCommand, RefereeStyle
+from matchyard.wire.referees import RefereeCommand
 from matchyard_arena.archives import plain_name, unpack
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
 from matchyard_arena.builds import build_folder
-from matchyard_arena.languages import load_languages
+from matchyard_arena.languages import load_languages, toolchain
 from matchyard_arena.preparation import Fetch
 
 # The names that CG Arena's own examples use, where they differ from ours.
-CGARENA_LANGUAGES: Final = {"cpp": "c++"}
+CGARENA_LANGUAGES: Final = {"cpp": "c++", "csharp": "c#"}
 SOURCE_WORD: Final = re.compile(r"[\w./%-]*%SRC%[\w./-]*")
 
 
@@ -40,7 +40,7 @@ def build_as_the_peer_does(
         expand_bot_words(template or "", spec, peer_name, language)
         for template in (spec.bot_build, spec.bot_run)
     )
-    if spec.style is RefereeStyle.CGARENA:
+    if spec.bot_run:  # CG Arena's way
         build, places = shlex.join(build.split()), [f"{spec.bots_folder}/{peer_name}/source.txt"]
     else:
         words = SOURCE_WORD.findall(spec.bot_build or "")
@@ -53,20 +53,22 @@ def build_as_the_peer_does(
             (source / spec.bots_folder).mkdir(parents=True, exist_ok=True)
             _place_source(unpack(fetch(upload), upload.filename, Path(scratch, "bot")), source, places)
             (entry / "log").write_text(build_folder(arena.sandbox, source, build, entry / "files"))
+        run_scripts = [entry / "files" / word for word in run.split()]
         for file in referee_folder.rglob("*"):
             copy = entry / "files" / file.relative_to(referee_folder)
-            if file.is_file() and copy.is_file():
+            if file.is_file() and copy.is_file() and copy not in run_scripts:
                 copy.unlink()
 
-    entry = arena.cache.entry(f"peer build {referee_folder} {build} {places} {upload.sha256}", make)
+    entry = arena.cache.entry(f"peer build {referee_folder} {build} {run} {places} {upload.sha256}", make)
     folder, log = entry / "files", (entry / "log").read_text()
-    command = tuple(run.split())
+    command, tools = tuple(run.split()), toolchain(None)
     return PeerBot(
         name,
         BotKind.PROGRAM,
         folder=folder,
         command=command,
-        readable=(folder,),
+        readable=(folder, *tools.readable),
+        variables=tuple(tools.environment.items()),
         log=log,
         peer_name=peer_name,
     )

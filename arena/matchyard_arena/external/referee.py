@@ -11,7 +11,7 @@ from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.results import Fact, Fixture, MatchResult, digest_of
 from matchyard.wire.referees import RefereeCommand
 from matchyard_arena.arena import Arena
-from matchyard_arena.bots import Bot
+from matchyard_arena.bots import NO_LIMIT_S, Bot
 from matchyard_arena.progress import Progress, Tick, ticker
 
 MAX_FAILURES_IN_A_ROW: Final = 3
@@ -122,6 +122,10 @@ def ruling_by_scores(scores: Sequence[float], *, negative_is_fault: bool) -> Rul
         for score in scores
     ]
     return Ruling([-score for score in scores], faults, list(scores))
+
+
+def time_limit_s(spec: RefereeCommand, bots: Sequence[Bot]) -> float:
+    return spec.time_limit_s if all(bot.timed for bot in bots) else NO_LIMIT_S
 
 
 def last_words(log: str) -> str:

@@ -18,6 +18,7 @@ from matchyard_arena.sandbox.scratch import MAX_COPIED_NAMES, MAX_SCRATCH_FILES,
 
 ENCLOSURE: Final = Path(__file__).with_name("enclosure.py")
 LOG_NAME: Final = "matchyard-game.json"
+REPLAY_PATH: Final = "{REPLAY_PATH}"  # Where a CG Arena command writes its replay
 SEATS_FOLDER: Final = "seats"
 MAX_SHEBANG_BYTES: Final = 256
 PSYLEAGUE_WORD: Final = re.compile(r"""[^\s"'=;&|<>]*%(?:P(\d)|ALL_PLAYERS)%[^\s"';&|<>]*""")
@@ -89,12 +90,12 @@ class Seating:
             )
 
     def copy_of(self, index: int) -> Path:
-        """With the suffix .1 it holds what a bot has written to stdout, and with .2 to stderr."""
+        """With the suffix .0, .1 or .2, the copy of a bot's stdin, stdout or stderr."""
         return self._scratch / SEATS_FOLDER / str(index)
 
     def command(self, order: Sequence[int], seed: int) -> str:
         """The shell command for one match; `order` gives each seat's index in `bots`."""
-        template = self._spec.command.replace("{SEED}", str(seed))
+        template = self._spec.command.replace("{SEED}", str(seed)).replace(REPLAY_PATH, LOG_NAME)
         if self._spec.style is RefereeStyle.PSYLEAGUE:
             template = template.replace("%DIR%", self._spec.bots_folder)
             line = PSYLEAGUE_WORD.sub(lambda word: self._psyleague_words(word, order), template)
@@ -179,13 +180,19 @@ class Seating:
             home, variables = Path.cwd(), bot.environment
         elif bot.folder and not home.exists():
             show_files(bot.folder, home)
-        readable = bot.readable
-        if isinstance(bot, PeerBot):
-            readable, variables = readable + toolchain(None).readable, toolchain(None).environment | variables
-        paths = (*_system_paths(), *map(str, readable)) if self._enclose else ()
-        copy = str(self.copy_of(index)) if self._copy_output else ""
-        if paths or copy:
-            command = [sys.executable, "-IS", str(ENCLOSURE), copy, *paths, "--", *command]
+        paths = (*_system_paths(), *map(str, bot.readable)) if self._enclose else ()
+        streams = "0" * bot.keeps_input + "21" * self._copy_output
+        if paths or streams:
+            command = [
+                sys.executable,
+                "-IS",
+                str(ENCLOSURE),
+                str(self.copy_of(index)),
+                streams,
+                *paths,
+                "--",
+                *command,
+            ]
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
         _write_script(
             self._scratch / path,

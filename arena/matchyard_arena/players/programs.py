@@ -9,7 +9,7 @@ import numpy as np
 
 from matchyard.games.interface import Fault, Indices, Records, Reply, Setup
 from matchyard.replays import RAW_BYTES
-from matchyard_arena.bots import Bot
+from matchyard_arena.bots import NO_LIMIT_S, Bot
 from matchyard_arena.conversation import Conversation, Failure
 from matchyard_arena.players.core_sharing import CoreSharing
 from matchyard_arena.players.interface import Ledger, MatchRecord, Player
@@ -61,6 +61,8 @@ class Program:
     def __init__(self, setup: Setup, bot: Bot, sandboxes: Sandboxes, record: MatchRecord, seat: int) -> None:
         self._dialogue = setup.dialogue()
         self._limit_s, self._later_limit_s = setup.game.first_reply_ms / 1000, setup.game.reply_ms / 1000
+        if not bot.timed:
+            self._limit_s = self._later_limit_s = NO_LIMIT_S
         self._record, self._transcript = record, record.seats[seat]
         self._stderr = StderrLog(record, seat)
         self._output_bytes = 0
@@ -91,7 +93,7 @@ class Program:
         if self._output_bytes > MAX_MATCH_OUTPUT_BYTES:
             failure = Failure(Fault.INVALID, f"wrote over {MAX_MATCH_OUTPUT_BYTES >> 20} MiB in one match")
         self._transcript.outputs.append(conversation.received.decode(RAW_BYTES))
-        self._stderr.end_turn()
+        self._stderr.end_turn(failed=failure is not None)
         if failure:
             if reply != Reply.INCOMPLETE:  # The reply does not count, so the replay must not hold it.
                 action[:] = np.zeros_like(action)

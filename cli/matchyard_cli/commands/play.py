@@ -1,8 +1,10 @@
 """`matchyard play`: matches on this machine, with no server."""
 
+import shlex
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +18,9 @@ from matchyard_cli.options import (
     Unconfined,
 )
 
+if TYPE_CHECKING:
+    from matchyard.results import MatchResult
+
 app = typer.Typer()
 
 
@@ -25,13 +30,14 @@ def play(
         str,
         typer.Argument(
             metavar="GAME",
-            help="Such as seabed, openspiel:NAME or pettingzoo:MODULE_OR_FILE. Left out with a referee.",
+            help="Such as seabed, openspiel:NAME or pettingzoo:MODULE_OR_FILE. Not with a referee or league.",
         ),
     ],
     bots: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="BOT...", help="One for each seat: a path, builtin:NAME, or cmd:COMMAND (not sandboxed)."
+            metavar="BOT...",
+            help="For each seat: a path, builtin:NAME or, unsandboxed, cmd:COMMAND, gdb:PATH or asan:PATH.",
         ),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="The first seed. By default, a random one.")] = None,
@@ -56,6 +62,13 @@ def play(
         Path | None,
         typer.Option(help="Write the match as a .html page, or in the game's own format, such as .hlt."),
     ] = None,
+    save_input: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write all that each seat read to DIR/seat-N.txt.")
+    ] = None,
+    time_limit: Annotated[bool, typer.Option(help="Whether programs must answer in time.")] = True,
+    league: Annotated[
+        str | None, typer.Option(help="In place of a game: this league's rules. A bot may be an entrant.")
+    ] = None,
     referee: Referee = None,
     config: RefereeConfig = None,
     referee_file: RefereeFiles = None,
@@ -66,41 +79,62 @@ def play(
     from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
     from matchyard_arena.arena import Arena
+    from matchyard_arena.debugging import debugged_bot, is_debugged
     from matchyard_arena.interpreters import python_at
     from matchyard_arena.pool import RefereePool, sensible_jobs
     from matchyard_arena.resolving import resolve_bots
     from matchyard_arena.rulebooks import local_rulebook
     from matchyard_arena.series import series
+    from matchyard_cli.playing.inputs import save_inputs
     from matchyard_cli.playing.replay_files import ReplayFiles
     from matchyard_cli.playing.report import PlayReport
     from matchyard_cli.terminal import progress_bar
 
-    options, names = parse_assignments(option or []), bots or []
-    with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar:
-        external = referee is not None or config is not None
-        if external and replay:
-            raise InvalidInputError("--replay is for built-in games. A league keeps a referee's logs.")
-        names = [game, *names] if external else names
-        rulebook = local_rulebook(
-            arena,
-            None if external else game,
-            options,
-            len(names),
-            referee=referee,
-            config=config,
-            files=referee_file or [],
-        )
+    names_game = referee is None and config is None and league is None
+    names = (bots or []) if names_game else [game, *(bots or [])]
+    if league and (referee or config or option or referee_file):
+        raise InvalidInputError("--league brings its own rules. Leave out the referee and the options.")
+    if save_input and games > 1:
+        raise InvalidInputError("--save-input is for one match. Choose it with --seed.")
+    temperatures = _by_seat(temperature or [], len(names))
+    given = {"league": [league], "referee": [referee], "from": [config], "referee-file": referee_file}
+    given |= {"option": option, "runtime": runtime, "python": [python]}
+    flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or () if value]
+
+    def command(result: "MatchResult") -> str:
+        own = [f"--temperature={temperatures[player]:g}" for player in result.players if temperatures]
+        seated = [*[game] * names_game, *(names[player] for player in result.players)]
+        return shlex.join(["matchyard", "play", *seated, f"--seed={result.seed}", *flags, *own])
+
+    with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar, ExitStack() as stack:
+        if league:
+            from matchyard_cli.playing.leagues import local_league
+
+            local = stack.enter_context(local_league(arena, league))
+            rulebook, located = local.rulebook, local.locate(names)
+        else:
+            options, files, located = parse_assignments(option or []), referee_file or [], names
+            rulebook = local_rulebook(
+                arena,
+                game if names_game else None,
+                options,
+                len(names),
+                referee=referee,
+                config=config,
+                files=files,
+            )
         setup = rulebook.setup
-        fixtures = series(rulebook.seeds, seed, len(names), games, keep_replays=replay is not None)
-        temperatures = _by_seat(temperature or [], len(names))
-        replay_files = None
-        if replay and setup:
-            given = {"runtime": runtime, "python": python and [python], "referee-file": referee_file}
-            flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or ()]
-            replay_files = ReplayFiles(replay, setup, games, [game, *flags], temperatures)
-        report = PlayReport(names, games, as_json=as_json)
+        fixtures = series(rulebook.seeds, seed, len(names), games, keep_replays=bool(replay or save_input))
+        replay_files = ReplayFiles(replay, rulebook, games, command) if replay else None
+        report = PlayReport(names, games, command, as_json=as_json)
         task = bar.add_task("Preparing", total=games)
-        ready = resolve_bots(rulebook.resolve, names, runtime or (), python_at(python) if python else None)
+        ready = resolve_bots(
+            lambda text, own: debugged_bot(arena, text) if is_debugged(text) else rulebook.resolve(text, own),
+            located,
+            runtime or (),
+            python_at(python) if python else None,
+        )
+        ready = [replace(bot, timed=bot.timed and time_limit, keeps_input=bool(save_input)) for bot in ready]
         if temperatures:
             ready = [replace(bot, temperature=own) for bot, own in zip(ready, temperatures, strict=True)]
         bar.update(task, description="Playing")
@@ -110,6 +144,8 @@ def play(
                 report.add(results)
                 if replay_files:
                     replay_files.write(results, names)
+                if save_input:
+                    save_inputs(save_input, results[0], setup)
                 bar.advance(task, len(results))
     report.finish()
 

@@ -1,14 +1,15 @@
 """The replays that `matchyard play` writes."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Final
 
 from matchyard.errors import InvalidInputError
-from matchyard.games.interface import Setup
 from matchyard.replays import Replay, decode_replay, official_replay
 from matchyard.results import MatchResult
+from matchyard_arena.rulebooks import Rulebook
 from matchyard_cli.terminal import remark
 
 PAGE_SUFFIX: Final = ".html"
@@ -18,40 +19,50 @@ class ReplayFiles:
     """Writes one match to the path given, or several to numbered files beside it."""
 
     def __init__(
-        self, path: Path, setup: Setup, games: int, words: Sequence[str], temperatures: Sequence[float]
+        self, path: Path, rulebook: Rulebook, games: int, command: Callable[[MatchResult], str]
     ) -> None:
-        """`words` are the game as it was typed, and the flags that the command needs again."""
-        game, self._setup, self._words, self._temperatures = setup.game, setup, words, temperatures
-        suffixes = [PAGE_SUFFIX, *filter(None, [game.replay_suffix])]
+        """`command` gives what plays a match again."""
+        game = rulebook.setup and rulebook.setup.game
+        suffixes = [PAGE_SUFFIX, *filter(None, [game.replay_suffix if game else ".json"])]
         if path.suffix.lower() not in suffixes:
-            raise InvalidInputError(
-                f"The name of a replay of {game.title} must end in {' or '.join(suffixes)}."
-            )
+            title = game.title if game else "a referee's match"
+            raise InvalidInputError(f"The name of a replay of {title} must end in {' or '.join(suffixes)}.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._path, self._games, self._written = path, games, 0
+        self._path, self._rulebook, self._games, self._command = path, rulebook, games, command
+        self._written = 0
 
     def write(self, results: Sequence[MatchResult], bots: Sequence[str]) -> None:
-        from matchyard.viewer.page import record, write_page
-
         for result in results:
             self._written += 1
             path = (
                 self._path if self._games == 1 else self._path.with_stem(f"{self._path.stem}-{self._written}")
             )
-            replay, names = decode_replay(result.replay or ""), [bots[player] for player in result.players]
-            if not isinstance(replay, Replay):
-                raise InvalidInputError("An external referee's matches cannot be written as replays.")
-            if path.suffix.lower() == PAGE_SUFFIX:
-                write_page(
-                    record(replay, names, self._command(replay, names, result.players), self._setup), path
-                )
-            else:
-                path.write_bytes(official_replay(replay, names))
+            path.write_bytes(self._content(result, [bots[player] for player in result.players]))
         if self._written == self._games:
             remark(f"Wrote {path}" + (f" and {self._games - 1} more" if self._games > 1 else ""))
 
-    def _command(self, replay: Replay, names: Sequence[str], players: Sequence[int]) -> str:
-        game, *flags = self._words
-        flags += [f"--option={name}={value}" for name, value in replay.options.items() if value is not None]
-        flags += [f"--temperature={self._temperatures[player]:g}" for player in players if self._temperatures]
-        return shlex.join(["matchyard", "play", game, *names, f"--seed={replay.seed}", *flags])
+    def _content(self, result: MatchResult, names: Sequence[str]) -> bytes:
+        from matchyard.viewer.page import page_text, record
+        from matchyard.viewer.sdk import record_sdk
+
+        replay, as_page = decode_replay(result.replay or ""), self._path.suffix.lower() == PAGE_SUFFIX
+        if isinstance(replay, Replay):
+            if not as_page:
+                return official_replay(replay, names)
+            recording = record(replay, names, setup=self._rulebook.setup)
+        elif replay.file_text is None:
+            raise InvalidInputError("This referee has left no replay of the match.")
+        elif not as_page:
+            return replay.file_text.encode()
+        else:
+            recording = replace(
+                record_sdk(replay, names, result.faults, result.seed), board={"srcdoc": self._board}
+            )
+        return page_text(replace(recording, command=self._command(result))).encode()
+
+    @cached_property
+    def _board(self) -> str:
+        from matchyard.viewer.sdk import board_page
+
+        assert self._rulebook.referee_folder
+        return board_page(self._rulebook.referee_folder)

@@ -1,21 +1,24 @@
 """What `matchyard play` prints."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
+from matchyard.excerpts import crash_excerpt
 from matchyard.replays import Replay, decode_replay
 from matchyard.results import MatchResult
 from matchyard_arena.series import Tally
 from matchyard_cli.terminal import remark, say, say_table
 
 MAX_LISTED_MATCHES: Final = 20
-SHOWN_STDERR_LINES: Final = 12
 
 
 class PlayReport:
-    def __init__(self, names: Sequence[str], games: int, *, as_json: bool) -> None:
+    def __init__(
+        self, names: Sequence[str], games: int, command: Callable[[MatchResult], str], *, as_json: bool
+    ) -> None:
         self._names, self._games, self._as_json = names, games, as_json
+        self._command = command  # What plays a match again
         self._tallies = [Tally() for _ in names]
         self._scored, self._starved = True, 0
 
@@ -30,6 +33,7 @@ class PlayReport:
             for seat, player in enumerate(result.players):
                 if result.faults[seat] and not self._tallies[player].faults:
                     _explain_fault(self._names[player], result, seat)
+                    remark(f"  To play it again: {self._command(result)}")
                 self._tallies[player].add(result, seat)
 
     def finish(self) -> None:
@@ -81,5 +85,5 @@ def _explain_fault(name: str, result: MatchResult, seat: int) -> None:
     if result.replay:
         replay = decode_replay(result.replay)
         stderr = replay.seats[seat].stderr if isinstance(replay, Replay) else replay.stderr[seat : seat + 1]
-        for line in "".join(stderr).splitlines()[-SHOWN_STDERR_LINES:]:
+        for line in crash_excerpt("".join(stderr)):
             remark(f"  | {line[:300]}")

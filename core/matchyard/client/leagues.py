@@ -7,6 +7,7 @@ from matchyard.errors import ConflictError
 from matchyard.wire.common import StoredFile
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueFork, LeagueView, Standing
 from matchyard.wire.matches import MatchQuery, MatchView
+from matchyard.wire.work import Rules
 
 
 def refuse_if_paused(connection: Connection, league: str, consequence: str) -> None:
@@ -27,6 +28,9 @@ class LeagueCalls(Connection):
 
     def league(self, league: str) -> LeagueView:
         return self.call(LeagueView, "GET", league_path(league))
+
+    def league_rules(self, league: str) -> Rules:
+        return self.call(Rules, "GET", league_path(league, "/rules"))
 
     def leagues(self) -> list[LeagueView]:
         return list(self.each(LeagueView, "/leagues"))

@@ -12,7 +12,7 @@ from typing import Any, Final
 from matchyard.errors import InvalidInputError
 from matchyard.formats import sdk_games
 from matchyard.formats.manifest import read_toml
-from matchyard.formats.referee_files import JAVA_SUFFIXES, MAX_PATH_LENGTH, RefereeFiles
+from matchyard.formats.referee_files import MAX_PATH_LENGTH, RefereeFiles
 from matchyard.validation import validate
 from matchyard.wire.referees import MAX_SEATS, RefereeCommand, RefereeStyle
 
@@ -48,11 +48,10 @@ def read_referee(
         if style is RefereeStyle.BRUTALTESTER and _is_file(folder, command):
             command = shlex.quote(command if "/" in command else f"./{command}")
         settings |= {"command": command, "style": style}
-        if style is RefereeStyle.SDK:
-            own = sdk_games.game_settings(sdk_games.class_path(command), options.get("league_level"))
-            settings |= own or {}
-            if own is None and "league_level" not in options:
-                logging.getLogger(__name__).warning(NO_SDK_CONFIG)
+    if "command" not in settings:
+        raise InvalidInputError(f"{config} leaves it to CG Arena to fetch the referee. Add --referee JAR.")
+    if settings["style"] is RefereeStyle.SDK:
+        settings = _with_game_settings(settings, options.get("league_level") or settings.get("league_level"))
     spec = validate(RefereeCommand, _with_options(settings, options), "The referee")
     require_each_bot_its_own(spec)
 
@@ -61,9 +60,9 @@ def read_referee(
         gathered.add(file.absolute())
     commands = {"command": spec.command, "bot_build": spec.bot_build, "bot_run": spec.bot_run}
     if spec.style is RefereeStyle.SDK:
-        commands["command"] = ":".join(
-            str(gathered.add(part, JAVA_SUFFIXES)) for part in sdk_games.class_path(spec.command)
-        )
+        commands = {key: text and gathered.gather(text) for key, text in commands.items() if key != "command"}
+        parts = sdk_games.class_path(spec.command)
+        commands["command"] = ":".join(str(gathered.add(part.absolute())) for part in parts)
     else:
         gathered.require_program(spec.command)
         commands = {key: text and gathered.gather(text) for key, text in commands.items()}
@@ -74,6 +73,15 @@ def read_referee(
     if seats is not None and not 1 <= seats <= MAX_SEATS:
         raise InvalidInputError(f"The referee is set for {seats} players, and a match has 1 to {MAX_SEATS}.")
     return RefereeSource(spec.model_copy(update=commands), gathered.pack(), seats)
+
+
+def _with_game_settings(settings: dict[str, Any], level: object) -> dict[str, Any]:
+    own = sdk_games.game_settings(sdk_games.class_path(settings["command"]), level)
+    if own is None and level is None:
+        logging.getLogger(__name__).warning(NO_SDK_CONFIG)
+    if not settings.get("bot_run"):  # psyleague says how a bot is built, but only its script starts one.
+        settings = settings | {"bot_build": None}
+    return (own or {}) | settings
 
 
 def require_each_bot_its_own(spec: RefereeCommand) -> None:
@@ -89,7 +97,7 @@ def require_each_bot_its_own(spec: RefereeCommand) -> None:
                     f"cmd_bot_setup, {build!r}, has no {placeholder}, so {effect}. "
                     "Change it there, or pass --option 'bot_build=g++ %SRC%.cpp -o %DIR%/%NAME%'."
                 )
-    if spec.style is RefereeStyle.CGARENA and build and "{DIR}" not in (spec.bot_run or ""):
+    if spec.bot_run and "{DIR}" not in spec.bot_run:
         raise InvalidInputError(f"cmd_run, {spec.bot_run!r}, has no {{DIR}}, so no upload would be played.")
     if spec.style in (RefereeStyle.PSYLEAGUE, RefereeStyle.CGARENA) and _style_of(spec.command) != spec.style:
         example = "%P1% %P2%" if spec.style is RefereeStyle.PSYLEAGUE else "{P1} {P2}"
@@ -157,7 +165,9 @@ def _read_config(path: Path) -> tuple[dict[str, Any], int | None]:
         if "cmd_play_game" in config:
             return _from_psyleague(config), int(config.get("n_players", 2))
         if "workers" in config:
-            return _from_cgarena(config["workers"][0]), int(config.get("game", {}).get("min_players", 2))
+            return _from_cgarena(config["workers"][0], path.parent), int(
+                config.get("game", {}).get("min_players", 2)
+            )
     except KeyError as error:
         raise InvalidInputError(f"{path} does not set {error.args[0]}.") from error
     except (AttributeError, IndexError, TypeError, ValueError) as error:
@@ -176,10 +186,12 @@ def _from_psyleague(config: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _from_cgarena(worker: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "style": RefereeStyle.CGARENA,
-        "command": worker["cmd_play_match"],
-        "bot_build": worker["cmd_build"] or "true",
-        "bot_run": worker["cmd_run"],
-    }
+def _from_cgarena(worker: dict[str, Any], folder: Path) -> dict[str, Any]:
+    referee = worker.get("referee") or {"type": "command", "play_match": worker["cmd_play_match"]}
+    settings = {"bot_build": worker["cmd_build"] or "true", "bot_run": worker["cmd_run"]}
+    if referee["type"] == "command":
+        return settings | {"style": RefereeStyle.CGARENA, "command": referee["play_match"]}
+    if referee["type"] == "codingame_jar":
+        level = {"league_level": referee["league"]} if "league" in referee else {}
+        return settings | level | {"style": RefereeStyle.SDK, "command": str(folder / referee["path"])}
+    return settings  # Such as a repository that CG Arena clones and builds

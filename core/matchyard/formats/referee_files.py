@@ -10,7 +10,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Final
@@ -34,6 +36,10 @@ SCRIPT_SUFFIXES: Final = {".bash", ".cjs", ".js", ".lua", ".mjs", ".pl", ".py", 
 JAVA_SUFFIXES: Final = {".class", ".jar", ".properties"}
 SYSTEM_FOLDERS: Final = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr")
 INTERPRETER: Final = re.compile(r"(python)[\d.]*|(java|node)")
+OLD_MODE: Final = (
+    "This referee is made for brutaltester's old mode (-o), which Matchyard does not speak. "
+    "It needs one that starts the bots itself, from -p1 and -p2."
+)
 OUTSIDE: Final = Path("outside")
 
 
@@ -165,6 +171,17 @@ def program_not_installed(command: str) -> str | None:
             if subprocess.run(lookup, capture_output=True, check=False).returncode:
                 return word
     return None
+
+
+def speaks_old_mode(files: Iterable[Path]) -> bool:
+    """Whether a referee holds the words with which it would have brutaltester run the bots."""
+    for file in filter(Path.is_file, files):
+        contents = [file.read_bytes()]
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as jar:
+            contents = [jar.read(name) for name in jar.namelist() if name.endswith(".class")]
+        if any(b"###Input" in content and b"###Output" in content for content in contents):
+            return True
+    return False
 
 
 def _opening_words(command: str) -> list[str]:

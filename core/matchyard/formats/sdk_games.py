@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from matchyard.errors import InvalidInputError
+from matchyard.formats.referee_files import OLD_MODE, speaks_old_mode
 
 GAME_CLASS: Final = "com/codingame/game/Referee.class"
 ENGINE_CLASS: Final = "com/codingame/gameengine/core/RefereeMain.class"
@@ -22,6 +23,8 @@ def class_path(text: str) -> list[Path]:
         (ENGINE_CLASS, "the SDK itself. Build a jar with its dependencies, or list them: game.jar:core.jar"),
     ):
         if not any(holds(part, needed) for part in parts):
+            if speaks_old_mode(parts):
+                raise InvalidInputError(OLD_MODE)
             raise InvalidInputError(f"{text} lacks {needed}, {remedy}.")
     return parts
 

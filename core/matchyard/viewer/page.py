@@ -16,27 +16,36 @@ from matchyard.replays import Exchange, Replay, simulate
 
 TEMPLATES: Final = Path(__file__).parent / "templates"
 STATIC: Final = Path(__file__).parent / "static"
+# For a frame in which a referee's own viewer runs. PIXI writes code as it runs. Nothing may be fetched.
+BOARD_POLICY: Final = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' data:; style-src 'unsafe-inline' data:; "
+    "img-src data: blob:; font-src data:; connect-src data:; base-uri 'none'; form-action 'none'"
+)
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A re-simulated match."""
+    """A match, frame by frame."""
 
-    game: Game[Any]
+    title: str
+    module: Path  # That draws it
     options: Mapping[str, object]
-    seed: int
+    seed: int | None
     names: Sequence[str]
     frames: Sequence[Mapping[str, Any]]  # After the reset, then after each step
     # By step, then by seat; None where a seat was not asked. Step t leads from frame t to frame t + 1.
     exchanges: Sequence[Sequence[Exchange | None]] = ()
     faults: Sequence[str | None] = ()
     command: str = ""  # Plays the match again
+    # Where a referee's own viewer draws it: the `src` or `srcdoc` of that frame
+    board: Mapping[str, str] | None = None
 
 
 def record(replay: Replay, names: Sequence[str], command: str = "", setup: Setup | None = None) -> Recording:
     playback = simulate(replay, setup)
     return Recording(
-        game=playback.setup.game,
+        title=playback.setup.game.title,
+        module=viewer_module(playback.setup.game),
         options=replay.options,
         seed=replay.seed,
         names=names,
@@ -53,16 +62,22 @@ def write_page(recording: Recording, path: Path) -> None:
 
 def page_text(recording: Recording) -> str:
     """A page that needs no server and no network."""
-    templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("replay.html").render(
+    return render(
+        "replay.html",
+        board_policy=BOARD_POLICY,
         recording=recording,
         nonce=secrets.token_urlsafe(),
         styles=_base64((STATIC / "theme.css").read_bytes() + (STATIC / "viewer.css").read_bytes()),
         shell=_base64((STATIC / "viewer.js").read_bytes()),
-        view=_base64(viewer_module(recording.game).read_bytes()),
+        view=_base64(recording.module.read_bytes()),
         match=_base64(gzip.compress(match_json(recording), compresslevel=3)),
         exchanges=_base64(gzip.compress(orjson.dumps(recording.exchanges), compresslevel=3)),
     )
+
+
+def render(template: str, **values: object) -> str:
+    templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template(template).render(**values)
 
 
 def match_json(recording: Recording) -> bytes:
@@ -72,6 +87,7 @@ def match_json(recording: Recording) -> bytes:
         "names": recording.names,
         "frames": recording.frames,
         "faults": recording.faults,
+        "board": recording.board,
         "lastAsked": [_last_asked(recording, seat) for seat in range(len(recording.names))],
     }
     return orjson.dumps(match, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -2,8 +2,11 @@ from fastapi import APIRouter, status
 from fastapi.responses import PlainTextResponse
 from sqlalchemy import select
 
+from matchyard.errors import ForbiddenError
+from matchyard.wire.accounts import Role
 from matchyard.wire.common import Page
 from matchyard.wire.leagues import LeagueChange, LeagueView
+from matchyard.wire.work import Rules
 from matchyard_server.accounts.dependencies import Admin, Caller, SignedIn
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import find_user, require_owner
@@ -27,6 +30,15 @@ def list_leagues(
 @router.get("/leagues/{league}")
 def show_league(found: VisibleLeague) -> LeagueView:
     return service.league_view(found)
+
+
+@router.get("/leagues/{league}/rules")
+def show_rules(found: VisibleLeague, user: Caller) -> Rules:
+    """All that it takes to play its matches elsewhere. A referee and its files are for admins."""
+    rules = service.rules_of(found)
+    if (rules.referee or rules.game_files) and not (user and user.role == Role.ADMIN):
+        raise ForbiddenError("Only an admin may fetch a league's referee. Name your own copy with --referee.")
+    return rules
 
 
 @router.patch("/leagues/{league}")

@@ -33,15 +33,15 @@ class Command(NamedTuple):
 def match_command(
     db: Session, user: User | None, league: League, match: MatchView, entrants: Sequence[Entrant]
 ) -> Command | None:
-    """None without a game of ours, the seed and the bots."""
-    if league.game is None or match.seed is None or not all(entrant.bot for entrant in entrants):
+    """None without the seed and the bots."""
+    if match.seed is None or not all(entrant.bot for entrant in entrants):
         return None
     files = _files(db, user, entrants)
     if league.seats == 1:  # Each played the seed alone.
         lines = [_play(league, match, [one], files, f"-{one.id}") for one in entrants]
     else:
         lines = [_play(league, match, entrants, files)]
-    environment = [File(league.game.partition(":")[2], None)] if league.game.endswith(".py") else []
+    environment = [File(game.partition(":")[2], None)] if (game := league.game or "").endswith(".py") else []
     return Command("\n".join(lines), [*files.values(), *environment])
 
 
@@ -95,8 +95,10 @@ def _play(
     runtimes = [bot.runtime for bot in bots if bot.runtime]
     for runtime in runtimes if len(set(runtimes)) > 1 else runtimes[:1]:
         words += ["--runtime", f"./{files[runtime].name}"]
+    if league.game is None:  # Not every referee leaves a replay.
+        return shlex.join(["matchyard", "play", "--league", league.name, *words])
     return shlex.join(
-        ["matchyard", "play", str(league.game), *words, "--replay", f"match-{match.id}{suffix}.html"]
+        ["matchyard", "play", league.game, *words, "--replay", f"match-{match.id}{suffix}.html"]
     )
 
 

@@ -12,7 +12,7 @@ from matchyard.results import Fixture
 from matchyard_arena.external.game import ExternalGame
 from matchyard_arena.resolving import resolve_bot
 
-from tests.arena.external.toys import play
+from tests.arena.external.toys import play, results_of
 from tests.support import need_program, run_matchyard
 
 
@@ -312,3 +312,31 @@ def test_the_digest_and_stderr_are_taken_from_the_bots_where_the_referee_tells_n
 
     assert first.digest == second.digest != other.digest
     assert "depth = 4" in decode_replay(first.replay).stderr[1]
+
+
+def test_a_cgarena_referee_table_plays_and_its_replay_is_kept(folder, arena):
+    (folder / "run.sh").write_text('exec sh "$1/source.txt"')
+    (folder / "play.sh").write_text('echo "{}" > "$1"; shift; exec python3 arena.py "$@"')
+    (folder / "cgarena_config.toml").write_text(
+        '[[workers]]\ncmd_build = ""\ncmd_run = "sh run.sh {DIR}"\n[workers.referee]\ntype = "command"\n'
+        'play_match = "sh play.sh {REPLAY_PATH} {SEED} {PLAYERS}"\nwatch_replay = "false"\n'
+    )
+
+    [result] = results_of(arena, folder, None, ["low.sh", "high.sh"], [1], config=folder)
+
+    assert (result.ranks, result.faults) == ([2, 1], [None, None])
+    assert decode_replay(result.replay).file_text == "{}\n"
+
+
+def test_a_referee_for_brutaltesters_old_mode_is_named_as_such(folder, arena):
+    (folder / "old.sh").write_text('read start || exit 1; echo "###Input 0"; echo "###Output 0 1"')
+
+    _, [failure] = attempt(arena, "sh old.sh", ["low.sh", "high.sh"], [1])
+
+    assert "old mode" in str(failure)
+
+
+def test_each_seats_input_is_saved_though_the_referee_starts_the_bots(folder):
+    play(folder, "--referee", "python3 brutal.py", "echo.sh", "echo.sh", "--seed=9", "--save-input=read")
+
+    assert [file.read_text() for file in (folder / "read").iterdir()] == ["9\n", "9\n"]

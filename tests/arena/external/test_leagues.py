@@ -22,7 +22,7 @@ def test_a_league_is_rated_by_its_referee_and_again_after_the_rules_change(yard,
     yard.run("league", "fork", "highest", "lowest", "--referee", "python3 brutal.py")
 
     assert names(yard, "highest") == names(yard, "highest", "--where", "size=16") == ["high", "low"]
-    wait_until(lambda: yard.client.league("lowest").matches >= 4)
+    wait_until(lambda: yard.client.league("lowest").matches >= 2)  # These bots have only one round to play.
     assert names(yard, "lowest") == ["low", "high"]
 
 
@@ -51,3 +51,14 @@ def test_a_referee_that_is_given_no_seed_is_not_said_to_ignore_it(yard, folder):
     (notice,) = yard.client.league("seedless").notices
 
     assert "has no {SEED}" in notice
+
+
+def test_a_benched_bots_log_has_its_stderr_though_the_referee_keeps_none(yard, folder):
+    (folder / "broken.sh").write_text("echo 'no such move' >&2; exit 1")
+    yard.run("league", "create", "quiet", "--referee", "python3 arena.py {SEED} {PLAYERS}", *FEW_GAMES)
+    for bot in ("echo.sh", "broken.sh"):
+        yard.run("submit", bot, "--league", "quiet")
+
+    wait_until(lambda: yard.client.entrant("quiet", "broken").status == "benched")
+
+    assert "no such move" in yard.client.entrant_log(yard.client.entrant("quiet", "broken").id)

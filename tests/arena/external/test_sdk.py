@@ -107,3 +107,16 @@ def test_seats_and_the_last_level_come_from_the_games_config(folder, arena, tmp_
     assert [read_referee(jar, None, options).seats for options in ({}, {"league_level": "1"})] == [3, 2]
     with pytest.raises(InvalidInputError, match="for 3 bots, not 2"):
         results_of(arena, folder, jar, ["low.sh"] * 2, [1])
+
+
+def test_a_cgarena_config_may_name_the_jar_or_leave_it_to_the_command_line(folder, arena):
+    config = folder / "cgarena_config.toml"
+    opening = '[[workers]]\ncmd_build = ""\ncmd_run = "sh {DIR}/source.txt"\n[workers.referee]\n'
+    config.write_text(opening + 'type = "codingame_jar"\npath = "game.jar"\nleague = 3')
+
+    [result] = results_of(arena, folder, None, ["low.sh", "high.sh"], [1], config=config, bonus="10")
+
+    assert result.scores == [31, 32]
+    config.write_text(opening + 'type = "managed_codingame"')
+    with pytest.raises(InvalidInputError, match="Add --referee JAR"):
+        read_referee(None, config, {})

@@ -10,6 +10,7 @@ from matchyard.results import Fixture
 from matchyard_arena.external.game import ExternalGame
 from matchyard_arena.resolving import resolve_bot
 
+from tests.arena.bots import write_files
 from tests.support import need_program, run_matchyard
 
 RULES = """
@@ -82,7 +83,10 @@ public class RefereeMain {
         bonus += Integer.parseInt(parameters.getProperty("bonus", "0")) * Integer.getInteger("league.level");
         for (int seat = 0; seat < seats; seat++) {
             block(scanner);
-            out.printf("[[VIEW] 0]%n[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", says);
+            String view = "KEY_FRAME 0%n{'global': {}, 'frame': {'board': 'empty'}}";
+            view = seat == 0 ? view : "INTERMEDIATE_FRAME 1%n";
+            out.printf("[[VIEW] 2]%n" + view.replace("'", "\\"") + "%n");
+            out.printf("[[MONITORING] 0]%n[[NEXT_PLAYER_INPUT] 1]%n%s%n", says);
             out.printf("[[NEXT_PLAYER_INFO] 3]%n%d%n1%n1000%n", seat);
             List<String> reply = block(scanner);
             int score = -1, line = parameters.containsKey("scores_time") ? 0 : 1;
@@ -93,7 +97,8 @@ public class RefereeMain {
             }
             scores.append(seat + " " + score + "\\n");
         }
-        out.printf("[[VIEW] 0]%n[[SCORES] %d]%n%s", seats, scores);
+        out.printf("[[VIEW] 2]%nKEY_FRAME 2%n{\\"board\\": \\"full\\"}%n[[SUMMARY] 1]%n$0 has spoken%n");
+        out.printf("[[SCORES] %d]%n%s", seats, scores);
         scanner.close();
     }
 
@@ -107,6 +112,39 @@ public class RefereeMain {
 }
 """
 SDK_GAME = "package com.codingame.game; public class Referee { public static int matchesBefore; }"
+# As much of the SDK's viewer as its host calls. It tells what it was given, and what it could reach.
+SDK_VIEW = {
+    "view/lib/pixi6.js": "var PIXI = 'loaded';",
+    "view/config.js": "export const title = 'Highest';",
+    "view/demo.js": "export const demo = 'https://avatars.invalid/';",
+    "view/assets/logo.svg": '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>',
+    "view/core/Drawer.js": """
+        import { assets } from '../assets.js'
+        import * as config from "../config.js"
+        import { demo } from '../demo.js'
+        export class Drawer {
+          static requirements = { PIXI: 'PIXI6' }
+          static playerColors = ['#ff0000', '#0000ff']
+          init (canvas) {
+            $(canvas).off('mousemove')
+            this.logo = Object.assign(new Image(), { src: assets.images['logo.svg'] })
+          }
+          isReady () { return this.logo.naturalWidth > 0 }
+          initFrames (frames, agents) { Object.assign(this, { frames, agents }) }
+          async update (turn) {
+            const reaches = async (act) => { try { await act(); return true } catch { return false } }
+            const reached = [
+              await reaches(() => parent.document.title), await reaches(() => document.cookie),
+              await reaches(() => fetch('/api/v1/me', { mode: 'no-cors' }))
+            ]
+            const names = this.agents.map((agent) => agent.name)
+            document.body.dataset.drawn = JSON.stringify(
+              [config.title, PIXI, demo, names, this.frames[turn][1].includes('full'), reached]
+            )
+          }
+        }
+    """,
+}
 
 
 def furnish(folder):
@@ -131,7 +169,7 @@ def build_sdk_game(folder):
     subprocess.run(
         [need_program("javac"), "-d", "out", "RefereeMain.java", "Referee.java"], cwd=folder, check=True
     )
-    (folder / "out" / "cards.txt").touch()
+    write_files(folder / "out", {"cards.txt": "", **SDK_VIEW})
     subprocess.run([need_program("jar"), "cf", "game.jar", "-C", "out", "."], cwd=folder, check=True)
 
 
@@ -140,10 +178,10 @@ def play(folder, *arguments):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def results_of(arena, folder, command, bots, seeds, **options):
+def results_of(arena, folder, command, bots, seeds, config=None, **options):
     """As `play`, in this process, and with all of each result."""
     with chdir(folder):
-        source = read_referee(command, None, options)
+        source = read_referee(command, config, options)
         game = ExternalGame.from_archive(arena, source.spec, source.archive)
         ready = [resolve_bot(bot, None, partial(game.prepare, arena)) for bot in bots]
     with closing(game.referee(arena)) as referee:

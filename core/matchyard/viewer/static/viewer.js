@@ -9,7 +9,7 @@ const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 /** `loadExchanges(step)` promises what each seat read and wrote on the way from frame `step` to the next. */
 export function mountViewer(root, recorded, createView, loadExchanges) {
   const part = (name) => root.querySelector(`[data-part="${name}"]`);
-  const view = createView({ frames: recorded.frames, options: recorded.options, seats: recorded.names.length });
+  const view = createView({ ...recorded, seats: recorded.names.length });
   // Steps before the game's first turn, such as an exchange of names, are not counted as turns.
   const opening = view.openingSteps ?? 0;
   const frameOf = (turn) => Math.min(turn + opening, recorded.frames.length - 1);
@@ -135,6 +135,8 @@ export function mountViewer(root, recorded, createView, loadExchanges) {
     part("seat").append(...match.names.map((name, index) => new Option(`${index + 1} ${name}`, index)));
     part("seat").parentElement.hidden = part("seat-keys").hidden = false;
   }
+  part("chart").parentElement.hidden = Boolean(view.finalScoresOnly);
+  if (view.note) part("chart").parentElement.after(view.note);
   part("scrub").max = last;
   part("scrub").addEventListener("input", (event) => seek(event.target.valueAsNumber));
   part("seat").addEventListener("change", () => animation === null && seek(position));
@@ -160,6 +162,7 @@ function createBoard(canvas, view, names, caption) {
     scene.dark = darkScheme.matches;
     scene.colors = names.map((_, seat) => style.getPropertyValue(`--seat-${seat % SEAT_COLORS}`).trim());
     canvas.style.width = `${scene.width}px`;
+    if (view.element) Object.assign(view.element, { width: scene.width, height: scene.height });
     canvas.width = Math.round(scene.width * devicePixelRatio);
     canvas.height = Math.round(scene.height * devicePixelRatio);
   }
@@ -183,6 +186,7 @@ function createBoard(canvas, view, names, caption) {
   canvas.addEventListener("pointerleave", () => describe(null));
   window.addEventListener("resize", refit);
   darkScheme.addEventListener("change", refit);
+  if (view.element) canvas.after(view.element); // It shows the match in the canvas's place.
   describe(null);
   caption.style.minHeight = `${caption.offsetHeight}px`; // The controls must not move under the pointer.
   fit();

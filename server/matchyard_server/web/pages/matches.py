@@ -5,13 +5,13 @@ from urllib.parse import quote
 
 import orjson
 from fastapi import BackgroundTasks, Query, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import ConfigDict
 
 from matchyard.errors import NotFoundError
 from matchyard.games.registry import find_game, library_of, rules_versions
 from matchyard.replays import ExternalReplay, decode_replay, official_replay
-from matchyard.viewer.page import viewer_module
+from matchyard.viewer.page import BOARD_POLICY, viewer_module
 from matchyard.wire.matches import MatchQuery, MatchView
 from matchyard_server.dependencies import Cursor, PathId
 from matchyard_server.entrants.models import Entrant
@@ -20,7 +20,7 @@ from matchyard_server.matches import queries
 from matchyard_server.matches.reruns import Reruns, rerun
 from matchyard_server.scheduling.jobs import open_jobs
 from matchyard_server.web.commands import match_command
-from matchyard_server.web.recordings import Simulations, single_file
+from matchyard_server.web.recordings import Simulations, is_drawn_by_referee, single_file
 from matchyard_server.web.visits import Visit, Visiting, page_router, see_other
 
 MATCHES_A_PAGE: Final = 25
@@ -71,6 +71,7 @@ def match_page(match_id: PathId, visit: Visiting) -> Response:
         readable=_readable(visit, match),
         command=match_command(db, visit.user, league, match, entrants),
         logs=decode_replay(queries.replay_for(db, match, visit.user)) if has_logs else None,
+        drawn=is_drawn_by_referee(db, match) if has_logs else match.has_replay,
         suffix=league.game and find_game(league.game).replay_suffix,
         can_rerun=match.seed is not None and all(entrant.bot for entrant in entrants),
         replaying=replaying and not match.has_replay,
@@ -105,7 +106,13 @@ def exchanges(match_id: PathId, step: PathId, visit: Visiting) -> Response:
 def replay_page(match_id: PathId, visit: Visiting) -> Response:
     match = queries.get_match(visit.db, match_id, visit.user)
     command = match_command(visit.db, visit.user, visit.league(match.league), match, _entrants(visit, match))
-    page = single_file(visit.server, match, _readable(visit, match), command.text if command else "")
+    page = single_file(
+        visit.server,
+        visit.league(match.league),
+        match,
+        _readable(visit, match),
+        command.text if command else "",
+    )
     return _attachment(f"match-{match_id}.html", page.encode())
 
 
@@ -121,6 +128,14 @@ def replay_file(match_id: PathId, visit: Visiting) -> Response:
     else:
         raise NotFoundError(f"Match {match_id} has no replay file that you may read.")
     return _attachment(name, content)
+
+
+@router.get("/leagues/{name}/board")
+def board(name: str, visit: Visiting) -> Response:
+    """A referee's own scripts. Even opened by itself, the page has no origin, and so no user's cookie."""
+    policy = f"sandbox allow-scripts; {BOARD_POLICY}; frame-ancestors 'self'"
+    page = visit.server.part(Simulations).board(visit.league(name))
+    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
 @router.get("/games/{game}/viewer.js")

@@ -1,0 +1,68 @@
+"""Plays on this machine under a league's rules, with its entrants."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+from matchyard.client import Client
+from matchyard.errors import InvalidInputError, NotFoundError
+from matchyard.wire.bots import Artifact
+from matchyard_arena.archives import plain_name
+from matchyard_arena.arena import Arena
+from matchyard_arena.debugging import is_debugged
+from matchyard_arena.resolving import COMMAND_PREFIX, WEIGHTS_PREFIX
+from matchyard_arena.rulebooks import Rulebook, Rulebooks
+from matchyard_bots.registry import PREFIX as BUILTIN_PREFIX
+
+PREFIXES: Final = (BUILTIN_PREFIX, COMMAND_PREFIX, WEIGHTS_PREFIX)
+
+
+@dataclass(frozen=True)
+class LocalLeague:
+    client: Client
+    name: str
+    rulebook: Rulebook
+    seats: int
+    folder: Path  # For downloads
+
+    def locate(self, texts: Sequence[str]) -> list[str]:
+        """The bots as `play` takes them. What names nothing on this machine is an entrant, and is fetched."""
+        if len(texts) != self.seats:
+            raise InvalidInputError(f"A match of {self.name} has {self.seats} bots, not {len(texts)}.")
+        return list(map(self._locate, texts))
+
+    def _locate(self, text: str) -> str:
+        if text.startswith(PREFIXES) or is_debugged(text) or Path(text).exists():
+            return text
+        try:
+            return self.fetch(text)
+        except NotFoundError as error:
+            raise NotFoundError(f"{error} Nor is there a file of that name.") from error
+
+    def fetch(self, name: str) -> str:
+        entrant = self.client.entrant(self.name, name)
+        if entrant.builtin:
+            return entrant.builtin
+        if not entrant.filename:
+            raise InvalidInputError(f"{name} was imported with its results alone, so it cannot play.")
+        target = self.folder / str(entrant.id) / plain_name(entrant.filename)
+        return str(self.client.download_entrant(entrant.id, target))
+
+
+@contextmanager
+def local_league(arena: Arena, name: str) -> Iterator[LocalLeague]:
+    with Client() as client, TemporaryDirectory() as folder:
+        rules = client.league_rules(name)
+
+        def fetch(artifact: Artifact) -> Path:
+            return client.download_artifact(artifact.sha256, Path(folder, artifact.sha256))
+
+        yield LocalLeague(client, name, Rulebooks(arena, fetch).open(rules), rules.seats or 2, Path(folder))
+
+
+def play_command(league: str, bots: Sequence[str], seed: int) -> str:
+    return shlex.join(["matchyard", "play", "--league", league, *bots, f"--seed={seed}"])
