@@ -7,7 +7,9 @@ import pytest
 from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.work import Cause, Failure
 
-from tests.server.web.conftest import expect
+from tests.server.conftest import sqlite_only
+from tests.server.test_guard_attacks import ANNEALED, attacker, finish, no_rests, start  # noqa: F401
+from tests.server.web.conftest import PHONE, expect
 from tests.server.web.scenes import games, import_scene
 
 LONG = "a-long-experiment-name-with-lr-0.0003"
@@ -41,6 +43,31 @@ def test_the_verdict_the_pick_and_the_table_are_on_the_first_screen(page, traini
         expect(page.locator(first)).to_be_in_viewport(ratio=0.99)
 
 
+@sqlite_only
+def test_an_open_runs_page_comes_to_show_the_attack_and_leads_to_a_match_that_shows_the_weakness(
+    site, open_page
+):
+    league, _ = start(site)
+    page = open_page(site.url)
+    page.goto(f"/leagues/{league}/run?name=ppo")
+
+    finish(site, league, attacker(site, ANNEALED))
+
+    expect(page.locator("#verdict")).to_contain_text("Go back to step 300")
+    expect(page.locator(".pick")).to_have_text("ppo@300")
+    expect(page.locator("#pick tbody tr").first).to_contain_text("36%")
+    plot = page.locator("#exploiters + .plot")
+    expect(plot.locator(".point")).to_have_count(len(ANNEALED))
+    assert plot.evaluate("plot => plot.data.at(-1).y") == list(ANNEALED.values())
+    expect(plot).to_be_in_viewport()
+    page.set_viewport_size(PHONE)
+    assert needs_no_sideways_scrolling(page.locator("#pick table"))
+    page.locator("#exploiters").get_by_role("link").first.click()
+    expect(page.locator("h1")).to_contain_text(re.compile("ppo@[78]00"))
+    page.locator("h1 a").first.click()
+    expect(page.locator("h1 .badge")).to_have_text("exploiter")
+
+
 def test_a_checkpoint_that_cannot_play_stays_flagged_after_later_uploads(page, shared_site, own_name):
     league, worker = shared_site.league(own_name, settings={"placed_elo": 300}), shared_site.worker()
 
@@ -62,7 +89,7 @@ def test_a_checkpoint_that_cannot_play_stays_flagged_after_later_uploads(page, s
     expect(page.locator("#verdicts")).to_contain_text("ppo@2 (failed), ppo@1 (benched)")
     page.goto(f"/leagues/{league}/run?name=ppo")
     expect(page.locator("#summary .notice.bad")).to_contain_text(["does not compile", "faulted in all"])
-    expect(page.locator("#pick")).not_to_contain_text("yet")
+    expect(page.locator("#pick")).to_contain_text("There is none")
     for link in (page.url, f"{shared_site.url}/entrants/{failed.id}"):
         assert "does not compile" not in shared_site.http_as().get(link).raise_for_status().text
 
