@@ -4,6 +4,8 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from matchyard.formats.bundles import bundle
 from matchyard.formats.packed import packed_source
@@ -12,6 +14,7 @@ from matchyard.networks.graph import read_model
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import series
 from matchyard_training.packing.files import pack_file
+from matchyard_training.packing.operations import convolve
 from matchyard_training.packing.quantising import quantise
 from matchyard_training.packing.translating import translate
 
@@ -90,3 +93,21 @@ def test_the_usual_layers_translate_to_what_torch_computes(tmp_path):
     np.testing.assert_allclose(
         scope["network"](fish[:1].numpy())["out"], network(fish[:1]).detach(), atol=0.01
     )
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(
+    st.lists(
+        st.tuples(st.integers(3, 6), st.integers(1, 3), st.integers(0, 2), st.integers(1, 3)),
+        min_size=1,
+        max_size=2,
+    )
+)
+def test_a_convolution_of_any_size_padding_and_stride_is_torchs(axes):
+    sizes, kernel, pads, strides = zip(*axes, strict=True)
+    layer = (nn.Conv1d, nn.Conv2d)[len(axes) - 1](2, 3, kernel, strides, pads).requires_grad_(False)
+    values = torch.rand(1, 2, *sizes)
+
+    ours = convolve(values.numpy(), pads * 2, strides, layer.weight.numpy(), layer.bias.numpy())
+
+    np.testing.assert_allclose(ours, layer(values), atol=1e-5)
