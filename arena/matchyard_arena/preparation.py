@@ -20,7 +20,7 @@ from matchyard_arena.bots import SHELL, WEIGHTS_VARIABLE, Bot
 from matchyard_arena.builds import build_folder, build_upload
 from matchyard_arena.cache import BotCache
 from matchyard_arena.interpreters import interpreter
-from matchyard_arena.languages import Toolchain, load_languages, toolchain
+from matchyard_arena.languages import load_languages, toolchain
 from matchyard_arena.recipes import LOCAL_VALUES, Recipe, fill
 from matchyard_arena.sandbox.client import Sandbox
 from matchyard_arena.weights import network_file, network_settings
@@ -75,7 +75,9 @@ def _from_recipe(
     name: str, folder: Path, recipe: Recipe, weights: Path | None, python: str | None, log: str
 ) -> Bot:
     found = interpreter(python, ["numpy"] if recipe.policy else [])
-    tools = (found.tools if python else Toolchain()) + toolchain(recipe.language)
+    tools = toolchain(recipe.language)
+    if python:
+        tools = found.tools if recipe.language == "python" else found.tools + tools
     readable, variables = (
         [folder, *tools.readable, *[CPU_INFO] * bool(weights or recipe.policy)],
         tools.environment,

@@ -13,6 +13,7 @@ if __name__ == "__main__":
     user_site, host = sys.argv.pop(1), sys.argv.pop(1)
     if user_site:
         site.addsitedir(user_site)
-    package = sys.modules["matchyard_arena"] = ModuleType("matchyard_arena")
-    package.__path__ = [str(Path(__file__).parents[1])]
+    for name, folders in (("matchyard_arena", []), ("matchyard_arena.hosts", [str(Path(__file__).parent)])):
+        sys.modules[name] = ModuleType(name)
+        sys.modules[name].__path__ = folders
     runpy.run_module(host, run_name="__main__", alter_sys=True)

@@ -4,10 +4,13 @@ import inspect
 import io
 import math
 import mmap
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Final, TypeAlias
 
 import torch
@@ -64,7 +67,7 @@ class TorchNetwork:
     def _export(self, shared: mmap.mmap) -> dict[str, Any]:
         """Leaves the model in shared memory, or says why there is none."""
         model, inputs = io.BytesIO(), _trial_inputs(self._inputs)
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, _without_onnx_package():
             warnings.simplefilter("always")
             try:
                 network = self._logits
@@ -91,6 +94,19 @@ class TorchNetwork:
                 return {"reason": f"line {warning.lineno} of {file.name} takes a value out of a tensor"}
         shared[: model.tell()] = model.getbuffer()
         return {"size": model.tell()}
+
+
+@contextmanager
+def _without_onnx_package() -> Iterator[None]:
+    """A trainer's environment may lack it, and the exporter uses it only to look for custom operations."""
+    empty = SimpleNamespace(graph=SimpleNamespace(node=[]))
+    stand_in: Any = SimpleNamespace(load_model_from_string=lambda _: empty)
+    sys.modules.setdefault("onnx", stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules["onnx"] is stand_in:
+            del sys.modules["onnx"]
 
 
 class _JoinedMasks(nn.Module):
