@@ -54,7 +54,8 @@ class TorchNetwork:
             return self._export(shared)
         tensors = tensors_in(shared, self._shapes, request["rows"])
         inputs = (torch.tensor(tensors[name]) for name in self._inputs)
-        with torch.jit.optimized_execution(False):  # TorchScript would pause to optimise, in mid-match.
+        # TorchScript would pause to optimise, in mid-match.
+        with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             outputs = self._logits(*inputs)
         for name, logits in zip(self._outputs, outputs, strict=True):
             if logits.shape != tensors[name].shape:
