@@ -28,7 +28,7 @@ from matchyard_server.guard.watch import keep_strengths, keep_watch
 from matchyard_server.histories import routes as histories
 from matchyard_server.ladder import routes as ladder
 from matchyard_server.ladder.challenges import Challenges
-from matchyard_server.ladder.queueing import BacklogBuilds
+from matchyard_server.ladder.queueing import AwaitedBuilds, BacklogBuilds
 from matchyard_server.ladder.source import Ladder
 from matchyard_server.ladder.statuses import rate_league
 from matchyard_server.leaderboard import routes as leaderboard
@@ -82,6 +82,7 @@ JOB_SOURCES: Final = (
     Playoffs(),
     Reruns(),
     Challenges(),
+    AwaitedBuilds(),
     Ladder(),
     BacklogBuilds(),
     Attacks(),

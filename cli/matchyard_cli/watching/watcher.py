@@ -25,6 +25,7 @@ Connect: TypeAlias = Callable[[], AbstractContextManager[Client]]
 TICK_S: Final = 0.25
 TICKS_BETWEEN_TRIES: Final = 4  # While the server is down
 IDLE_S: Final = 3.0  # Between looks when nothing is known to change: network folders report nothing.
+NEWEST_FIRST_S: Final = 10.0  # For the newest to be placed, before a backlog is built
 REVIEW_S: Final = 20.0
 SERVER_SHARE: Final = 0.05  # Of the time that may go into asking how the run does
 
@@ -140,6 +141,7 @@ class Watcher:
 
     def _wait_for_builds(self, client: Client) -> str | None:
         """Returns why some cannot be built now, if so."""
+        hurry_at = time.monotonic() + NEWEST_FIRST_S
         while True:
             self._follow_up(client)
             if not (building := self._uploader.newest(Status.BUILDING)):
@@ -147,6 +149,9 @@ class Watcher:
             progress = client.progress(self._league, building[0].id)
             if progress.entrant.status == Status.BUILDING and (progress.blocked or progress.waiting_for):
                 return progress.blocked or f"They wait for {progress.waiting_for}."
+            newest = self._uploader.entrants[max(self._uploader.entrants)][-1]
+            if newest.status not in (Status.BUILDING, Status.PLACING) or time.monotonic() > hurry_at:
+                client.hurry_builds(self._league, self._run)
             time.sleep(min(max(self._follow_up_at - time.monotonic(), 0), IDLE_S))
 
     def _raise_shortfall(self, held_up: str | None) -> None:

@@ -12,3 +12,7 @@ class RunCalls(Connection):
     def runs(self, league: str) -> list[RunRecord]:
         """By name."""
         return self.call(list[RunRecord], "GET", league_path(league, "/runs"))
+
+    def hurry_builds(self, league: str, run: str) -> None:
+        """For a minute, have the run's older checkpoints built before the ladder is ready for them."""
+        self.send("POST", league_path(league, "/runs/builds"), params={"run": run}, repeatable=True)

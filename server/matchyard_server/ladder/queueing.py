@@ -12,6 +12,7 @@ from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard_server.context import Server
 from matchyard_server.ratings.fitting import Snapshots
 from matchyard_server.ratings.snapshot import Entry, Snapshot
+from matchyard_server.runs.awaited import AwaitedRuns
 from matchyard_server.scheduling.orders import Priority, in_turn
 from matchyard_server.scheduling.shares import Shares
 from matchyard_server.uploads.builds import OLDER_CHECKPOINTS, Builds, Unbuilt, read_unbuilt
@@ -77,6 +78,16 @@ def _run_order(snapshot: Snapshot, waiting: Sequence[Entry], served: Collection[
     return [waiting[index] for index in (*chosen, *rest)]
 
 
+class AwaitedBuilds(Builds):
+    """Of the older checkpoints of a run whose owner waits to hear that all of them build."""
+
+    kind = "awaited build"
+    priority = Priority.LADDER
+
+    def waiting(self, server: Server, db: Session) -> Iterator[Unbuilt]:
+        return iter(read_unbuilt(db, OLDER_CHECKPOINTS.where(server.part(AwaitedRuns).condition())))
+
+
 class BacklogBuilds(Builds):
     """Were they all built first, a folder of 600 would keep the newest from its verdict for a minute."""
 
@@ -85,7 +96,8 @@ class BacklogBuilds(Builds):
     fair = patient = True
 
     def waiting(self, server: Server, db: Session) -> Iterator[Unbuilt]:
-        unbuilt = {one.id: one for one in read_unbuilt(db, OLDER_CHECKPOINTS)}
+        query = OLDER_CHECKPOINTS.where(~server.part(AwaitedRuns).condition())
+        unbuilt = {one.id: one for one in read_unbuilt(db, query)}
         snapshots, shares = server.part(Snapshots).latest, server.part(Shares)
         lanes = [
             (owner_id, filter(None, map(unbuilt.get, entrants)))

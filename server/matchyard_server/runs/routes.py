@@ -1,4 +1,4 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, status
 
 from matchyard.wire.runs import RunDraft, RunRecord
 from matchyard_server.accounts.dependencies import Caller, SignedIn
@@ -19,3 +19,10 @@ def describe_run(draft: RunDraft, server: App, user: SignedIn, found: VisibleLea
     """Record a run's hyperparameters, its parent, or what it trains against."""
     with server.writing() as db:
         return service.describe_run(server, db, found, user, draft)
+
+
+@router.post("/builds", status_code=status.HTTP_202_ACCEPTED)
+def await_builds(run: str, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    """For a minute, build the run's older checkpoints without waiting until the ladder is ready for them."""
+    with server.writing() as db:
+        service.await_builds(server, db, found, user, run)

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from matchyard.errors import InvalidInputError, TooLargeError
+from matchyard.errors import InvalidInputError, NotFoundError, TooLargeError
 from matchyard.wire.runs import RunDraft, RunRecord
 from matchyard_bots.registry import PREFIX, format_builtin, parse_builtin
 from matchyard_server.accounts.models import User
@@ -18,7 +18,9 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import find_entrant, split_checkpoint_name
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
+from matchyard_server.runs.awaited import AwaitedRuns
 from matchyard_server.runs.models import RunDetails
+from matchyard_server.scheduling.scheduler import wake_scheduler
 
 RunKey: TypeAlias = tuple[int | None, str]  # Its owner's id, and its name
 
@@ -52,6 +54,14 @@ def describe_run(server: Server, db: Session, league: League, user: User, draft:
             f"A user may describe {MOST_OF_EACH:,} runs, each with as many hyperparameters and opponents."
         )
     return next(one for one in list_runs(db, league, user) if one.name == draft.name)
+
+
+def await_builds(server: Server, db: Session, league: League, user: User, run: str) -> None:
+    if (first := _first_checkpoint(db, league, run)) is None:
+        raise NotFoundError(f"The league {league.name} has no run named {run!r}.")
+    require_owner(user, first.owner_id, f"the run {run}")
+    server.part(AwaitedRuns).add(league.id, run)
+    wake_scheduler(server, db)
 
 
 def list_runs(db: Session, league: League, user: User | None) -> list[RunRecord]:
