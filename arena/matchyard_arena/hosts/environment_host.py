@@ -2,16 +2,19 @@
 
 import dataclasses
 import faulthandler
+import gc
 import mmap
 import signal
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
 from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.libraries.environment import Environment, Source
 from matchyard.games.libraries.episodes import LocalEpisodes, guarded
 from matchyard.games.libraries.survey import survey
 from matchyard_arena.hosts.channel import serve
+
+OBJECTS_BETWEEN_COLLECTIONS: Final = 50_000  # Each step makes thousands of lists, and no cycles.
 
 
 class EnvironmentHost:
@@ -49,6 +52,7 @@ class EnvironmentHost:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     faulthandler.enable()
     faulthandler.register(signal.SIGALRM, chain=True)  # It prints where the environment hangs.
     serve(EnvironmentHost().handle)

@@ -94,6 +94,7 @@ class Environment(ABC):
     competitive: bool | None = None
     amounts: bool = False  # Random play may still find that it has them.
     searchable: bool = False  # Whether it has `search`
+    most_episodes: int = 256  # At once
     slow: bool = False  # Whether even a short episode takes a good part of a second
     reseeds: bool = False  # Set for one that draws from Python's or NumPy's global generator
     filming: bool = False  # Set before a reset, if that episode will be rendered

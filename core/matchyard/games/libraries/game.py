@@ -22,9 +22,8 @@ from matchyard.games.libraries.survey import Survey, survey
 from matchyard.validation import Settings, validate
 
 OWN_PREFIX: Final = "match."  # No parameter of a library has a dot in its name.
-BATCH_BYTES: Final = 2 << 20  # Of its views, so that they stay in the CPU's cache
-BATCH_SIZES: Final = (16, 1024)
-SLOW_BATCH_SIZE: Final = 4
+BATCH_BYTES: Final = 4 << 20  # Of one seat's views
+SMALLEST_BATCH: Final = 32
 VERSION_BASE: Final = 1000
 
 
@@ -54,7 +53,6 @@ class LibraryGame(Game[LibraryOptions]):
     action_dtype = np.dtype([(ACTION, np.int32)])
     behaviour_names = ("action_spread",)
     default_seats = 2
-    batch_size = BATCH_SIZES[1]
     viewer = Path(__file__).with_name("viewer.js")
     survey: Survey
 
@@ -153,8 +151,9 @@ class LibraryGame(Game[LibraryOptions]):
         self.seat_counts, self.default_seats = (layout.seats,), layout.seats
         self.view_dtype = layout.view_dtype
         self.contract = None if layout.shape is None else choice_contract(layout.shape, layout.actions)
-        self.batch_size = int(np.clip(BATCH_BYTES // self.view_dtype.itemsize, *BATCH_SIZES))
-        self.batch_size = SLOW_BATCH_SIZE if survey.slow else self.batch_size
+        self.batch_size = min(
+            max(BATCH_BYTES // self.view_dtype.itemsize, SMALLEST_BATCH), survey.most_episodes
+        )
         self.amounts, self.hands = survey.amounts, match.hands or survey.hands
         survey.give_traits(self, match.hidden, match.opening_moves)
         if match.temperature is not None:

@@ -66,6 +66,7 @@ class OpenSpiel(Environment):
         if kind.utility != GameType.Utility.GENERAL_SUM or name in COOPERATIVE:
             self.competitive = kind.utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
         self.slow = name in SOLVED_DEALS and self.parameters.get("use_double_dummy_result", True)
+        self.most_episodes = 4 if self.slow else 4096
         self._draws_itself = kind.chance_mode == GameType.ChanceMode.SAMPLED_STOCHASTIC
         self._rewards_early = kind.reward_model == GameType.RewardModel.REWARDS
         self._recalls = kind.provides_information_state_tensor and (

@@ -35,7 +35,7 @@ class Survey:
     amounts: bool
     competitive: bool
     searchable: bool
-    slow: bool
+    most_episodes: int
     reseeds: bool
     largest_return: float
     turns: float  # Of an episode of random moves
@@ -90,7 +90,7 @@ def survey(environment: Environment) -> Survey:
         amounts=amounts,
         competitive=seats == 1 or _known(environment.competitive, not shares_rewards),
         searchable=environment.searchable,
-        slow=environment.slow,
+        most_episodes=environment.most_episodes,
         reseeds=environment.reseeds,
         largest_return=max(abs(value) for one in playouts for value in one.returns) or 1.0,
         turns=turns,
