@@ -10,6 +10,7 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from matchyard.errors import ForbiddenError, UnauthorizedError
@@ -43,7 +44,7 @@ class Doorkeeper:
             receive = self._limit_size(request, user, receive)
         except EXPECTED_ERRORS as error:
             refuse = request.app.exception_handlers[HTTPException]  # It knows whom to answer with a page.
-            answer = await refuse(request, error)
+            answer: Response = await refuse(request, error)
             return await answer(scope, receive, send)
         return await self._app(scope, receive, send)
 

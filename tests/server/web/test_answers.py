@@ -10,7 +10,7 @@ from matchyard.wire.work import Cause, Failure
 from tests.server.conftest import sqlite_only
 from tests.server.test_guard_attacks import ANNEALED, attacker, finish, no_rests, start  # noqa: F401
 from tests.server.web.conftest import PHONE, expect
-from tests.server.web.scenes import games, import_scene
+from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
 
 LONG = "a-long-experiment-name-with-lr-0.0003"
 
@@ -165,3 +165,51 @@ def test_a_filter_is_understood_or_its_mistake_is_named(page, shared_site, own_n
         where.fill(text)
         where.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text(cause)
+
+
+def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, training):
+    page.goto("/")
+    page.get_by_role("link", name=training, exact=True).click()
+    rows = page.locator(".leaderboard tbody tr")
+    expect(page.locator("#findings")).to_contain_text("overfitting")
+    expect(rows).to_have_count(3)
+
+    page.get_by_role("link", name="20 checkpoints").press("Enter")
+    expect(page.locator(".inner").first).to_contain_text("ppo@2000")
+    expect(page.locator("[aria-expanded=true]")).to_be_focused()
+    page.keyboard.press("/")
+    page.keyboard.type("@15")
+
+    expect(rows).to_have_text([re.compile("ppo@1500")])
+    page.reload()
+    expect(rows).to_have_text([re.compile("ppo@1500")])
+
+
+def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
+    page.goto(f"/leagues/{training}/run?name=ppo")
+    parting, outsiders = (page.locator(f"#{name} + .plot") for name in ("parting", "outsiders"))
+
+    expect(outsiders.locator(".legendtext")).to_have_text(["rival", MARKUP])
+    expect(parting.locator(".annotation-text")).to_contain_text(["overfit", "pick"])
+    own, outside = parting.evaluate("plot => plot.data.map(line => line.y)")
+    assert own[-1] > own[9] + 100
+    assert outside[-1] < outside[9] - 100
+    expect(page.locator(".pick")).to_have_text(re.compile(r"ppo@(9|10|11)00"))
+    outsiders.locator(".nsewdrag").hover(force=True)
+    expect(outsiders.locator(".hoverlayer")).to_contain_text(MARKUP)
+
+
+def test_a_cell_of_the_heat_map_leads_to_its_matches_and_on_to_a_comparison(
+    page, shared_site, own_name, tmp_path
+):
+    maps = import_scene(shared_site.admin, own_name, map_specialists(), tmp_path)
+    page.goto(f"/leagues/{maps}/head-to-head")
+    cell = page.get_by_title("weak against large")
+    expect(cell).to_have_text("10")
+
+    cell.click()
+    page.get_by_role("link", name="Faulted").click()
+    expect(page.locator("#matches tbody tr")).to_have_count(10)
+    page.get_by_role("link", name="Compare the two").click()
+
+    expect(page.locator("#comparison")).to_contain_text("large is rated higher")

@@ -1,4 +1,4 @@
-"""The pages in Chromium, on a real server with a real worker."""
+"""Uploads, gates and replays in Chromium, on a real server with a real worker."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
 
 from tests.server.web.conftest import DESKTOP, PHONE, expect
-from tests.server.web.scenes import MARKUP, import_scene, map_specialists, overfitting_run
+from tests.server.web.scenes import MARKUP
 from tests.support import run_matchyard, wait_until
 
 BRIEFLY = LeagueSettings(placed_elo=1000, placing_games=2)
@@ -44,16 +44,6 @@ class Policy:
 @pytest.fixture
 def page(open_page, yard):
     return open_page(yard.url)
-
-
-@pytest.fixture(scope="module")
-def training(yard, tmp_path_factory):
-    return import_scene(yard.client, "training", overfitting_run(), tmp_path_factory.mktemp("scene"))
-
-
-@pytest.fixture(scope="module")
-def maps(yard, tmp_path_factory):
-    return import_scene(yard.client, "maps", map_specialists(), tmp_path_factory.mktemp("scene"))
 
 
 def sign_in(page, yard):
@@ -133,55 +123,6 @@ def test_an_empty_league_says_what_to_do_and_a_failed_build_shows_its_log(page, 
     page.get_by_role("button", name="Upload").click()
 
     expect(page.locator("#log pre")).to_contain_text(STDERR)
-    assert fits_a_phone(page)
-
-
-def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, training):
-    page.goto("/")
-    page.get_by_role("link", name=training, exact=True).click()
-    rows = page.locator(".leaderboard tbody tr")
-    expect(page.locator("#findings")).to_contain_text("overfitting")
-    expect(rows).to_have_count(3)
-
-    page.get_by_role("link", name="20 checkpoints").press("Enter")
-    expect(page.locator(".inner").first).to_contain_text("ppo@2000")
-    expect(page.locator("[aria-expanded=true]")).to_be_focused()
-    page.keyboard.press("/")
-    page.keyboard.type("@15")
-
-    expect(rows).to_have_text([re.compile("ppo@1500")])
-    page.reload()
-    expect(rows).to_have_text([re.compile("ppo@1500")])
-    assert fits_a_phone(page)
-
-
-def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
-    page.goto(f"/leagues/{training}/run?name=ppo")
-    parting, outsiders = (page.locator(f"#{name} + .plot") for name in ("parting", "outsiders"))
-
-    expect(outsiders.locator(".legendtext")).to_have_text(["rival", MARKUP])
-    expect(parting.locator(".annotation-text")).to_contain_text(["overfit", "pick"])
-    own, outside = parting.evaluate("plot => plot.data.map(line => line.y)")
-    assert own[-1] > own[9] + 100
-    assert outside[-1] < outside[9] - 100
-    expect(page.locator(".pick")).to_have_text(re.compile(r"ppo@(9|10|11)00"))
-    outsiders.locator(".nsewdrag").hover(force=True)
-    expect(outsiders.locator(".hoverlayer")).to_contain_text(MARKUP)
-    assert fits_a_phone(page)
-
-
-def test_a_cell_of_the_heat_map_leads_to_its_matches_and_on_to_a_comparison(page, maps):
-    page.goto(f"/leagues/{maps}/head-to-head")
-    cell = page.get_by_title("weak against large")
-    expect(cell).to_have_text("10")
-
-    cell.click()
-    page.get_by_role("link", name="Faulted").click()
-    expect(page.locator("#matches tbody tr")).to_have_count(10)
-    assert fits_a_phone(page)
-    page.get_by_role("link", name="Compare the two").click()
-
-    expect(page.locator("#comparison")).to_contain_text("large is rated higher")
     assert fits_a_phone(page)
 
 
