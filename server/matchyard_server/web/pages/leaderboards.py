@@ -29,7 +29,7 @@ from matchyard_server.ratings.standings import standing_rows
 from matchyard_server.web.breakdowns import TagRow, tag_rows
 from matchyard_server.web.digests import digest
 from matchyard_server.web.leaderboard import Leaderboard, Row, elo_axis, leaderboard_of, sorted_rows
-from matchyard_server.web.pages.runs import pick_of
+from matchyard_server.web.runs import picks_of
 from matchyard_server.web.visits import Visit, Visiting, page_router
 
 ROWS_A_PAGE: Final = 50
@@ -124,10 +124,11 @@ def _leading_runs(
 ) -> list[tuple[RunView, PickView | None]]:
     """Those that had a checkpoint last, each with its pick."""
     newest = {run: max(one["id"] for one in checkpoints) for run, checkpoints in leaderboard.runs.items()}
-    leading = sorted((run for run in runs if run.name in newest), key=lambda run: -newest[run.name])
-    return [
-        (run, pick_of(server, leaderboard.snapshot.league_id, run.name)) for run in leading[:RUNS_LEADING]
+    leading = sorted((run for run in runs if run.name in newest), key=lambda run: -newest[run.name])[
+        :RUNS_LEADING
     ]
+    picks = picks_of(server, leaderboard.snapshot.league_id, *(run.name for run in leading))
+    return [(run, picks.get(run.name)) for run in leading]
 
 
 def _chosen_rows(leaderboard: Leaderboard, query: LeaderboardQuery) -> list[Row]:

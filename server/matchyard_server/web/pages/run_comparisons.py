@@ -1,25 +1,19 @@
 """Runs side by side: their curves on one chart, and the hyperparameters that differ."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, Final
 
 from fastapi import Query, Response
 from sqlalchemy import func, select
 
-from matchyard.errors import InvalidInputError, NotFoundError
-from matchyard.wire.guard import PickView, RunCurves
+from matchyard.errors import InvalidInputError
+from matchyard.wire.guard import RunCurves
 from matchyard.wire.runs import choose_runs, differing_hyperparameters
-from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.guard.curves import run_curves
-from matchyard_server.guard.picks import pick
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.ratings.fitting import latest_snapshot
-from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.runs.service import list_runs
 from matchyard_server.web.charts import Chart, Line
-from matchyard_server.web.digests import digest
+from matchyard_server.web.runs import curves_of, picks_of
 from matchyard_server.web.visits import Visiting, page_router
 
 SHOWN_AT_FIRST: Final = 8  # As many as there are colours
@@ -44,7 +38,8 @@ def runs_page(
     if run and len(chosen) > MOST_SHOWN:
         raise InvalidInputError(f"Choose at most {MOST_SHOWN} runs to compare.")
     names = tuple(one.name for one in chosen)
-    curves, picks = digest(visit.server, league.id, _survey, names)
+    picks = picks_of(visit.server, league.id, *names)
+    curves = list(curves_of(visit.server, league.id, *picks).values())
     report = guard_report(visit.server, latest_snapshot(visit.server, league.id), wait=False)
     return visit.render(
         "runs.html",
@@ -58,17 +53,6 @@ def runs_page(
         rating=_chart(curves, "elo", "Elo", ",.0f"),
         outsiders=_chart(curves, "outsider_score", "Score", ".0%"),
     )
-
-
-def _survey(
-    server: Server, snapshot: Snapshot, runs: Sequence[str]
-) -> tuple[list[RunCurves], dict[str, PickView]]:
-    curves, picks = [], {}
-    for run in runs:
-        with suppress(NotFoundError):  # None of its checkpoints has played yet.
-            picks[run] = pick(server, snapshot, run)
-            curves.append(run_curves(server, snapshot, run))
-    return curves, picks
 
 
 def _chart(runs: list[RunCurves], figure: str, y_title: str, y_format: str) -> Chart | None:

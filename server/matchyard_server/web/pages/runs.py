@@ -1,24 +1,18 @@
 """A training run: its verdict, the checkpoint to submit, and the curves behind them."""
 
-from contextlib import suppress
 from typing import Final
 
 from fastapi import Response
 from sqlalchemy import select
 
 from matchyard.errors import NotFoundError
-from matchyard.wire.guard import PickView, RunCurves
-from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import entrant_view, may_read_source
-from matchyard_server.guard.picks import pick
 from matchyard_server.guard.reports import guard_report
-from matchyard_server.guard.views import run_curves
 from matchyard_server.ratings.fitting import latest_snapshot
-from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.web.charts import run_charts
-from matchyard_server.web.digests import digest
 from matchyard_server.web.leaderboard import leaderboard_of
+from matchyard_server.web.runs import curves_of, picks_of
 from matchyard_server.web.visits import Visiting, page_router
 
 STOPPED_SHOWN: Final = 2
@@ -37,8 +31,8 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
     report = guard_report(visit.server, snapshot, wait=False)
     findings = [finding for finding in report.findings if finding.run == name]
     run = next((run for run in report.runs if run.name == name), None)
-    chosen = pick_of(visit.server, league.id, name)
-    curves = digest(visit.server, league.id, _curves, name) if chosen else None
+    chosen = picks_of(visit.server, league.id, name).get(name)
+    curves = curves_of(visit.server, league.id, name).get(name) if chosen else None
     picked = [chosen.by_mean.id, chosen.by_worst_case.id] if chosen else []
     entrants = visit.db.scalars(checkpoints.where(Entrant.id.in_(picked)))
     stopped = [entry.id for entry in leaderboard_of(visit.server, league.id).stopped if entry.run == name]
@@ -63,20 +57,3 @@ def run_page(league_name: str, name: str, visit: Visiting) -> Response:
         },
         charts=run_charts(curves, run, findings, chosen) if curves and run else {},
     )
-
-
-def pick_of(server: Server, league_id: int, run: str) -> PickView | None:
-    """None until one of its checkpoints that can play has played."""
-    return digest(server, league_id, _pick, run)
-
-
-def _pick(server: Server, snapshot: Snapshot, run: str) -> PickView | None:
-    with suppress(NotFoundError):
-        return pick(server, snapshot, run)
-    return None
-
-
-def _curves(server: Server, snapshot: Snapshot, run: str) -> RunCurves | None:
-    with suppress(NotFoundError):
-        return run_curves(server, snapshot, run)
-    return None
