@@ -70,7 +70,7 @@ def solved(game: str) -> SolvedGame:
 
 def train_ours(game: str, entropy_at: Callable[[float], float], seed: int, run: RunFolder) -> None:
     setup, updates = setup_of(game), 8
-    settings = settings_for(setup, {"seed": seed, "league_share": 0, "turns": 4})
+    settings = settings_for(setup, {"seed": seed, "league_share": 0, "exploiter_share": 0, "turns": 4})
     with BatchedEnv(setup, settings.matches, seed=seed) as env:
         learner = Learner(env, settings)
         while (spent := learner.updates / (updates * CHECKPOINTS)) < 1:

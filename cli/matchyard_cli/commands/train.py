@@ -58,7 +58,7 @@ def train(
         list[str] | None, typer.Option(metavar="BOT", help="Add only these opponents.")
     ] = None,
     on_finding: Annotated[
-        Literal["warn", "stop", "rollback"], typer.Option(help="What to do when the guard faults the run.")
+        Literal["warn", "stop", "rollback"], typer.Option(help="What to do when the guard says to go back.")
     ] = "warn",
     export_every: Annotated[float, typer.Option(min=0, help="Seconds between checkpoints.")] = 60,
     seed: Annotated[int | None, typer.Option(help="Of the weights, maps and moves.")] = None,
@@ -81,13 +81,14 @@ def train(
     if resume and (initial or not (run or out)):
         raise InvalidInputError("--resume needs the run's --run or --out, and takes no --from.")
     if on_finding != "warn" and not league:
-        raise InvalidInputError("--on-finding needs --league, since findings come from a league.")
+        raise InvalidInputError("--on-finding needs --league, since verdicts come from a league.")
     require_packages("torch", "tensorboard")
     setup = _setup(game, parse_assignments(option or []), seats, league)
     from matchyard_training.ppo.training import train as run_training
 
     settings: dict[str, object] = {**parse_assignments(setting or [])}
     settings |= ({} if seed is None else {"seed": seed}) | ({"league_share": 0} if self_play_only else {})
+    settings |= {"exploiter_share": 0} if self_play_only or own_past_only or opponent else {}
     run = run or (out.resolve().name if out else time.strftime("ppo-%m%d-%H%M%S"))
     with progress_bar() as bar:
         task = bar.add_task("Starting", total=steps)

@@ -7,7 +7,8 @@ from matchyard.games.registry import find_game  # noqa: E402
 from matchyard.networks.initial import network_of  # noqa: E402
 from matchyard_arena.hosts.onnx_host import onnxruntime  # noqa: E402
 from matchyard_training.envs.batched import BatchedEnv  # noqa: E402
-from matchyard_training.ppo.learner import METRICS, Learner  # noqa: E402
+from matchyard_training.ppo.agent import METRICS  # noqa: E402
+from matchyard_training.ppo.learner import Learner  # noqa: E402
 from matchyard_training.ppo.network import Memory, make_policy  # noqa: E402
 from matchyard_training.ppo.rollouts import advantages  # noqa: E402
 from matchyard_training.ppo.settings import Hyperparameters, settings_for  # noqa: E402

@@ -19,6 +19,7 @@ from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.guard import Advice, Verdict
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_arena.arena import Arena
+from matchyard_arena.loop import MatchLoop
 from matchyard_training.ppo import link
 from matchyard_training.ppo.folder import RunFolder, read_layers
 from matchyard_training.ppo.plan import OnFinding, Plan
@@ -86,6 +87,35 @@ def test_other_games_resume_exactly_too(tmp_path, game):
     assert resumed.read_bytes() == unbroken.read_bytes()
     with pytest.raises(InvalidInputError, match=f"train {game}"):
         train(tiny(tmp_path / "broken", 7, resume=True))
+
+
+def test_an_exploiter_in_the_league_keeps_goofspiel_from_settling_on_one_line(tmp_path):
+    pytest.importorskip("pyspiel")
+    from benchmarks.solved_games import SolvedGame
+
+    options = {"num_cards": 4, "imp_info": True, "points_order": "descending"}
+    setup, solved = find_game("openspiel:goofspiel").setup(options), SolvedGame("goofspiel", options)
+    settings = settings_for(setup, {"matches": 96, "league_share": 0}).model_dump()
+
+    guarded, progress = train(Plan(setup, tmp_path / "guarded", "ppo", settings, steps=30_000))
+    alone, _ = train(Plan(setup, tmp_path / "alone", "ppo", settings | {"exploiter_share": 0}, steps=30_000))
+
+    assert solved.worst_case(guarded) > solved.worst_case(alone) + 0.15
+    assert 0.2 < progress.scores["exploiter"] < 0.6
+
+
+def test_a_leagues_exploiter_is_played_at_its_own_temperature(league, tmp_path, monkeypatch):
+    (tmp_path / "pool").mkdir()
+    (tmp_path / "pool/rival.onnx").write_bytes(initial_policy(SEABED.game).SerializeToString())
+    offer, played, real_add = {"pool/rival.onnx": (1, 0.5)}, [], MatchLoop.add
+    monkeypatch.setattr(link.LeagueLink, "_draw_opponents", lambda self, *_: self.opponents.update(offer))
+    monkeypatch.setattr(MatchLoop, "add", lambda loop, bot: played.append(bot) or real_add(loop, bot))
+
+    train(tiny(tmp_path, 1, league=league))
+    before = played[-1].temperature
+    train(tiny(tmp_path, 2, resume=True))
+
+    assert before == played[-1].temperature == 0.5
 
 
 def test_a_state_that_version_0_1_saved_resumes(tmp_path):

@@ -31,7 +31,7 @@ class LeagueLink(LiveRun):
             *filter(None, [plan.initial]),
         ]
         super().__init__(league, plan.run, hyperparameters=settings, trained_against=used, note=plan.on_note)
-        self.opponents: dict[str, float] = {}
+        self.opponents: dict[str, tuple[float, float | None]] = {}  # Each one's weight and temperature
         self.titles: dict[str, str] = {}  # The league's name for each opponent
         self._setup, self._folder, self._query = plan.setup, folder, query
         self._drawn_at: int | None = None  # How many checkpoints there were
@@ -70,13 +70,13 @@ class LeagueLink(LiveRun):
         super()._after_uploads(client)
 
     def _draw_opponents(self, client: Client, query: OpponentQuery) -> None:
-        weights = {}
+        drawn = {}
         for opponent in client.sample_opponents(self.league, query):
             name = opponent.builtin or self._folder.name_of(
                 client.download_opponent(opponent, self._folder.pool)
             )
-            weights[name], self.titles[name] = opponent.weight, opponent.name
-        self.opponents = weights
+            drawn[name], self.titles[name] = (opponent.weight, opponent.temperature), opponent.name
+        self.opponents = drawn
 
 
 def opponent_query(run: str, count: int, own_only: bool) -> OpponentQuery:

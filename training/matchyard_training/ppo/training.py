@@ -25,13 +25,14 @@ from matchyard_arena.bots import Bot
 from matchyard_training.envs.batched import BatchedEnv
 from matchyard_training.envs.survey import single_hands
 from matchyard_training.ppo.folder import RunFolder, export, read_layers
-from matchyard_training.ppo.learner import Learner, Report
+from matchyard_training.ppo.learner import EXPLOITER, Learner, Report
 from matchyard_training.ppo.link import LeagueLink, opponent_query
 from matchyard_training.ppo.plan import OnFinding, Plan, Progress
 from matchyard_training.ppo.pool import Pool, sparring_builtins
 from matchyard_training.ppo.settings import Hyperparameters, settings_for
 
-SHAPE_OF_A_RUN: Final = ("matches", "turns", "league_share", "seed")  # A resumed run keeps these
+# A resumed run keeps these.
+SHAPE_OF_A_RUN: Final = ("matches", "turns", "league_share", "exploiter_share", "seed")
 UNRECORDED_RULES: Final = {"game": "seabed", "options": {}, "seats": 2}  # Of a state that names none
 CPU_CHECK_S: Final = 1.0
 
@@ -78,6 +79,8 @@ class Run:
         )
         self._heeded: list[str] = []
         self._bots: dict[str, Bot] = {}
+        self._temperatures: dict[str, float] = {}  # Of the league's opponents
+        self._against_exploiter: dict[str, float] = {}
         if saved:
             self._restore(saved)
         if initial:
@@ -112,6 +115,8 @@ class Run:
                 learner.env.opponents = self._offered() or self._pool.draw(settings.opponents_at_once, random)
         report = learner.update()
         self._pool.record(report.scores)
+        if scores := report.scores.get(EXPLOITER):
+            self._against_exploiter[EXPLOITER] = float(np.mean(scores))
         self._write_log(report)
         self._plan.on_progress(self.progress())
 
@@ -148,6 +153,7 @@ class Run:
                 "settings": self._settings.model_dump(),
                 "pool": asdict(self._pool),
                 "heeded": self._heeded,
+                "temperatures": self._temperatures,
             }
             self._folder.save_state({"learner": self.learner.snapshot(), **run_state})
             in_use = {*self._pool.scores, *env.opponents, *env.playing()}
@@ -165,7 +171,8 @@ class Run:
         if now - self._cpu_checked >= CPU_CHECK_S:
             self._cpu_s, self._cpu_checked = family_cpu_s() - self._cpu_before, now
         speed = (steps - self._first_steps) / max(now - self._began, 1e-9)
-        return Progress(steps, speed, now - self._began, self._cpu_s, self._pool.outsider_scores())
+        scores = self._pool.outsider_scores() | self._against_exploiter
+        return Progress(steps, speed, now - self._began, self._cpu_s, scores)
 
     def _restore(self, saved: Mapping[str, Any]) -> None:
         before, outsiders = Pool(**saved["pool"]), self._pool.scores
@@ -175,12 +182,15 @@ class Run:
             if name in outsiders or name in before.past_selves
         }
         self._pool, self._heeded = replace(before, scores=outsiders | kept), saved["heeded"]
+        self._temperatures = saved.get("temperatures", {})
         self.learner.restore(saved["learner"])
 
     def _offered(self) -> dict[str, float]:
         """The league's opponents, less any that cannot play here."""
         playable = {}
-        for name, weight in self._link.opponents.items() if self._link else ():
+        for name, (weight, temperature) in self._link.opponents.items() if self._link else ():
+            if temperature is not None:
+                self._temperatures[name] = temperature
             try:
                 self.learner.env.admit(name)
                 playable[name] = weight
@@ -190,9 +200,8 @@ class Run:
 
     def _resolve(self, name: str) -> Bot:
         path = self._folder.path / name
-        self._bots[name] = self._arena.resolve(
-            str(path) if path.parent == self._folder.pool else name, self._setup
-        )
+        bot = self._arena.resolve(str(path) if path.parent == self._folder.pool else name, self._setup)
+        self._bots[name] = replace(bot, temperature=self._temperatures.get(name, bot.temperature))
         return self._bots[name]
 
     def _roll_back(self, step: int) -> bool:

@@ -34,6 +34,6 @@ def _crossing(inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
 
 TRAINING: Final = Training(
     NETWORK,
-    settings={"draw_reward": 0.1, "entropy_weight": 0.01},
+    settings={"draw_reward": 0.1},
     penalties={"crossing_penalty": Penalty(0.02, 2_000_000, _crossing)},
 )
