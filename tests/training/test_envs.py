@@ -101,3 +101,18 @@ def test_the_gymnasium_view_passes_gymnasiums_checks(game):
 
     with closing(SingleAgentEnv(SETUPS[game])) as env:
         checks.check_env(env, skip_render_check=True)
+
+
+def test_the_gymnasium_view_waits_for_the_learners_turn():
+    pytest.importorskip("pyspiel")
+    pytest.importorskip("pettingzoo")
+    from matchyard_training.envs.views import SingleAgentEnv
+
+    with closing(SingleAgentEnv(find_game("openspiel:nim").setup(), shaping=0)) as env:
+        for seed in range(10):
+            (seen, _), over = env.reset(seed=seed), False
+            while not over:
+                assert not seen["masks"].all()  # As they would be for a seat that waits
+                seen, reward, over, *_ = env.step(seen["masks"].argmax()[None])
+
+            assert abs(reward) == 1

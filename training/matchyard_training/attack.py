@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 import torch
@@ -34,6 +34,12 @@ RECORDED: Final = 24
 SHOWN: Final = 4
 # A copy of the target would score half. An exploiter that is clearly behind that has found nothing.
 WEAKEST_EXPLOITER: Final = 0.45
+
+
+class Learnt(NamedTuple):
+    model: bytes
+    matches: int  # Trained on
+    test: AttackScore
 
 
 def attack(
@@ -79,7 +85,7 @@ def attack(
 
 def attack_for(
     arena: Arena, setup: Setup, target: Bot, seconds: float, seed: int, on_spent: Callable[[float], object]
-) -> AttackResult:
+) -> Learnt:
     """For a time instead of a number of matches, and from the target's weights where that is better."""
     if problem := obstacle(setup):
         raise InvalidInputError(problem)
@@ -93,9 +99,7 @@ def attack_for(
             arena.keep([target])
     policy, order = exploiter.learner.policy, Attack(seed=seed, budget=exploiter.matches, warm=warm)
     test, _ = _test(arena, setup, target, policy, order, None)
-    return AttackResult(
-        done=order.budget, can_warm=warm, exploiter=policy.model().SerializeToString(), test=test
-    )
+    return Learnt(policy.model().SerializeToString(), order.budget, test)
 
 
 def obstacle(setup: Setup) -> str | None:

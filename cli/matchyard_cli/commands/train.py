@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +14,7 @@ from matchyard_cli.terminal import progress_bar, remark, say
 
 if TYPE_CHECKING:
     from matchyard.games.interface import Setup
+    from matchyard_arena.arena import Arena
     from matchyard_training.ppo.plan import Progress
 
 app = typer.Typer()
@@ -74,6 +75,7 @@ def train(
     """Train a policy by self-play, with a league of past selves and other bots."""
     from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
+    from matchyard_arena.arena import Arena
     from matchyard_training.ppo.plan import OnFinding, Plan, require_packages
 
     if self_play_only + own_past_only + bool(opponent) > 1:
@@ -83,17 +85,16 @@ def train(
     if on_finding != "warn" and not league:
         raise InvalidInputError("--on-finding needs --league, since verdicts come from a league.")
     require_packages("torch", "tensorboard")
-    setup = _setup(game, parse_assignments(option or []), seats, league)
     from matchyard_training.ppo.training import train as run_training
 
     settings: dict[str, object] = {**parse_assignments(setting or [])}
     settings |= ({} if seed is None else {"seed": seed}) | ({"league_share": 0} if self_play_only else {})
     settings |= {"exploiter_share": 0} if self_play_only or own_past_only or opponent else {}
     run = run or (out.resolve().name if out else time.strftime("ppo-%m%d-%H%M%S"))
-    with progress_bar() as bar:
+    with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar:
         task = bar.add_task("Starting", total=steps)
         plan = Plan(
-            setup=setup,
+            setup=_setup(arena, game, parse_assignments(option or []), seats, league),
             folder=out or Path("runs", run),
             run=run,
             settings=settings,
@@ -120,20 +121,26 @@ def train(
     say(str(checkpoint))
 
 
-def _setup(game: str, options: dict[str, str], seats: int | None, league: str | None) -> "Setup":
+def _setup(
+    arena: "Arena", game: str, options: dict[str, str], seats: int | None, league: str | None
+) -> "Setup":
     """A league gives the options and seats that the command leaves out."""
     from contextlib import suppress
 
     from matchyard.client import Client
     from matchyard.errors import MachineError
+    from matchyard.formats.game_files import pack_game
     from matchyard.games.registry import find_game
+    from matchyard_arena.rulebooks import local_rulebook
 
-    found = find_game(game)
+    given: dict[str, Any] = options
     if league:
         with suppress(MachineError), Client(patience_s=0) as client:  # Training never waits for the server.
-            if (view := client.league(league)).game == found.name:
-                return found.setup({**view.options, **options}, seats or view.seats)
-    return found.setup(options, seats)
+            if (view := client.league(league)).game == find_game(pack_game(game)[0]).name:
+                given, seats = view.options | given, seats or view.seats
+    setup = local_rulebook(arena, game, given, seats).setup
+    assert setup is not None
+    return setup
 
 
 def _describe(progress: "Progress") -> str:

@@ -77,6 +77,7 @@ class LeagueChange(Draft):
 class LeagueView(View):
     name: str
     game: str | None
+    game_files: Sha256 | None = Field(None, description=GAME_FILES)
     external: bool = Field(description="Whether an external referee plays its matches")
     bot_build: str | None = Field(description="How that referee's own tools build a bot, if they do")
     options: dict[str, JsonValue]

@@ -161,6 +161,20 @@ def test_the_command_trains_until_it_is_stopped_and_then_saves(tmp_path):
     assert not folder.pool.exists()
 
 
+def test_the_command_trains_a_users_own_environment_by_its_leagues_options(yard, league, tmp_path):
+    pytest.importorskip("pettingzoo")
+    (tmp_path / "mine.py").write_text("from pettingzoo.classic.rps.rps import env\n")
+    game = f"pettingzoo:{tmp_path}/mine.py"
+    run_matchyard("league", "create", "mine", "--game", game, "--option", "max_cycles=2")
+
+    run_matchyard(
+        "train", game, "--league", "mine", "--out", tmp_path / "own", "--steps", 1, "--set", "matches=8"
+    )
+
+    assert RunFolder(tmp_path / "own").load_state()["rules"]["options"]["max_cycles"] == 2
+    assert len(yard.client.entrants("mine", "own")) == 1
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

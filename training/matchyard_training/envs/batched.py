@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matchyard.errors import InvalidInputError
-from matchyard.games.interface import Indices, Setup, Tensors
+from matchyard.games.interface import Indices, Matches, Setup, Tensors
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
 from matchyard_arena.loop import OPEN
@@ -102,7 +102,7 @@ class BatchedEnv:
         self._check(choices)
         finished = self._play(choices)
         self._ages += 1
-        leads = self._current_leads()
+        leads = leads_of(self._loop.matches)
         rewards = self._shaping * (leads - self._leads)
         ended, results = np.zeros_like(self._open), np.zeros(self._open.shape, np.float32)
         rivals = self._rivals[finished].repeat(self._open_counts[finished]).tolist()
@@ -112,7 +112,7 @@ class BatchedEnv:
             results[finished] = self._shaping * leads[finished] if amounts else self._margins(finished)
             if self._restarts:
                 self._draw_and_start(finished)
-                leads = self._current_leads()
+                leads = leads_of(self._loop.matches)
         self._leads = leads
         if self._history is not None:
             self._history.append(
@@ -209,7 +209,7 @@ class BatchedEnv:
         return self._loop.step(self._features.actions(self._views, self._asked, choices))
 
     def _opening_step(self) -> Step:
-        zeros, self._leads = np.zeros(len(self.lanes), np.float32), self._current_leads()
+        zeros, self._leads = np.zeros(len(self.lanes), np.float32), leads_of(self._loop.matches)
         return Step(*self._observe(), zeros, np.zeros(len(self.lanes), np.bool_), zeros, [])
 
     def _observe(self) -> tuple[Tensors, Tensors, NDArray[np.bool_]]:
@@ -226,11 +226,12 @@ class BatchedEnv:
         margins = np.sign(ranks[:, np.newaxis, :] - ranks[:, :, np.newaxis]).sum(axis=2)
         return np.asarray(margins / max(self.setup.seats - 1, 1))
 
-    def _current_leads(self) -> NDArray[np.float64]:
-        """Each seat's potential less the mean of the others'."""
-        potentials = self._loop.matches.potentials()
-        others = potentials.sum(axis=1, keepdims=True) - potentials
-        return np.asarray(potentials - others / max(self.setup.seats - 1, 1))
+
+def leads_of(matches: Matches) -> NDArray[np.float64]:
+    """Each seat's potential less the mean of the others'."""
+    potentials = matches.potentials()
+    others = potentials.sum(axis=1, keepdims=True) - potentials
+    return np.asarray(potentials - others / max(potentials.shape[1] - 1, 1))
 
 
 def _spread(tensors: Tensors, rows: NDArray[np.bool_], filler: int) -> Tensors:

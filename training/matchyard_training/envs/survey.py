@@ -7,7 +7,7 @@ import numpy as np
 
 from matchyard.games.interface import Setup
 from matchyard_arena.players.onnx_contract import contract_of
-from matchyard_training.envs.batched import BatchedEnv
+from matchyard_training.envs.batched import leads_of
 
 MOST_SEATS: Final = 768
 FEWEST_SEATS: Final = 8
@@ -21,35 +21,45 @@ class Survey(NamedTuple):
     stake: float  # The typical lead at the end
 
 
-_surveys: dict[tuple[str, str, int], Survey] = {}
+_surveys: dict[object, Survey] = {}
 
 
 def survey(setup: Setup) -> Survey:
     """From random matches, which are always the same ones."""
-    key = (setup.game.name, setup.options.model_dump_json(), setup.seats)
+    key = (setup.game, setup.options.model_dump_json(), setup.seats)
     if key not in _surveys:
         _surveys[key] = _play_at_random(setup)
     return _surveys[key]
 
 
 def _play_at_random(setup: Setup) -> Survey:
-    size, random = seats_at_once(setup) // SEATS_A_SURVEYED_MATCH, np.random.default_rng(0)
-    with BatchedEnv(setup, size, seed=0, shaping=1, restarts=False) as env:
-        step, decisions, leads = env.reset(), 0, np.zeros(len(env.lanes))
+    size, random = max(seats_at_once(setup) // SEATS_A_SURVEYED_MATCH, 1), np.random.default_rng(0)
+    matches, features, decisions = setup.matches(size), setup.features(size * setup.seats), 0
+    try:
+        matches.reset(np.arange(size), random.integers(setup.game.seeds.start, setup.game.seeds.stop, size))
         for _ in range(SURVEYED_TURNS):
-            if env.is_running():
-                decisions += int(step.acting.sum())
-                draws = {name: random.random(one.shape, np.float32) + one for name, one in step.masks.items()}
-                step = env.step({name: one.argmax(-1) for name, one in draws.items()})
-                leads += step.rewards
-    return Survey(max(decisions / len(leads), 1), float(leads.std()) or 1.0)
+            if not len(lanes := np.flatnonzero(matches.asked)):
+                break
+            views = matches.views(*np.divmod(lanes, setup.seats))
+            features.encode(views, lanes)
+            masks = features.masks(views, lanes)
+            choices = {
+                name: (random.random(one.shape, np.float32) + one).argmax(-1) for name, one in masks.items()
+            }
+            actions = np.zeros(size * setup.seats, setup.game.action_dtype)
+            actions[lanes] = features.actions(views, lanes, choices)
+            matches.step(actions.reshape(size, setup.seats))
+            decisions += len(lanes)
+        return Survey(max(decisions / (size * setup.seats), 1), float(leads_of(matches).std()) or 1.0)
+    finally:
+        matches.close()
 
 
 def seats_at_once(setup: Setup) -> int:
-    """How many a learner plays side by side: fewer where the tensors are large."""
+    """How many a learner plays side by side: fewer where the tensors or the matches are large."""
     contract = contract_of(setup.game)
     values = sum(map(prod, [*contract.inputs.values(), *contract.outputs.values()]))
-    return min(max(VALUES_A_TURN // values, FEWEST_SEATS), MOST_SEATS)
+    return min(max(VALUES_A_TURN // values, FEWEST_SEATS), MOST_SEATS, 2 * setup.game.batch_size)
 
 
 def single_hands(setup: Setup) -> Setup:
