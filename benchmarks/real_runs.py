@@ -12,14 +12,12 @@ from pathlib import Path
 
 from matchyard.client import Client
 from matchyard.wire.entrants import EntrantDraft
-from matchyard.wire.leagues import LeagueDraft, LeagueSettings
+from matchyard.wire.leagues import LeagueDraft
 from matchyard_training.ppo.folder import RunFolder
 from matchyard_training.ppo.pool import sparring_builtins
 
 from benchmarks.seabed_checkpoints import TRAINED
 from tests.yard import Yard
-
-SETTINGS = LeagueSettings(exploit_cpu_s=0)  # An exploiter would be one more outsider, and differ by run
 
 
 def main() -> None:
@@ -27,6 +25,7 @@ def main() -> None:
     parser.add_argument("runs", type=Path, nargs="*", default=[TRAINED.parent.parent])
     parser.add_argument("--folder", type=Path, help="keep the leagues here, and use them again")
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--minutes", type=float, default=2, help="of attacks on each run")
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -35,11 +34,11 @@ def main() -> None:
         for path in arguments.runs:
             if path.name not in [league.name for league in yard.client.leagues()]:
                 enter(yard.client, path.name, RunFolder(path))
-            judge(yard.client, path.name)
+            judge(yard.client, path.name, arguments.minutes)
 
 
 def enter(client: Client, name: str, run: RunFolder) -> None:
-    client.create_league(LeagueDraft(name=name, game="seabed", settings=SETTINGS))
+    client.create_league(LeagueDraft(name=name, game="seabed"))
     if not run.state.exists() or run.load_state()["settings"]["league_share"]:
         partners = [client.entrant(name, builtin).id for builtin in sparring_builtins("seabed")]
         client.note_trained_against(name, name, partners)
@@ -47,14 +46,14 @@ def enter(client: Client, name: str, run: RunFolder) -> None:
         client.submit(name, run.checkpoint(step), EntrantDraft(run=name, step=step))
 
 
-def judge(client: Client, name: str) -> None:
-    report, curves = client.wait_until_settled(name, name), client.curves(name, name)
+def judge(client: Client, name: str, minutes: float) -> None:
+    report, curves = client.wait_for_verdicts(name, name, 60 * minutes), client.curves(name, name)
     rows = {
         "million steps": [step / 1e6 for step in curves.steps],
         "Elo on its own past": curves.own_elo,
         **{one.name: [score and 100 * score for score in one.scores] for one in curves.outsiders},
     }
-    print(name)
+    print(f"{name}: {report.runs[0].verdict.title}. {report.runs[0].verdict.reason}")
     for label, values in rows.items():
         print(f"  {label:<20}", *("    -" if value is None else f"{value:5.0f}" for value in values))
     for finding in report.findings:

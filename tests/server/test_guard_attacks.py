@@ -183,6 +183,7 @@ def test_an_attack_that_shows_nothing_gives_no_all_clear(site, options, cause):
 
     assert run.verdict.advice == "watch"
     assert cause in run.verdict.reason
+    assert run.attack.checkpoints == []
     assert site.admin.pick(league, "ppo").by_mean.exploiter_score is None
 
 

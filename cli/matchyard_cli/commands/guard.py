@@ -114,7 +114,10 @@ def _wait(client: "Client", league: str, run: str | None, minutes: float | None)
             spent, scored = time.monotonic() - began, sum(len(one.attack.checkpoints) for one in report.runs)
             budget = max((one.attack.budget for one in report.runs), default=0)
             owed = sum(one.games_owed for one in report.runs)
-            line = f"{scored} checkpoints attacked for {budget:,} matches, {owed:,} ladder games to come"
+            found = (
+                f"{scored} checkpoints tested at {budget:,} matches" if scored else "No exploiter counts yet"
+            )
+            line = f"{found}, {owed:,} ladder games to come"
             bar.update(task, completed=int(spent), description=line)
             if not sys.stderr.isatty() and spent >= said_at + LOG_EVERY_S:
                 said_at = spent

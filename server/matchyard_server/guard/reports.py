@@ -55,7 +55,7 @@ def _run_view(db: Session, review: Review, run: Run, plan: Plan) -> RunView:
         attack=AttackProgress(
             summary=plan.summary,
             finished=plan.finished,
-            budget=budget_of(safety.round) if safety else 0,
+            budget=budget_of(safety.round) if safety and safety.telling else 0,
             checkpoints=attacked_checkpoints(analysis, run.name),
             cpu_s=sum(attack.seconds for attack in analysis.attacks[run.name]),
         ),

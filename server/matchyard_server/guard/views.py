@@ -56,8 +56,8 @@ def finding_view(db: Session, league: League, analysis: Analysis, found: Finding
 
 
 def attacked_checkpoints(analysis: Analysis, run: str) -> list[AttackedCheckpoint]:
-    """Of the round that the run is judged by."""
-    if (safety := analysis.safety(run)) is None:
+    """Of the round that the run is judged by. The scores of one that does not count would pass for safety."""
+    if (safety := analysis.safety(run)) is None or not safety.telling:
         return []
     by_target = {one.target_id: one for one in comparable(analysis.attacks[run]) if one.round == safety.round}
     return [

@@ -1,3 +1,0 @@
-from matchyard_server.guard.watch import strengths
-
-__all__ = ["strengths"]
