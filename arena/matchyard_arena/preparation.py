@@ -14,6 +14,7 @@ from matchyard.errors import InvalidInputError, UnplayableBotError
 from matchyard.formats.bundles import CHECKPOINT_SUFFIX, MAX_UNPACKED_BYTES
 from matchyard.formats.checkpoints import holds_its_network, packages_to_load
 from matchyard.formats.manifest import Manifest
+from matchyard.wire.attacks import TORCH as TORCH
 from matchyard.wire.bots import Artifact, BotKind
 from matchyard_arena.archives import extract, plain_name, unpack
 from matchyard_arena.bots import SHELL, WEIGHTS_VARIABLE, Bot
@@ -31,7 +32,6 @@ BUILD_FORMAT: Final = 3  # Raise it when the same upload would now be built diff
 NEEDS_SHELL: Final = re.compile(r"[|&;<>()$`\\*?\[#~{\n]|^\s*(\w+=|(exec|cd|ulimit|command|eval|\.)\s)")
 POLICY_HOST: Final = "matchyard_arena.hosts.policy_host"
 CPU_INFO: Final = Path("/proc/cpuinfo")  # Without it, torch fails at half precision and quantised layers.
-TORCH: Final = "torch"  # In place of a language: a worker needs it in order to load a network
 
 
 def is_onnx(upload: Artifact) -> bool:

@@ -6,7 +6,6 @@ import logging
 import os
 import shutil
 import signal
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,7 +15,6 @@ from matchyard.broker import celery_app, consume
 from matchyard.errors import MachineError
 from matchyard.folders import cache_folder
 from matchyard.logs import configure_logs
-from matchyard.wire.attacks import TORCH
 from matchyard.wire.work import TAKE_JOB
 from matchyard_arena.arena import Arena
 from matchyard_workers.broker_address import reachable_broker
@@ -35,7 +33,7 @@ def run_worker(settings: WorkerSettings) -> None:
     logging.getLogger("celery").setLevel(logging.ERROR)  # It warns of each reconnection at length.
     hidden = [path for path in (settings.data, settings.token_file) if path]
     with Arena(trust_bots=settings.trust_bots, hidden=hidden, match_key=os.urandom(16)) as arena:
-        membership = Membership(settings, arena.languages() + ([TORCH] if find_spec(TORCH) else []))
+        membership = Membership(settings, arena.languages())
         signal.signal(signal.SIGTERM, lambda *_: _stop(membership, arena))
         membership.start()
         try:
