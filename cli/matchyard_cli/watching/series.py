@@ -179,7 +179,7 @@ class Folder:
     def _subfolders(self) -> list[Path]:
         found = [self.path]
         for folder in found:
-            inner = (one for one in folder.iterdir() if one.is_dir() and not NEVER.search(one.name))
+            inner = (one for one in folder.glob("*") if one.is_dir() and not NEVER.search(one.name))
             found += sorted(inner)[: MOST_FOLDERS_SEARCHED - len(found)]
         return found[1:]
 

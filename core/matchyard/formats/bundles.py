@@ -150,7 +150,8 @@ def _write_archive(contents: Mapping[Path, Path | bytes], target: IO[bytes], com
 def only_model(files: list[Path]) -> Path | None:
     """The model of a checkpoint's folder, in which there is nothing to run."""
     data = (*NOTE_SUFFIXES, *WEIGHTS_SUFFIXES, ".pkl", ".data")
-    others = [file for file in files if not file.name.lower().endswith(data) or is_model(file)]
+    shown = (file for file in files if not file.name.startswith("."))
+    others = [file for file in shown if not file.name.lower().endswith(data) or is_model(file)]
     if len(others) == 1 and is_model(others[0]) and not any(map(is_executable, files)):
         return others[0]
     return None

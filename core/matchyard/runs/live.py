@@ -17,7 +17,7 @@ from matchyard.runs.uploader import Uploader
 from matchyard.wire.entrants import PLAYABLE, EntrantChange, Status
 from matchyard.wire.guard import Advice, Verdict
 
-EXCHANGE_EVERY_S: Final = 5.0
+EXCHANGE_EVERY_S: Final = 10.0
 CLOSING_PATIENCE_S: Final = 30.0
 REMEDY: Final = "Give a new run another name, or pass same_run=True if it is the same one."
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple, Self
 
 from platformdirs import user_state_path
 
@@ -47,42 +47,43 @@ class Outbox:
             user_state_path("matchyard") / "outbox" / hashlib.sha256(owner.encode()).hexdigest()[:16]
         )
         self.hold_mb = hold_mb
-        self._copies = {_held_as(file).key: file for file in self.folder.glob("[0-9]*-*-*/[!.]*")}
+        held = map(_Copy.at, self.folder.glob("[0-9]*-*-*/[!.]*"))
+        self._copies = {copy.checkpoint.key: copy for copy in held}
         self._ledger, self._sent = self.folder / "sent", dict[str, str]()
         with suppress(FileNotFoundError):
             self._sent.update(line.partition(" ")[::2] for line in self._ledger.read_text().splitlines())
 
     def checkpoints(self) -> list[Checkpoint]:
-        return sorted(map(_held_as, list(self._copies.values())), key=lambda one: one.saved_ns)
+        return [copy.checkpoint for copy in self._copies.values()]
 
     def copy_of(self, checkpoint: Checkpoint) -> Path | None:
-        return self._copies.get(checkpoint.key)
+        return copy.path if (copy := self._copies.get(checkpoint.key)) else None
 
     def keep(self, checkpoint: Checkpoint, packed: Bundle) -> bool:
-        """Older copies make room for it. Returns whether it is kept."""
-        sizes = {one: self._size(one) for one in self.checkpoints()}
-        older = [one for one in sizes if one.saved_ns < checkpoint.saved_ns]
-        excess = sum(sizes.values()) + packed.size - self.hold_mb * 2**20
-        if excess > sum(sizes[one] for one in older):
-            return False
-        for one in older:
-            if excess > 0:
-                excess -= sizes[one]
-                self.discard(one)
+        """Returns whether there was room. If not, the oldest give way, which may be this one."""
+        copies = list(self._copies.copy().values())  # Another thread discards what it has sent.
+        excess = sum(copy.size for copy in copies) + packed.size - self.hold_mb * 2**20
+        if not (fits := excess <= 0):
+            older = [copy for copy in copies if copy.checkpoint.saved_ns < checkpoint.saved_ns]
+            if excess > sum(copy.size for copy in older):
+                return False
+            for copy in sorted(older, key=lambda copy: copy.checkpoint.saved_ns):
+                if excess > 0:
+                    excess -= copy.size
+                    self.discard(copy.checkpoint)
         place = self._made() / f"{checkpoint.step}-{checkpoint.saved_ns}-{checkpoint.stamp}"
         place.mkdir(exist_ok=True)
         try:
-            self._copies[checkpoint.key] = packed.save(place / ".part").replace(
-                place / packed.filename.lstrip(".")
-            )
+            path = packed.save(place / ".part").replace(place / packed.filename.lstrip("."))
         except OSError:
             shutil.rmtree(place, ignore_errors=True)
             raise
-        return True
+        self._copies[checkpoint.key] = _Copy.at(path)
+        return fits
 
     def discard(self, checkpoint: Checkpoint) -> None:
         if copy := self._copies.pop(checkpoint.key, None):
-            shutil.rmtree(copy.parent, ignore_errors=True)
+            shutil.rmtree(copy.path.parent, ignore_errors=True)
 
     def sent_as(self, checkpoint: Checkpoint) -> str | None:
         """The hash of its upload. Packed again, it might differ: a normaliser may have been overwritten."""
@@ -95,17 +96,17 @@ class Outbox:
                 ledger.write(f"{checkpoint.key} {sha256}\n")
         self.discard(checkpoint)
 
-    def _size(self, checkpoint: Checkpoint) -> int:
-        try:
-            return self._copies[checkpoint.key].stat().st_size
-        except (KeyError, FileNotFoundError):  # Sent just now, by another thread
-            return 0
-
     def _made(self) -> Path:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.folder
 
 
-def _held_as(copy: Path) -> Checkpoint:
-    step, saved_ns, stamp = copy.parent.name.split("-")
-    return Checkpoint(int(step), int(saved_ns), stamp)
+class _Copy(NamedTuple):
+    checkpoint: Checkpoint
+    path: Path
+    size: int
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        step, saved_ns, stamp = path.parent.name.split("-")
+        return cls(Checkpoint(int(step), int(saved_ns), stamp), path, path.stat().st_size)

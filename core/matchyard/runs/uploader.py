@@ -102,21 +102,18 @@ class Uploader:
                 self.keep(one, packed)
 
     def keep(self, checkpoint: Checkpoint, packed: Bundle) -> None:
-        before = len(self.outbox.checkpoints())
         try:
-            self.outbox.keep(checkpoint, packed)
-        except OSError as error:
-            self._warn_once(f"Checkpoints cannot be held in {self.outbox.folder}: {error.strerror}.")
-        else:
-            if len(self.outbox.checkpoints()) <= before:
+            if not self.outbox.keep(checkpoint, packed):
                 self._warn_once(
                     f"Of the checkpoints that wait, the newest {self.outbox.hold_mb:g} MB are held."
                 )
+        except OSError as error:
+            self._warn_once(f"Checkpoints cannot be held in {self.outbox.folder}: {error.strerror}.")
 
     def follow_up(self, client: Client) -> None:
         """Send broken checkpoints again if that may help, and retire versions that have been replaced."""
         self._recall(client)
-        runtime_version = None
+        runtime_version, ours = None, self.steps | {step for step, _ in self._tried}
         for step, (*earlier, newest) in self.entrants.items():
             if newest.retired:
                 continue
@@ -129,7 +126,7 @@ class Uploader:
                         one.status in PLAYABLE for one in earlier
                     )
                     self._warn_once(f"{newest.name} cannot play. {newest.problem}{kept}")
-            elif newest.status in PLAYABLE and step in self.steps | {tried for tried, _ in self._tried}:
+            elif newest.status in PLAYABLE and step in ours:
                 for old in (one for one in earlier if not one.retired and one.id not in self._retired):
                     retired = client.change_entrant(old.id, EntrantChange(retired=True))
                     self._retired.add(old.id)
