@@ -36,7 +36,7 @@ class Table:
         self.watched: Sequence[psutil.Process] = ()
         self._only = re.compile(only, re.IGNORECASE)
         self._rows = defaultdict[tuple[str, str], list[Cell]](list)
-        self._command_mb = 0.0
+        self.command_mb = 0.0
 
     def wants(self, feature: str) -> bool:
         return bool(self._only.search(feature))
@@ -47,12 +47,12 @@ class Table:
             return
         for process in self.watched:
             Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # Resets its peak
-        self._command_mb, seconds = 0.0, []
+        self.command_mb, seconds = 0.0, []
         for _ in range(1 + repeats):
             started = time.perf_counter()
             action()
             seconds.append(time.perf_counter() - started)
-        megabytes = max([self._command_mb, *(peak_mb(process.pid) for process in self.watched)])
+        megabytes = max([self.command_mb, *(peak_mb(process.pid) for process in self.watched)])
         cell = Cell(seconds[0], min(seconds[1:], default=None), megabytes)
         self._rows[feature, interface].append(cell)
         print(f"  {feature}, {interface}: {cell}", flush=True)
@@ -87,7 +87,7 @@ class Table:
 
     def _watch(self, pid: int, ended: threading.Event) -> None:
         while not ended.wait(WATCH_EVERY_S):
-            self._command_mb = max(self._command_mb, peak_mb(pid))
+            self.command_mb = max(self.command_mb, peak_mb(pid))
 
 
 def peak_mb(pid: int) -> float:

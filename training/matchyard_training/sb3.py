@@ -45,8 +45,9 @@ class LeagueCallback(BaseCallback):
         self._statistics: dict[int, Any] = {}  # The normaliser's, by step
 
     def _on_training_start(self) -> None:
-        hyperparameters = hyperparameters_of(self.model) | dict(self._options.get("hyperparameters") or {})
-        self.run = LiveRun(self._league, self._name, **self._options | {"hyperparameters": hyperparameters})
+        options = self._options.copy()
+        hyperparameters = hyperparameters_of(self.model) | dict(options.pop("hyperparameters", None) or {})
+        self.run = LiveRun(self._league, self._name, hyperparameters=hyperparameters, **options)
         self.run.open(from_step=self.model.num_timesteps)
         self._saved_step, self._saved_at = self.model.num_timesteps, time.monotonic()
 
