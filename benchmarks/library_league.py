@@ -10,6 +10,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,11 +39,10 @@ LEAGUE, RUN = "four", "reinforce"
 COLUMNS, WIDTH, OPENING_MOVES = 7, 64, 4
 NEWCOMERS = 5
 FIELD_ELO = 40  # How closely the others are placed
-PLAYED_AT_ONCE, TURNS_PER_UPDATE, UPDATES_PER_CHECKPOINT = 256, 32, 4
+PLAYED_AT_ONCE, TURNS_PER_UPDATE, UPDATES_PER_CHECKPOINT = 256, 32, 14
 
-Loop = Callable[
-    [list[nn.Sequential], list[int]], float
-]  # From the seats and an opening to the first's return
+# From the seats and an opening to the first seat's return
+Loop = Callable[[list[nn.Sequential], list[int]], float]
 
 
 def main() -> None:
@@ -71,6 +71,7 @@ def main() -> None:
             check_verdicts(yard.client, networks, loop)
 
 
+@cache
 def train(game: str, count: int) -> list[nn.Sequential]:
     """REINFORCE in self-play, as a user might write it. Each move is paid the next result of its seat."""
     torch.manual_seed(0)
@@ -204,6 +205,7 @@ def check_verdicts(client: Client, networks: list[nn.Sequential], loop: Loop) ->
     print(f"  Mean scores by rating:          {np.round(100 * rated.mean(axis=1))}")
     print(f"  Over all two-move openings:     {np.round(100 * exact.mean(axis=1))}")
     report("Their correlation", np.corrcoef(rated.mean(axis=1), exact.mean(axis=1))[0, 1], at_least=0.95)
+    report("  the largest difference", 100 * abs((rated - exact).mean(axis=1)).max(), "points")
     findings = client.wait_until_settled(LEAGUE, RUN).findings
     report("The guard's findings", len(findings))
     for finding in findings:
