@@ -10,6 +10,7 @@ from typing import Self
 from matchyard.folders import cache_folder
 from matchyard.games.interface import Setup
 from matchyard.games.registry import find_game, library_of
+from matchyard.wire.attacks import TORCH
 from matchyard.wire.bots import BotKind, BotSpec
 from matchyard_arena.bots import Bot
 from matchyard_arena.cache import BotCache
@@ -27,7 +28,7 @@ from matchyard_arena.players.onnx_sessions import OnnxSessions
 from matchyard_arena.players.policy_processes import PolicyProcesses
 from matchyard_arena.players.programs import ProgramPlayer
 from matchyard_arena.players.python_policies import NetworkPlayer, PythonPlayer
-from matchyard_arena.preparation import TORCH, Fetch, prepare_upload
+from matchyard_arena.preparation import Fetch, prepare_upload
 from matchyard_arena.referee import LoopReferee
 from matchyard_arena.resolving import AnyRuntime, resolve_bot
 from matchyard_arena.sandbox.client import Sandbox

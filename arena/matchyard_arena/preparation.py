@@ -14,7 +14,7 @@ from matchyard.errors import InvalidInputError, UnplayableBotError
 from matchyard.formats.bundles import CHECKPOINT_SUFFIX, MAX_UNPACKED_BYTES
 from matchyard.formats.checkpoints import holds_its_network, packages_to_load
 from matchyard.formats.manifest import Manifest
-from matchyard.wire.attacks import TORCH as TORCH
+from matchyard.wire.attacks import TORCH
 from matchyard.wire.bots import Artifact, BotKind
 from matchyard_arena.archives import extract, plain_name, unpack
 from matchyard_arena.bots import SHELL, WEIGHTS_VARIABLE, Bot

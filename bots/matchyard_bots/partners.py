@@ -59,4 +59,11 @@ def _searcher(simulations: int) -> Builtin:
     bounds = Search.model_fields["simulations"].metadata
     parameters = create_model("Search", __base__=Search, simulations=(Annotated[int, *bounds], simulations))
     summary = f"Monte Carlo tree search, with {simulations} random rollouts a move."
-    return Builtin(f"mcts{simulations}", summary, parameters, TreeSearch, suits=suits)
+    return Builtin(
+        f"mcts{simulations}",
+        summary,
+        parameters,
+        TreeSearch,
+        held_out=simulations == SIMULATIONS[-1],
+        suits=suits,
+    )

@@ -17,6 +17,7 @@ from matchyard.wire.leagues import LeagueDraft
 from tests.arena.external import toys
 from tests.docs.pages import blocks
 from tests.docs.rehearsal import QUICK_LEAGUE
+from tests.libraries.environments import sticks, write_constant
 from tests.support import ROOT, install, need_program
 
 STARTERS = ROOT / "bots/matchyard_bots"
@@ -93,6 +94,14 @@ def _own_trainer(folder, page):
     write(folder / "rival.py", 'class Policy:\n    def act(self, views):\n        return views["y"] < 500\n')
 
 
+def _libraries(folder, page):
+    pytest.importorskip("pyspiel", reason="needs the extra `openspiel`")
+    sticks(folder, name="my_game.py")
+    (folder / "checkpoints").mkdir()
+    for step in (1, 2):
+        write_constant(folder / f"checkpoints/step_{step}.onnx", 41, np.arange(3) == step)
+
+
 def _packing(folder, page):
     write(folder / "weights.bin", bytes(range(256)))
     write(folder / "bot.cpp", SAYS % 1)
@@ -116,6 +125,7 @@ SCENES = {
     "contest": _contest,
     "gates": _gates,
     "importing": _importing,
+    "libraries": _libraries,
     "machines": _machines,
     "own-trainer": _own_trainer,
     "packing": _packing,

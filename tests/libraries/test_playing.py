@@ -251,6 +251,19 @@ def test_an_environment_that_fails_in_play_scores_nothing(arena, tmp_path, monke
     assert len(courses(play(arena, setup, ["builtin:random"] * 2, 2))) == 2
 
 
-def test_a_parameter_that_crashes_the_library_is_an_error(arena):
-    with pytest.raises((InvalidInputError, RefereeError), match="openspiel:connect_four"):
+def test_a_parameter_that_the_library_cannot_use_is_refused(arena):
+    with pytest.raises(InvalidInputError, match="cannot load connect_four with"):
         arena.setup("openspiel:connect_four", {"rows": "-1"})
+
+
+def test_a_game_may_read_a_file_that_goes_with_it(arena, tmp_path, monkeypatch):
+    import pyspiel
+
+    monkeypatch.chdir(tmp_path)
+    (file := Path("kuhn.efg")).write_text(pyspiel.get_kuhn_poker_efg_data())
+
+    setup = local_rulebook(arena, "openspiel:efg_game", {"filename": "kuhn.efg"}, 2, files=[file]).setup
+
+    assert len(courses(play(arena, setup, ["builtin:random"] * 2, 2))) == 2
+    with pytest.raises(InvalidInputError, match="cannot load efg_game"):
+        arena.setup("openspiel:efg_game", {"filename": str(file.absolute())})

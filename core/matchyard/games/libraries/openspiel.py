@@ -34,6 +34,7 @@ RESAMPLED: Final = frozenset(
     {"bargaining", "colored_trails", "euchre", "kuhn_poker", "leduc_poker", "oh_hell", "universal_poker"}
 )
 SOLVED_DEALS: Final = ("bridge", "bridge_uncontested_bidding")  # Each is scored by a double-dummy solver.
+WITHOUT_OBSERVERS: Final = ("python_", "chat_game", "efg_game")  # Theirs fail, or leave their array unfilled.
 UCT_EXPLORATION: Final = 2**0.5  # For returns from -1 to 1
 SEARCH_MEMORY_MB: Final = 256
 COLOUR_CODES: Final = re.compile(r"\x1b\[[\d;]*m")
@@ -53,7 +54,8 @@ class OpenSpiel(Environment):
         self.game = self._load()
         wanted = seats or min(self.game.num_players(), MOST_SEATS)
         counts = [key for key in SEAT_PARAMETERS if key in specification]
-        if wanted != self.game.num_players() and counts and counts[0] not in self.parameters:
+        possible = game_type(name).min_num_players <= wanted <= game_type(name).max_num_players
+        if wanted != self.game.num_players() and possible and counts and counts[0] not in self.parameters:
             self.parameters[counts[0]] = wanted
             self.game = self._load()
         kind = self.game.get_type()
@@ -184,7 +186,10 @@ class OpenSpiel(Environment):
                 for key, value in self.parameters.items()
                 if isinstance(specification[key], dict)
             }
-            return pyspiel.load_game(self._name, self.parameters | nested | more)
+            game = pyspiel.load_game(self._name, self.parameters | nested | more)
+            if not more:
+                game.new_initial_state()  # Many check their parameters only here.
+            return game
         except Exception as error:  # C++ errors arrive as several unrelated classes.
             raise InvalidInputError(
                 f"OpenSpiel cannot load {self._name} with {self.parameters or 'no options'} "
@@ -228,7 +233,7 @@ class OpenSpiel(Environment):
                 methods.information_state_string if self._has_state_string else methods.observation_string
             )
             return np.array([text.encode() for text in map(describe, states, seats)], np.bytes_)
-        if hasattr(self.game, "make_py_observer"):  # Not all of those fill their array.
+        if self._name.startswith(WITHOUT_OBSERVERS):
             tensor_of = (
                 pyspiel.State.information_state_tensor if self._recalls else pyspiel.State.observation_tensor
             )

@@ -62,7 +62,13 @@ class PettingZoo(Environment):
             raise InvalidInputError(f"{target} has neither env() nor parallel_env().")
         self._make: Callable[..., Any] = next(iter(makers.values()))
         self.parameters = _typed(parameters, getattr(module, "raw_env", self._make))
-        env = self._new_env()
+        try:
+            env = self._new_env()
+        except InvalidInputError:
+            if len(makers) == 1:
+                raise
+            self._make = makers["parallel_env"]  # `env` may only wrap it, and take fewer options.
+            env = self._new_env()
         self.simultaneous = not hasattr(env, "agent_iter") or bool(env.metadata.get("is_parallelizable"))
         if self.simultaneous and "parallel_env" in makers:
             self._make = makers["parallel_env"]
@@ -187,7 +193,7 @@ class _Seat:
                 f"The actions of {agent} are a {choices}. Only a Discrete space can be played."
             )
         self.actions, self.first_action = int(choices.n), int(choices.start)
-        self._key = None
+        self._key: str | None = "observation"  # Some declare the space of this part alone.
         if isinstance(space, spaces.Dict):
             parts = [(key, part) for key, part in space.items() if key != MASK]
             self._key, space = parts[0] if len(parts) == 1 else (None, spaces.Dict(parts))
@@ -198,7 +204,9 @@ class _Seat:
         self.shape: tuple[int, ...] = (self._is_array and space.shape) or (self.size,)
 
     def flat(self, observation: Any) -> NDArray[Any]:
-        seen = observation if self._key is None else observation[self._key]
+        seen = (
+            observation if self._key is None or not isinstance(observation, dict) else observation[self._key]
+        )
         flat = np.ravel(seen if self._is_array else spaces.flatten(self._space, seen))
         if len(flat) != self.size:
             raise RefereeError(
@@ -302,7 +310,8 @@ def _load(target: str) -> Any:
             spec.loader.exec_module(module)
             return module
     except Exception as error:
-        raise InvalidInputError(f"{target} cannot be imported ({cause_of(error)}).") from error
+        hint = " The name of a file ends in .py." * (getattr(error, "name", None) == target)
+        raise InvalidInputError(f"{target} cannot be imported ({cause_of(error)}).{hint}") from error
 
 
 def _typed(parameters: Mapping[str, Any], maker: Any) -> dict[str, Any]:
