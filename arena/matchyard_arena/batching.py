@@ -24,17 +24,22 @@ def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple
     runtimes = [runtime_of(bot) if bot.kind == BotKind.PYTHON_POLICY else None for bot in bots]
     policies = {index: runtimes.index(runtime) for index, runtime in enumerate(runtimes) if runtime}
     batches: defaultdict[object, Batch] = defaultdict(dict)
-    singles, repeats = {}, Counter[object]()
+    singles, repeats = Batch(), Counter[object]()
     # Side by side, the matches of one pairing make for few and large calls to each bot.
-    for index, fixture in sorted(enumerate(fixtures), key=lambda item: sorted(item[1].players)):
-        if not programs.isdisjoint(fixture.players):
-            singles[index] = fixture
-        elif own := frozenset(policies[player] for player in fixture.players if player in policies):
+    pairing_of = {players: tuple(sorted(players)) for players in {fixture.players for fixture in fixtures}}
+    pairings: defaultdict[tuple[int, ...], Batch] = defaultdict(dict)
+    for index, fixture in enumerate(fixtures):
+        pairings[pairing_of[fixture.players]][index] = fixture
+    for players, pairing in sorted(pairings.items()):
+        if not programs.isdisjoint(players):
+            singles |= pairing
+        elif own := frozenset(policies[player] for player in players if player in policies):
             # A runtime needs another process for each repeat of a seed: have few alive at once.
-            repeats[own, fixture.seed] += 1
-            batches[own, repeats[own, fixture.seed]][index] = fixture
+            for index, fixture in pairing.items():
+                repeats[own, fixture.seed] += 1
+                batches[own, repeats[own, fixture.seed]][index] = fixture
         else:
-            batches[None][index] = fixture
+            batches[None] |= pairing
     sizes = [bot.batched_weights_bytes for bot in bots]
     return [part for batch in batches.values() for part in _split_by_weights(batch, sizes)], singles
 

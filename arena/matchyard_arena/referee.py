@@ -110,43 +110,25 @@ def _start(loop: MatchLoop, fixtures: dict[int, Fixture]) -> None:
 
 def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> Iterator[_Attempt]:
     outcomes = loop.matches.outcomes(slots)
-    facts = {name: values.tolist() for name, values in outcomes.facts.items()}
     faults, ledger, seats = loop.matches.faults[slots], loop.ledger, loop.setup.seats
-    results = [
-        MatchResult(
-            one.seed,
-            one.players,
-            one.round,
-            scores,
-            ranks,
-            turns,
-            [None] * seats,
-            {},
-            None,
-            behaviour,
-            None,
-            digest,
+    scores, ranks, turns = outcomes.scores.tolist(), outcomes.ranks.tolist(), outcomes.turns.tolist()
+    facts = {name: values.tolist() for name, values in outcomes.facts.items()}
+    behaviour, faulted = outcomes.behaviour.round(4).tolist(), set(slots[faults.any(axis=1)].tolist())
+    score_bits = outcomes.scores.astype(np.float64).view(np.int64)
+    digests = loop.courses.digests(slots, score_bits, outcomes.ranks, faults)
+    for row, (slot, one) in enumerate(zip(slots.tolist(), fixtures, strict=True)):
+        result = MatchResult(
+            one.seed, one.players, one.round, scores[row], ranks[row], turns[row], [None] * seats
         )
-        for one, scores, ranks, turns, behaviour, digest in zip(
-            fixtures,
-            outcomes.scores.tolist(),
-            outcomes.ranks.tolist(),
-            outcomes.turns.tolist(),
-            outcomes.behaviour.round(4).tolist(),
-            loop.courses.digests(slots, outcomes.scores, outcomes.ranks, faults),
-            strict=True,
-        )
-    ]
-    for name, values in facts.items():
-        for result, value in zip(results, values, strict=True):
-            result.facts[name] = value
-    for result, slot, faulted in zip(results, slots.tolist(), faults.any(axis=1).tolist(), strict=True):
-        if faulted:
+        result.behaviour, result.digest = behaviour[row], digests[row]
+        if facts:
+            result.facts = {name: values[row] for name, values in facts.items()}
+        if slot in faulted:
             result.faults = [ledger.reasons.get(slot * seats + seat) for seat in range(seats)]
         if record := ledger.records.get(slot):
             _add_record(result, loop.setup, record)
         # A fault is scored only if it happened alone, and always with its replay.
-        settled = slot not in ledger.doubtful and (record is not None or not faulted)
+        settled = slot not in ledger.doubtful and (record is not None or slot not in faulted)
         yield _Attempt(result, settled, record.starvation if record else 0.0)
 
 

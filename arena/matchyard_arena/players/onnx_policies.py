@@ -45,17 +45,23 @@ class OnnxPlayer(Player):
         self._runs: list[Run] = []
 
     def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
-        admitted = [self._admitted.get(id(bot)) or self._admit(bot) for bot in bots]
-        self._lane_models[lanes], self._temperatures[lanes], self._probable[lanes] = zip(
-            *admitted, strict=True
-        )
+        identities = np.fromiter(map(id, bots), np.uint64, len(bots))
+        _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
+        admitted = [
+            self._admitted.get(id(bots[first])) or self._admit(bots[first]) for first in firsts.tolist()
+        ]
+        self._lane_models[lanes], self._temperatures[lanes], self._probable[lanes] = np.array(admitted)[
+            places
+        ].T
         self._states[lanes] = 0
 
     def arrange(self, lanes: Indices) -> Indices:
         lanes = lanes[np.argsort(self._lane_models[lanes], kind="stable")]
         models = self._lane_models[lanes]
         edges = [0, *(np.flatnonzero(models[1:] != models[:-1]) + 1).tolist(), len(lanes)]
-        self._runs = [Run(*self._models[models[start]], start, stop) for start, stop in pairwise(edges)]
+        self._runs = [
+            Run._make((*self._models[models[start]], start, stop)) for start, stop in pairwise(edges)
+        ]
         return lanes
 
     def act(self, views: Records, lanes: Indices) -> Records:

@@ -170,6 +170,6 @@ def rules_version_of(library: str) -> int:
         parts = [*map(int, re.findall(r"\d+", version(distribution))), 0, 0]
     except PackageNotFoundError:
         raise InvalidInputError(
-            f"{title} is not installed. Run: pip install 'matchyard[{library}]'"
+            f"{title} is not installed. In Matchyard's folder, run: pip install '.[{library}]'"
         ) from None
     return (parts[0] * VERSION_BASE + parts[1]) * VERSION_BASE + parts[2]

@@ -204,10 +204,12 @@ class _Seat:
         self.shape: tuple[int, ...] = (self._is_array and space.shape) or (self.size,)
 
     def flat(self, observation: Any) -> NDArray[Any]:
-        seen = (
+        seen: Any = (
             observation if self._key is None or not isinstance(observation, dict) else observation[self._key]
         )
-        flat = np.ravel(seen if self._is_array else spaces.flatten(self._space, seen))
+        if not self._is_array:
+            seen = spaces.flatten(self._space, seen)
+        flat = np.asarray(seen).ravel()
         if len(flat) != self.size:
             raise RefereeError(
                 f"{self.agent} observed {len(flat)} values, but its space has the shape {self.shape}."

@@ -163,5 +163,5 @@ def _varying_moves(playouts: list[_Playout], most: int) -> int:
 
 
 def _global_generators() -> tuple[object, ...]:
-    _, key, place, *_ = np.random.get_state()
-    return random.getstate(), bytes(key), place
+    state = np.random.get_state(legacy=False)["state"]
+    return random.getstate(), state["key"].tobytes(), state["pos"]
