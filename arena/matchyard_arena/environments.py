@@ -147,7 +147,7 @@ class _EnvironmentHost:
 
 class _HostedEpisodes(Episodes):
     def __init__(self, game: HostedGame, size: int) -> None:
-        self._environments = game.environments
+        self._environments, self._open = game.environments, True
         self._host = self._environments.take(game.source, game.folder)
         super().__init__(game.survey.layout, size, self._host.process.shared)
         self._host.call("batch", size, game.survey.reseeds)
@@ -171,7 +171,8 @@ class _HostedEpisodes(Episodes):
         return str(self._host.call("action_name", slot, seat, action))
 
     def close(self) -> None:
-        if not self._host.failed:
+        if self._open and not self._host.failed:
+            self._open = False
             self._environments.release(self._host)
 
 

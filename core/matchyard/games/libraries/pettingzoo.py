@@ -253,7 +253,11 @@ class _TurnBased(_Episode):
         self._ask()
 
     def observations(self) -> Mapping[Any, Any]:
-        return {agent: self.env.observe(agent) for agent in self.env.agents}
+        seen = {}
+        for agent in self.env.agents:
+            with suppress(Exception):  # Some can observe only for the agent that is to move.
+                seen[agent] = self.env.observe(agent)
+        return seen
 
     def _ask(self) -> None:
         env, self.asked = self.env, []
