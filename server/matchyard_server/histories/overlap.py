@@ -128,4 +128,4 @@ def _share_a_seed(file: Spool, seeds: Iterable[int | None]) -> bool:
 def _first_digits(seeds: Integers) -> Integers:
     """Without those that a spreadsheet may have changed."""
     excess = np.log10(np.abs(seeds.astype(np.float64)) + 1).astype(np.int64) + 1 - SPREADSHEET_DIGITS
-    return seeds - np.fmod(seeds, 10 ** np.where(excess > 0, excess + 1, 0))
+    return np.asarray(seeds - np.fmod(seeds, 10 ** np.where(excess > 0, excess + 1, 0)))

@@ -49,7 +49,9 @@ class Spool:
             texts = [str(row["seed"]) if row and "seed" in row else "" for row in columns["facts"]]
             labels.append(np.fromiter(map(hash, texts), np.int64))
             self.has_rounded_seeds |= any(map(ROUNDED_SEED.fullmatch, set(texts)))
-            prints.append(_fingerprints(columns["players"], *seeds[-1].T, columns["ranks"]))
+            prints.append(
+                _fingerprints(columns["players"], seeds[-1][:, 0], seeds[-1][:, 1], columns["ranks"])
+            )
             details = [columns[name] for name in DETAILS]
             self._details.append(zstandard.compress(marshal.dumps(details), 1))
         if not prints:

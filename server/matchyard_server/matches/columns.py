@@ -74,16 +74,11 @@ class MatchColumns:
 
     def emptied(self, rows: NDArray[np.bool_]) -> Self:
         """With these matches removed, and the others in their places."""
-        columns: dict[str, Any] = {name: getattr(self, name) for name in (*DETAILS, "facts")}
-        flags = rows.tolist()
-        return replace(
-            self,
-            entrants=np.where(rows[:, None], EMPTY_SEAT, self.entrants),
-            **{
-                name: column and [None if gone else value for value, gone in zip(column, flags, strict=True)]
-                for name, column in columns.items()
-            },
-        )
+        changes: dict[str, Any] = {"entrants": np.where(rows[:, None], EMPTY_SEAT, self.entrants)}
+        for name in (*DETAILS, "facts"):
+            if column := getattr(self, name):
+                changes[name] = [None if gone else value for value, gone in zip(column, rows, strict=True)]
+        return replace(self, **changes)
 
     def seats(self, row: int) -> int:
         return int(np.count_nonzero(self.entrants[row] != EMPTY_SEAT))

@@ -72,9 +72,9 @@ def _remove(
     for ids in in_chunks(batch_ids):
         for batch in db.scalars(select(Batch).where(Batch.id.in_(ids)).order_by(Batch.id)).all():
             matches = unpack(batch)
-            gone = (
-                matches.present if entrant_ids is None else np.isin(matches.entrants, entrant_ids).any(axis=1)
-            )
+            gone = matches.present
+            if entrant_ids is not None:
+                gone &= np.isin(matches.entrants, entrant_ids).any(axis=1)
             if batch.rated and not batch.voided:
                 parts.append(_rated(batch, matches, gone, revision))
             _empty_rows(server, db, batch, matches, gone)
