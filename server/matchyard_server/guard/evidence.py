@@ -47,9 +47,15 @@ def evidence_rules(snapshot: Snapshot, runs: Mapping[str, Run]) -> Evidence:
     timed = [entry for entry in snapshot.entrants.values() if entry.play_s >= settings.placing_cpu_s]
     if timed:
         scale = min(scale, float(np.median([entry.games for entry in timed])) / usual.most_games)
-    old = [run.checkpoints[~stays_active(len(run.checkpoints))] for run in runs.values()]
+    old = [old_checkpoints(snapshot, run) for run in runs.values()]
     playable = np.setdiff1d(snapshot.playable, np.concatenate([snapshot.playable[:0], *old]))
     return Evidence(snapshot.pairs, playable, max(round(GAMES * scale), FEWEST_GAMES_EACH))
+
+
+def old_checkpoints(snapshot: Snapshot, run: Run) -> Integers:
+    """Those that are thinned, or will be once they are placed."""
+    thinned = np.array([snapshot.entrants[one].thinned for one in run.checkpoints.tolist()], np.bool_)
+    return run.checkpoints[~stays_active(thinned)]
 
 
 def representatives(snapshot: Snapshot, run: Run, runs: Mapping[str, Run], playable: Integers) -> Integers:

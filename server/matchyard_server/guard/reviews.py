@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from matchyard.stats.guard.evidence import OwedGames, owe, stays_active
+from matchyard.stats.guard.evidence import OwedGames, owe
 from matchyard.stats.guard.findings import FEWEST_GAMES, SUSPECTED, Finding, Kind, Standing
 from matchyard.stats.guard.review import NOTABLE_Z, review, standing_of
 from matchyard.stats.pairs import PairCounts
@@ -20,7 +20,7 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
 from matchyard_server.guard.analysis import Analysis
-from matchyard_server.guard.evidence import evidence_rules, payable
+from matchyard_server.guard.evidence import evidence_rules, old_checkpoints, payable
 from matchyard_server.guard.models import StandingFinding
 from matchyard_server.guard.plans import plan_attack
 from matchyard_server.guard.views import finding_view
@@ -160,9 +160,7 @@ def _thin(server: Server, analysis: Analysis) -> None:
     old = [
         entry.id
         for run in analysis.runs.values()
-        for entry in map(
-            analysis.snapshot.entrants.get, run.checkpoints[~stays_active(len(run.checkpoints))].tolist()
-        )
+        for entry in map(analysis.snapshot.entrants.get, old_checkpoints(analysis.snapshot, run).tolist())
         if entry and entry.status == Status.PLACED and not entry.thinned
     ]
     if old:

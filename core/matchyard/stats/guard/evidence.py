@@ -144,11 +144,13 @@ def owe(owed: OwedGames, entrants: Integers, opponents: Integers, games: Floats)
             owed[entrant][opponent] = max(owed[entrant].get(opponent, 0.0), amount)
 
 
-def stays_active(size: int) -> Flags:
+def stays_active(thinned: Flags) -> Flags:
     """Which checkpoints stay in play: the newest 256, every second of the 256 before, and so on.
 
-    A checkpoint that is thinned stays so as the run grows, and every block keeps some.
+    A checkpoint that is thinned stays so as the run grows, and every block keeps some. A deletion or a late
+    arrival shifts the positions, so each stretch keeps its first checkpoint that is not `thinned` yet.
     """
-    position = np.arange(size)
-    doublings = np.log2(np.maximum((size - 1 - position) // KEPT_PER_DOUBLING, 1)).astype(np.int64)
-    return np.asarray(position % (1 << doublings) == 0)
+    position = np.arange(len(thinned))
+    doublings = np.log2(np.maximum(position[::-1] // KEPT_PER_DOUBLING, 1)).astype(np.int64)
+    stretch, left = np.cumsum(position % (1 << doublings) == 0), position[~thinned]
+    return np.isin(position, left[np.unique(stretch[left], return_index=True)[1]])

@@ -160,7 +160,7 @@ def test_halving_never_spends_more_than_its_budget(candidates, per_round, budget
 def test_evidence_that_has_been_played_is_not_owed_again(size):
     truth = invent_truth("flat", np.random.default_rng(0), size, 12)
     run = Run("run", truth.checkpoints, truth.outsiders)
-    playable = np.concatenate([truth.outsiders, truth.checkpoints[stays_active(size)]])
+    playable = np.concatenate([truth.outsiders, truth.checkpoints[stays_active(np.zeros(size, bool))]])
 
     pairs = pay(truth, Evidence(PairCounts.from_rows([]), playable).for_run(run, run.outsiders))
 
@@ -202,9 +202,16 @@ def test_a_suspicion_has_its_games_doubled_three_times():
 
 @given(st.integers(1, 20_000), st.integers(1, 5000))
 def test_thinning_is_for_good_and_leaves_some_in_every_block(size, growth):
-    now, later = stays_active(size), stays_active(size + growth)
+    now, later = stays_active(np.zeros(size, bool)), stays_active(np.zeros(size + growth, bool))
 
     assert not (later[:size] & ~now).any()
     assert now[-256:].all()
     assert np.add.reduceat(now, block_cuts(size)[:-1]).all()
     assert now.sum() < 1200
+
+
+@given(st.integers(300, 5000), st.integers(0, 40))
+def test_deleting_an_old_checkpoint_does_not_thin_the_rest(size, deleted):
+    thinned = np.delete(~stays_active(np.zeros(size, bool)), deleted)
+
+    assert (~thinned & ~stays_active(thinned)).sum() <= 6  # One where each doubling begins
