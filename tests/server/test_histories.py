@@ -115,6 +115,18 @@ def test_a_changed_file_is_refused_until_it_replaces_its_import(site, tmp_path, 
 
 
 @sqlite_only
+def test_a_revision_in_which_every_bot_is_renamed_is_never_added_beside_its_import(site, tmp_path):
+    site.admin.import_history("old", write(tmp_path / "games", duel(range(50), 1)))
+    path = write(tmp_path / "games", duel(range(50), 1, "CD"))
+
+    with pytest.raises(ConflictError, match="--replaces ID"):
+        site.admin.import_history("old", path, ImportOptions(revised=True))
+    site.admin.import_history("old", path, ImportOptions(replaces=[1]))
+
+    assert {row[:2] for row in table(site, "old")} == {("C", 50), ("D", 50)}
+
+
+@sqlite_only
 def test_a_file_that_may_overlap_several_imports_must_name_those_that_it_replaces(site, tmp_path):
     days = [lines(40, seed=day) for day in range(3)]
     for day in days:

@@ -114,6 +114,11 @@ def _plan(server: Server, name: str, user: User, file: Spool, options: ImportOpt
             "Take those lines out, or give --separate if they are other games. Nothing was imported."
         )
     doubtful = [one for one in imports if overlap.may_overlap(server, league, file, one)]
+    if options.revised and imports and not doubtful:  # As when every bot was renamed
+        raise ConflictError(
+            "The file shares no bot or no seed with any import, so --revised cannot tell which it replaces. "
+            "Give --replaces ID, from `matchyard imports list`, or no flag to add it. Nothing was imported."
+        )
     if doubtful and not (options.revised and len(doubtful) == 1 and doubtful[0].is_one_file):
         raise _doubt(doubtful, options)
     return _Plan(replaced=[one.id for one in doubtful])
