@@ -6,6 +6,7 @@ from matchyard.wire.leagues import LeagueChange
 from matchyard.wire.work import Cause, Failure, Report
 
 from tests.server.conftest import sqlite_only
+from tests.support import run_matchyard
 
 ROUGH = {"placing_games": 20, "exploit_cpu_s": 0}
 
@@ -107,3 +108,14 @@ def test_what_a_failed_build_quotes_is_shown_to_its_owner_alone(site):
             assert "sesame" not in stranger.get(address).raise_for_status().text, address
     owner = site.http_as(site.admin.create_token("ann").secret)
     assert all("sesame" in owner.get(address).text for address in api)
+
+
+@sqlite_only
+def test_the_commands_say_that_an_entrant_is_retired(site):
+    league = site.league()
+    submit = ("submit", "builtin:random", "--league", league, "--name", "coin")
+    run_matchyard(*submit, env=site.env)
+    site.admin.change_entrant(site.admin.entrant(league, "coin").id, EntrantChange(retired=True))
+
+    assert "stays retired" in run_matchyard(*submit, env=site.env).stderr
+    assert "placing, retired" in run_matchyard("entrant", "list", "--league", league, env=site.env).stdout

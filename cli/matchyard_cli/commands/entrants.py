@@ -74,6 +74,8 @@ def submit(
         upload = bot if as_it_is else _bundle(Path(bot), build, describe=not (runtime or bot_build))
         entrant = client.submit(league, upload, draft)
         (remark if wait or as_json else say)(f"Entered {entrant.name} in {league}.")
+        if entrant.retired:
+            remark("It was there already, and stays retired until `matchyard entrant change --restore`.")
         if wait:
             placed = _wait(client, entrant)
             entrant = placed.entrant
@@ -139,7 +141,16 @@ def list_entrants(
         entrants = client.entrants(league, run)
     if as_json:
         return say_json([entrant.model_dump(mode="json") for entrant in entrants])
-    rows = [(one.name, one.owner or "", one.status, f"{one.games:,}", one.problem or "") for one in entrants]
+    rows = [
+        (
+            one.name,
+            one.owner or "",
+            one.status + ", retired" * one.retired,
+            f"{one.games:,}",
+            one.problem or "",
+        )
+        for one in entrants
+    ]
     return say_table(("Name", "Owner", "Status", "Games", "Problem"), rows)
 
 
