@@ -8,9 +8,11 @@ from matchyard.wire.entrants import EntrantDraft
 from matchyard_server.db import Base
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
+from matchyard_server.guard.outsiders import note_exploiter
 
 from tests.server.conftest import sqlite_only
 from tests.server.gates.conftest import Gatehouse
+from tests.server.test_guard import enter_run, outsiders_by_run
 from tests.server.test_histories import table
 from tests.support import run_matchyard
 
@@ -140,23 +142,42 @@ def test_a_runtime_is_deleted_only_after_the_run_that_it_plays(site):
 def test_pruning_drops_thinned_files_but_keeps_their_results_and_the_pick(site, monkeypatch):
     league = site.league(settings=ROUGH)
     site.enter(league, "rival")
-    names = [site.enter(league, f"ppo@{step}").name for step in range(6)]
+    names = [site.enter(league, f"ppo@{step}").name for step in range(8)]  # More than a pick names
     worker = site.worker({"ppo@1": 900})
     worker.work_until(lambda: site.admin.guard(league).settled)
     with site.server.writing() as db:
-        for entrant in db.scalars(select(Entrant).where(Entrant.step < 4)):
+        for entrant in db.scalars(select(Entrant).where(Entrant.step < 7)):
             entrant.thinned = True
             note_change(site.server, db, entrant)
     before = table(site, league)
-    assert len(stored_files(site)) == 7
+    assert len(stored_files(site)) == 9
 
     removed = site.admin.prune_run(league, "ppo")
 
     pruned = [one.name for one in site.admin.entrants(league) if one.status == "pruned"]
     assert removed.entrants == len(pruned) > 0
-    assert set(pruned) <= {"ppo@0", "ppo@2", "ppo@3"}
+    assert set(pruned).isdisjoint({"ppo@1", "ppo@7"})
     assert stored_files(site) == {name.encode() for name in ("rival", *names) if name not in pruned}
     assert table(site, league) == before
     assert site.admin.pick(league, "ppo").by_mean.name == "ppo@1"
+    match = site.http.get(f"/leagues/{league}/matches?entrant={site.admin.entrant(league, pruned[0]).id}")
+    assert "was pruned" in site.http.post(f"/matches/{match.json()['items'][0]['id']}/reruns").text
     again = site.enter(league, pruned[0])
     assert (again.version, again.status, again.games > 0) == (1, "building", True)
+    worker.work_until(lambda: site.admin.entrant(league, again.name).status == "placed")
+
+
+def test_what_was_no_outsider_to_a_run_does_not_become_one_when_a_checkpoint_is_deleted(site):
+    league = site.league(settings=ROUGH)
+    first, _ = enter_run(site, league, "base", [1, 2])
+    enter_run(site, league, "sparred", [1])
+    site.enter(league, "packed", packed_from="base@1")
+    exploiter = site.enter(league, "exploiter")
+    site.admin.note_trained_against(league, "sparred", [first.id])
+    with site.server.writing() as db:
+        note_exploiter(site.server, db, *(db.get_one(Entrant, one.id) for one in (exploiter, first)))
+    assert outsiders_by_run(site, league) == {"base": [], "sparred": []}
+
+    site.admin.delete_entrant(first.id)
+
+    assert outsiders_by_run(site, league) == {"base": [], "sparred": []}

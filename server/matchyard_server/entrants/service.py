@@ -92,6 +92,7 @@ def place_again(server: Server, db: Session, *entrants: Entrant) -> None:
 def build_again(server: Server, db: Session, *entrants: Entrant) -> None:
     for entrant in entrants:
         entrant.status, entrant.problem = Status.BUILDING, None
+        entrant.thinned = False  # Or it would never be placed
     note_change(server, db, *entrants)
 
 

@@ -116,11 +116,11 @@ def deal_attacks(server: Server) -> float | None:
             spare = min(spare, int(not slices and time.monotonic() >= server.part(Rest).until))
         busy = {job.players[0] for job in slices}
         for analysis, run, plan, source in sorted(wanted, key=lambda want: want[3].priority):
-            league = db.get_one(League, analysis.snapshot.league_id)
-            for target in (one for one in plan.targets if one not in busy):
-                if (spare if source.budgeted else room) > 0 and may_run(server, source, league):
+            targets = (db.get(Entrant, one) for one in plan.targets if one not in busy)
+            for target in filter(None, targets):  # One may have been deleted since the plan was made.
+                if (spare if source.budgeted else room) > 0 and may_run(server, source, target.league):
                     warm = plan.round > 0 and is_warm(analysis.attacks[run])
-                    if _issue(server, db, source, db.get_one(Entrant, target), plan.round, warm):
+                    if _issue(server, db, source, target, plan.round, warm):
                         room, spare = room - 1, spare - 1
     return LOOK_AGAIN_S
 

@@ -11,7 +11,7 @@ from matchyard.errors import NotFoundError
 from matchyard.stats.guard.pick import HOPELESS, SATURATED, Contest, final_contest, fresh_contest
 from matchyard.stats.pairs import Integers, PairCounts
 from matchyard.stats.ratings import Z_95
-from matchyard.wire.entrants import PLAYABLE
+from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard.wire.guard import Candidate, PickView
 from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
@@ -150,6 +150,8 @@ def _view(analysis: Analysis, ranking: Ranking) -> PickView:
             f"The worst case leaves out {unbeaten}: every checkpoint scores under {HOPELESS:.0%} there."
         )
     entry = analysis.snapshot.entrants[best.id]
+    if entry.status == Status.PRUNED:
+        reasons.append(f"The server's file of {best.name} was pruned, so take it from your own folder.")
     if runners_up and best.score - runners_up[0].score < best.margin:
         can_help = (
             entry.status in PLAYABLE and not ranking.fresh and runners_up[0].name.startswith(f"{entry.run}@")

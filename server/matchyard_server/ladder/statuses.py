@@ -43,12 +43,13 @@ def _update_statuses(server: Server, snapshot: Snapshot) -> None:
         return
     with server.writing() as db:
         for entry in benched:
-            entrant = db.get_one(Entrant, entry.id)
-            if entrant.status in PLAYABLE and entrant.faults == entrant.games > 0:
+            entrant = db.get(Entrant, entry.id)
+            if entrant and entrant.status in PLAYABLE and entrant.faults == entrant.games > 0:
                 _bench(server, db, entrant)
         for entry in placed:
-            entrant = db.get_one(Entrant, entry.id)
-            if entrant.status == Status.PLACING and entrant.games >= entry.games:  # Unless some were voided
+            entrant = db.get(Entrant, entry.id)
+            # Since the snapshot it may have been deleted, or lost matches.
+            if entrant and entrant.status == Status.PLACING and entrant.games >= entry.games:
                 mark_placed(server, db, entrant)
                 describe = partial(_placing_message, snapshot, entrant)
                 queue_message(server, db, entrant.league_id, WebhookEvent.ENTRANT_PLACED, describe)

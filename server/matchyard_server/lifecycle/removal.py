@@ -20,7 +20,8 @@ from matchyard_server.gates import service as gates
 from matchyard_server.gates.champions import champion_ids
 from matchyard_server.guard import watch as guard
 from matchyard_server.guard.attacks import exploiters_of
-from matchyard_server.guard.models import Served
+from matchyard_server.guard.models import Exploiter, Served
+from matchyard_server.guard.outsiders import load_relations
 from matchyard_server.guard.picks import ids_to_keep
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.leagues.models import League
@@ -72,7 +73,7 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
     files = {one.sha256: one.size for one in doomed if one.sha256}
     gates.forget_entrants(server, db, league, ids)
     cancel_jobs_of(db, ids, rated_only=False)
-    _keep_copies_in_their_runs(server, db, league, doomed)
+    _pass_on_relations(server, db, league, doomed)
     before = league.matches
     affected = remove_matches_of(server, db, league, ids) - ids
     forget_results(server, db, league, ids, affected)
@@ -131,17 +132,21 @@ def _checkpoints(db: Session, league: League, run: str, user: User) -> Sequence[
     return checkpoints
 
 
-def _keep_copies_in_their_runs(
-    server: Server, db: Session, league: League, doomed: Sequence[Entrant]
-) -> None:
-    """A packed copy of a deleted checkpoint must not become an outsider to the rest of its run."""
-    sources = {one.id: one for one in doomed}
-    in_league = select(Entrant).filter_by(league_id=league.id)
-    for copy in db.scalars(in_league.where(Entrant.packed_from_id.is_not(None))).all():
-        if (source := sources.get(copy.packed_from_id or 0)) and source.run:
-            run = db.scalars(in_league.filter_by(run=source.run).order_by(Entrant.step.desc()))
-            copy.packed_from_id = next((one.id for one in run if one.id not in sources), None)
-            entrants.note_change(server, db, copy)
+def _pass_on_relations(server: Server, db: Session, league: League, doomed: Sequence[Entrant]) -> None:
+    """Nothing may become an outsider to a run because the checkpoint that it was tied to is deleted."""
+    in_league, ids = select(Entrant).filter_by(league_id=league.id), {one.id for one in doomed}
+    everyone = db.scalars(in_league.order_by(Entrant.step)).all()
+    newest = {one.run: one.id for one in everyone if one.run and one.id not in ids}
+    heirs = {one.id: newest[one.run] for one in doomed if one.run in newest}
+    for copy in (one for one in everyone if one.packed_from_id in ids):
+        copy.packed_from_id = heirs.get(copy.packed_from_id or 0)
+        entrants.note_change(server, db, copy)
+    relations = load_relations(db, league.id)
+    for (owner_id, run), met in relations.trained_against.items():
+        for heir in {heirs[one] for one in met & heirs.keys()}:
+            db.merge(Served(league_id=league.id, owner_id=owner_id, run=run, entrant_id=heir))
+    for exploiter, heir in {(one, heirs[target]) for one, target in relations.exploiters if target in heirs}:
+        db.merge(Exploiter(league_id=league.id, entrant_id=exploiter, target_id=heir))
 
 
 def _free_files(server: Server, db: Session, sizes: dict[str, int]) -> float:
@@ -157,4 +162,4 @@ def _free_files(server: Server, db: Session, sizes: dict[str, int]) -> float:
 
 
 def _league_files(league: League) -> list[str]:
-    return list(filter(None, [league.game_files, league.referee and league.referee["files"]]))
+    return list(filter(None, [league.game_files, (league.referee or {}).get("files")]))

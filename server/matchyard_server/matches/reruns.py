@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError
 from matchyard.results import MatchResult
+from matchyard.wire.entrants import Status
 from matchyard.wire.matches import MatchView
 from matchyard_server.accounts.models import User
 from matchyard_server.context import Server
@@ -46,6 +47,8 @@ class Reruns(JobSource):
 
 def rerun(server: Server, db: Session, match: MatchView, user: User) -> None:
     entrants = [db.get_one(Entrant, entrant_id) for entrant_id in match.entrants]
+    if pruned := next((one for one in entrants if one.status == Status.PRUNED), None):
+        raise ConflictError(f"The file of {pruned.name} was dropped when its run was pruned.")
     if match.seed is None or not all(entrant.bot for entrant in entrants):
         raise ConflictError(f"Match {match.id} was imported without its seed or its bots.")
     waiting = open_jobs(db, Reruns.kind)
