@@ -45,7 +45,7 @@ def _tune(arena: Arena, game: str, budget: Budget, state: Path, seed: int) -> No
     setup = find_game(game).setup(options, 2)
     subject = subject_for(arena.resolve(text, setup), game, {}, Delivery(), [])
     pool, held_out = (
-        [arena.resolve(name, setup) for name in default_opponents(game, held_out=side)]
+        [arena.resolve(name, setup) for name in default_opponents(setup, held_out=side)]
         for side in (False, True)
     )
     progress = load_progress(state, {}, start_of(subject.space), seed)

@@ -21,7 +21,7 @@ from matchyard.wire.attacks import Attack, AttackResult, AttackScore
 from matchyard.wire.bots import BotKind
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
-from matchyard_arena.progress import Progress
+from matchyard_arena.progress import Progress, ticker
 from matchyard_bots.search.tallies import tally_of
 from matchyard_training.envs.survey import seats_at_once, single_hands, survey
 from matchyard_training.ppo.exploiter import Exploiter
@@ -66,12 +66,10 @@ def attack(
             saved = torch.load(io.BytesIO(state), weights_only=True)
             exploiter.learner.load_weights(saved)
             exploiter.matches = saved["matches"]
+        exploiter.learner.on_turn = ticker((), progress, lambda: arena.keep([target]))
         while exploiter.matches < order.budget:
             exploiter.train_wave(exploiter.matches / order.budget, order.budget - exploiter.matches)
             result.done = exploiter.matches
-            arena.keep([target])
-            if progress:
-                progress(result.done)
             if time.monotonic() >= until:
                 content = io.BytesIO()
                 torch.save({**exploiter.learner.weights(), "matches": result.done}, content)

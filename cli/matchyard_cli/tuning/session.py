@@ -103,7 +103,6 @@ def _opponents(
     session: Session, against: Sequence[str] | None, held_out: Sequence[str] | None
 ) -> tuple[list[Bot], list[Bot]]:
     """Those to tune on and those to confirm on. A named bot is left out of the other side's defaults."""
-    game = session.rulebook.setup.game.name if session.rulebook.setup else None
     named = [session.resolve(texts or []) for texts in (against, held_out)]
     taken = [{_identity(bot) for bot in bots} for bots in named]
     if taken[0] & taken[1]:
@@ -111,7 +110,7 @@ def _opponents(
     excluded = taken[0] | taken[1] | {_identity(session.bot)}
 
     def defaults(*, held_out: bool) -> list[Bot]:
-        bots = session.resolve(default_opponents(game, held_out=held_out))
+        bots = session.resolve(default_opponents(session.rulebook.setup, held_out=held_out))
         return [bot for bot in bots if _identity(bot) not in excluded]
 
     return named[0] or defaults(held_out=False), named[1] or defaults(held_out=True)

@@ -21,6 +21,7 @@ from matchyard_training.attack import attack, policy_entropy  # noqa: E402
 from matchyard_training.envs.batched import BatchedEnv  # noqa: E402
 
 from benchmarks.solved_games import SolvedGame  # noqa: E402
+from tests.support import ROOT  # noqa: E402
 
 OPTIONS = {"dice_sides": 3}
 DICE = find_game("openspiel:liars_dice").setup(OPTIONS)
@@ -120,6 +121,16 @@ def test_a_warm_start_takes_our_own_network_and_no_other(arena, tmp_path):
     inputs = {one.name: np.ones((1, *one.shape[1:]), np.float32) for one in given.get_inputs()}
     np.testing.assert_allclose(given.run(None, inputs)[0], copied.run(None, inputs)[0], atol=1e-3)
     assert "cannot start from the weights" in other.problem
+
+
+def test_a_program_can_be_attacked_and_progress_is_shown_within_a_wave(arena):
+    flappy, ticks = find_game("flappy").setup(), []
+    target = arena.resolve(str(ROOT / "bots/matchyard_bots/flappy/starters/main.py"), flappy)
+
+    result, _ = attack(arena, flappy, target, Attack(seed=1, budget=2), seconds=0, progress=ticks.append)
+
+    assert (result.done, result.can_warm) == (2, False)
+    assert ticks
 
 
 def test_a_game_without_a_second_seat_cannot_be_attacked(arena):

@@ -187,7 +187,7 @@ def test_the_command_says_what_it_cannot_do(arguments, message):
 
 
 def test_the_pool_favours_those_it_loses_to_and_forgets_the_easiest_past_self():
-    pool = Pool.of(sparring_builtins("seabed"))
+    pool = Pool.of(sparring_builtins(SEABED))
     for number in range(MAX_PAST_SELVES):
         pool.add_past_self(f"self{number}")
     pool.record({"self3": [1.0] * 500, "builtin:diver": [0.0] * 500, None: [0.5]})

@@ -1,7 +1,7 @@
 """Steps an environment with the network in training, and with an exploiter that learns alongside it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Learner(Agent):
             own = {name: factor * getattr(settings, name) for name, factor in EXPLOITER_FACTORS.items()}
             own["seed"] = settings.seed ^ 2**62
             self.exploiter = Agent(env.setup.game, taken, settings.model_copy(update=own), device)
+        self.on_turn: Callable[[], object] = lambda: None
         self._step: Step | None = None
 
     def begin(self, step: Step, seed: int) -> None:
@@ -67,6 +68,7 @@ class Learner(Agent):
                 agent.observe(before, own, step)
             owed -= (self.seats if self.recurrent else self.seats & before.acting).sum()
             self._note_scores(step, scores)
+            self.on_turn()
         self._step = step
         return self.rollout(step), scores
 

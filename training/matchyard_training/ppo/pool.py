@@ -6,7 +6,8 @@ from typing import Final, Self
 
 import numpy as np
 
-from matchyard_bots.registry import PREFIX, builtins_of
+from matchyard.games.interface import Setup
+from matchyard_bots.registry import PREFIX, sparring_partners
 
 MAX_PAST_SELVES: Final = 16
 MATCHES_REMEMBERED: Final = 200
@@ -59,5 +60,5 @@ class Pool:
         return {names[index]: float(priorities[index]) for index in drawn}
 
 
-def sparring_builtins(game: str) -> list[str]:
-    return [f"{PREFIX}{name}" for name, bot in builtins_of(game).items() if bot.spars and not bot.held_out]
+def sparring_builtins(setup: Setup) -> list[str]:
+    return [PREFIX + bot.name for bot in sparring_partners(setup) if not bot.held_out]

@@ -74,9 +74,7 @@ class Run:
             resolve=self._resolve,
         )
         self.learner = Learner(resources.enter_context(env), settings, device)
-        self._pool = Pool.of(
-            plan.opponents or (() if plan.own_past_only else sparring_builtins(plan.setup.game.name))
-        )
+        self._pool = Pool.of(plan.opponents or (() if plan.own_past_only else sparring_builtins(self._setup)))
         self._heeded: list[str] = []
         self._bots: dict[str, Bot] = {}
         self._temperatures: dict[str, float] = {}  # Of the league's opponents

@@ -2,15 +2,16 @@
 
 from typing import Final
 
-from matchyard_bots.registry import PREFIX, builtins_of
+from matchyard.games.interface import Setup
+from matchyard_bots.registry import PREFIX, sparring_partners
 
 TOO_WEAK_TO_TEACH: Final = "random"
 
 
-def default_opponents(game: str | None, *, held_out: bool) -> list[str]:
+def default_opponents(setup: Setup | None, *, held_out: bool) -> list[str]:
     """The game's sparring partners, split as a new league splits them."""
     return [
-        PREFIX + name
-        for name, builtin in (builtins_of(game) if game else {}).items()
-        if builtin.spars and builtin.held_out == held_out and name != TOO_WEAK_TO_TEACH
+        PREFIX + builtin.name
+        for builtin in (sparring_partners(setup) if setup else ())
+        if builtin.held_out == held_out and builtin.name != TOO_WEAK_TO_TEACH
     ]
