@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -26,9 +26,9 @@ STEPS_AFTER: Final = re.compile(r"[-_ ]?(time)?steps", re.IGNORECASE)
 SUFFIX: Final = re.compile(r"\.(data-\d+-of-\d+|[A-Za-z]+\d{0,2})$")
 COPY_MARK: Final = re.compile(r"(?<=\d)-v\d+(?=\.\w+$)")  # Lightning's, for a name that is taken
 # A word before a number says what it is. Of several counters, the first in this list is the step.
-COUNTERS: Final = (r"\w*steps?", "iter|iteration|itr|update", "epoch|ep|episode|gen|generation")
+COUNTERS: Final = (r"\w*steps?", "it|iter|iteration|itr|update", "epoch|ep|episode|gen|generation")
 FIGURES: Final = "acc|accuracy|elo|loss|mean|rate|return|rew|reward|score|win|winrate"
-SETTINGS: Final = "bf|float|fold|fp|u?int|lr|rank|run|seed|trial|v|version"
+SETTINGS: Final = "bf|clip|coef|ent|float|fold|fp|gamma|u?int|lambda|lr|rank|run|seed|trial|v|version"
 CHECKPOINT_WORDS: Final = "checkpoint|ckpt|model|snapshot|weights"
 
 
@@ -57,7 +57,7 @@ def read_name(path: str, is_folder: bool) -> Name:
     """The step is the number that a counter's word labels, or else the only one that nothing labels."""
     path = COPY_MARK.sub("", path)
     stem = path if is_folder else SUFFIX.sub("", path)
-    numbers = [_classify(stem, found) for found in NUMBER.finditer(stem)]
+    numbers = list(_numbers(stem))
     whole = [one for one in numbers if one.value is not None]
     plain = [one for one in whole if not (one.varies or _is(SETTINGS, one.word))]
     counted = [one for one in whole if one.counter is not None]
@@ -82,10 +82,46 @@ def read_name(path: str, is_folder: bool) -> Name:
     )
 
 
+def choices_across(paths: Sequence[str]) -> list[str]:
+    """If the names differ only in numbers: a pattern for each of those that could be the step."""
+    rows = [list(_numbers(path)) for path in paths]
+    if len({"".join(_parts(path, row, None)) for path, row in zip(paths, rows, strict=True)}) != 1:
+        return []
+    differing = [
+        column
+        for column in zip(*rows, strict=True)
+        if len({path[one.start : one.end] for path, one in zip(paths, column, strict=True)}) > 1
+    ]
+    firsts = [column[0] for column in differing]
+    if any(_is(SETTINGS, one.word) for one in firsts):  # These tell runs apart.
+        return []
+    whole = [column[0] for column in differing if all(one.value is not None for one in column)]
+    steps = sorted(whole, key=lambda one: one.counter is None)
+    return ["".join(_parts(paths[0], firsts, step)) for step in steps]
+
+
 def step_by(pattern: str, path: str) -> int | None:
     """The number that stands in `path` where `pattern` has {step}."""
     found = _compiled(pattern).fullmatch(path)
     return _value(found["step"]) if found else None
+
+
+def _numbers(stem: str) -> Iterator[_Number]:
+    end = 0
+    while found := NUMBER.search(stem, end):
+        number = _classify(stem, found)
+        is_glued = stem[: found.start()][-1:].isalpha() and not _is(CHECKPOINT_WORDS, number.word)
+        if (
+            "_" in found[0]
+            and (is_glued or _is(SETTINGS, number.word))
+            and not _is("|".join(COUNTERS), number.word)
+        ):
+            # Its first digits belong to the word: neither `connect4_100` nor `seed_4_100` holds 4,100.
+            number = _classify(
+                stem, NUMBER.match(stem, found.start(), stem.index("_", found.start())) or found
+            )
+        end = number.end
+        yield number
 
 
 def _classify(stem: str, found: re.Match[str]) -> _Number:

@@ -15,7 +15,7 @@ from matchyard.errors import InvalidInputError
 from matchyard.formats.bundles import NOTE_SUFFIXES, is_model, only_model
 from matchyard.formats.companions import is_normaliser
 from matchyard.runs.outbox import files_of
-from matchyard_cli.watching.names import COPY_MARK, NUMBER, STEP, Name, read_name, step_by
+from matchyard_cli.watching.names import COPY_MARK, NUMBER, STEP, Name, choices_across, read_name, step_by
 
 # What writers call a file or folder before they rename it, and what trainers log to
 NEVER: Final = re.compile(
@@ -68,7 +68,7 @@ class Folder:
         if glob is not None and (Path(glob).is_absolute() or not Path(glob).name or ".." in Path(glob).parts):
             raise InvalidInputError(f"The pattern must name files within the folder, not {glob!r}.")
         self.path, self._glob, self._has_runtime = path, Path(glob).as_posix() if glob else "", has_runtime
-        self.settled_on: str | None = None  # Once it is set, a series that turns up later is passed over.
+        self.settled_on: str | None = None  # The pattern of the checkpoints that have been taken
 
     def read(self) -> Reading:
         """Raises if it cannot tell which files are the checkpoints, or which number is the step."""
@@ -82,8 +82,12 @@ class Folder:
         best = next((one for one in allowed if one in standings.values()), None)
         rivals = {pattern: members for pattern, members in groups.items() if standings[pattern] is best}
         if self.settled_on:
-            rivals = {self.settled_on: groups.get(self.settled_on, [])}
-        elif len(rivals) > 1 or any(all(name.choices for _, name in members) for members in rivals.values()):
+            taken = {self.settled_on: groups.get(self.settled_on, [])}
+            # One name cannot show what varies in a series, and copies were taken only for want of others.
+            in_doubt = len(taken[self.settled_on]) == 1 or COPY.search(self.settled_on)
+            rivals = rivals if in_doubt and self.settled_on in rivals else taken
+        unsure = any(all(name.choices for _, name in members) for members in rivals.values())
+        if len(rivals) > 1 or (unsure and not self.settled_on):
             raise InvalidInputError(self._question(rivals))
         passed = {
             pattern: f"{self._shown(pattern, members)} ({standings[pattern].value})"
@@ -108,7 +112,8 @@ class Folder:
             return f"{problem} To take {pattern}, name the --runtime that plays it."
         if inner := list(islice(filter(_has_series, self._subfolders()), MOST_SHOWN)):
             return f"{problem} Watch a folder within it that has one: {', '.join(map(str, inner))}"
-        if choices := [one for pattern, members in groups.items() for one in _choices(pattern, members)]:
+        choices = [one for pattern, members in groups.items() for one in _choices(pattern, members)]
+        if choices := unfiltered._choices_across(groups) or choices:
             return f"{problem} If one of these is it, say so:{_options(choices)}"
         return (
             f"{problem} Put the step in each one's name, or use `matchyard submit FILE --run RUN --step N`."
@@ -161,9 +166,10 @@ class Folder:
 
     def _question(self, rivals: dict[str, Members]) -> str:
         choices = [one for pattern, members in rivals.items() for one in _choices(pattern, members)]
-        if len(rivals) == 1:
+        across = self._choices_across(rivals)
+        if len(rivals) == 1 or across:
             example = next(iter(rivals.values()))[0][0].relative_to(self.path)
-            return f"Which number in {example} is the step? Say so with one of:{_options(choices)}"
+            return f"Which number in {example} is the step? Say so with one of:{_options(across or choices)}"
         question = f"Which of the {len(rivals)} series in {self.path} are the checkpoints?"
         question += f" Say so with one of:{_options(choices)}"
         if all(STEP in pattern for pattern in rivals):
@@ -171,6 +177,15 @@ class Folder:
             question += f"\nOr take them all:{_options([_covering(before) + STEP + _covering(after)])}"
             question += "\nA step's files are then one checkpoint, as a folder." * self._has_runtime
         return question
+
+    def _choices_across(self, groups: dict[str, Members]) -> list[str]:
+        """Where each name was read as a series of its own, a number that stayed in the pattern varies."""
+        members = [member for one in groups.values() for member in one]
+        steps = [name.step for _, name in members if name.counted]
+        if len(members) > len(groups) or len(set(steps)) < len(steps):  # A step twice means two runs.
+            return []
+        paths = (path.relative_to(self.path).as_posix() for path, _ in members)
+        return choices_across([path for path in paths if NUMBER.search(path)])
 
     def _shown(self, pattern: str, members: Members) -> str:
         first = members[0][0]
@@ -224,4 +239,6 @@ def _shared_start(lists: list[list[str]]) -> list[str]:
 
 
 def _options(patterns: Sequence[str]) -> str:
-    return "".join(f"\n  --glob {shlex.quote(pattern)}" for pattern in patterns[:MOST_SHOWN])
+    return "".join(
+        f"\n  --glob {shlex.quote(pattern)}" for pattern in list(dict.fromkeys(patterns))[:MOST_SHOWN]
+    )

@@ -108,6 +108,9 @@ def test_a_trainers_folder_is_read_as_its_series(tmp_path, names, expected):
         ("ckpt_3_100.pt", {100: "ckpt_3_100.pt"}),
         ("epoch_10_250.pt", {10: "epoch_10_250.pt"}),
         ("ppo_10000_steps_2.zip", {10000: "ppo_10000_steps_2.zip"}),
+        ("othello_8_e{5,6}.pt", {5: "othello_8_e5.pt", 6: "othello_8_e6.pt"}),
+        ("net_{1ep_87,2ep_91}.pt", {1: "net_1ep_87.pt", 2: "net_2ep_91.pt"}),
+        ("ppo_ent0.{1_5,01_7}_steps.zip", {5: "ppo_ent0.1_5_steps.zip"}),
     ],
 )
 def test_where_it_cannot_tell_it_asks_and_offers_the_answer(tmp_path, names, meant):
@@ -136,6 +139,7 @@ def test_where_it_cannot_tell_it_asks_and_offers_the_answer(tmp_path, names, mea
         ("connect4.onnx", False, "no series"),
         ("best_acc{95,96}.onnx", False, "no series"),
         ("metrics_100.json latest.pt", True, r"--glob 'metrics_\{step\}\.json'"),
+        ("b6c96-{s12-d45,s22-d55}/model.bin.gz", True, r"--glob 'b6c96-s\{step\}-d\*'"),
         ("ppo_100/model.pt", True, r"--glob 'ppo_\{step\}'"),
     ],
 )
@@ -144,6 +148,26 @@ def test_a_folder_with_no_series_gets_advice_and_no_guess(tmp_path, names, has_r
 
     assert folder.read().entries == []
     assert re.search(advice, folder.advice())
+
+
+@pytest.mark.parametrize(
+    ("first", "later"), [("net_100_wr87.pt", "net_200_wr93.pt"), ("best_{1,2}.pt", "model_100.pt")]
+)
+def test_it_asks_when_later_names_show_that_it_may_follow_the_wrong_series(tmp_path, first, later):
+    folder = Folder(lay_out(tmp_path, first), None, True)
+    folder.settled_on = folder.read().pattern
+    lay_out(tmp_path, later)
+
+    with pytest.raises(InvalidInputError, match=r"Which .*\?"):
+        folder.read()
+
+
+def test_a_series_that_is_under_way_is_followed_when_another_turns_up(tmp_path):
+    folder = Folder(lay_out(tmp_path, "step_{1,2}.pt"), None, True)
+    folder.settled_on = folder.read().pattern
+    lay_out(tmp_path, "step_3_final.pt")
+
+    assert [entry.step for entry in folder.read().entries] == [1, 2]
 
 
 def test_with_no_runtime_only_what_plays_by_itself_is_taken(tmp_path):
@@ -192,6 +216,12 @@ def test_a_bad_pattern_is_refused(tmp_path, glob):
         ("epoch_3_steps_50.onnx", 50),
         ("run_2024_steps_500.onnx", 500),
         ("epoch_10_123.45.pt", 10),
+        ("connect4_100.onnx", 100),
+        ("gomoku_15x15_100.pt", 100),
+        ("ppo_seed_1_100.pt", 100),
+        ("ppo_v2_500_steps.zip", 500),
+        ("c4_1_500_000.onnx", 1_500_000),
+        ("hex_11_it0003.pt", 3),
     ],
 )
 def test_the_step_is_the_labelled_number_or_the_only_one(name, step):
