@@ -81,6 +81,7 @@ def tune(
     from matchyard_cli.tuning.session import Session, run_ablation, run_tuning
     from matchyard_training.tuning.declarations import read_space
     from matchyard_training.tuning.heats import Budget, HeatRunner
+    from matchyard_training.tuning.marks import MarkedSource
     from matchyard_training.tuning.subjects import Delivery, subject_for
 
     if len(words) != (1 if referee else 2):
@@ -108,9 +109,10 @@ def tune(
             rulebook = local_rulebook(arena, name, options, 2, files=files)
         game, seats = (rulebook.setup.game, rulebook.setup.seats) if rulebook.setup else (None, seats or 2)
         bot = rulebook.resolve(words[-1])
-        subject = subject_for(
-            bot, game.name if game else None, declared, Delivery(arguments, env, config), only or []
-        )
+        delivery = Delivery(arguments, env, config)
+        has_source = bot.folder and Path(words[-1]).exists() and not declared and delivery == Delivery()
+        marked = MarkedSource(Path(words[-1]), rulebook.resolve) if has_source else None
+        subject = subject_for(bot, game.name if game else None, declared, delivery, only or [], marked)
         with RefereePool(arena, rulebook.open_referee, jobs or usable_cores()) as pool:
             budget = Budget(games, None) if games else Budget(60 * minutes)
             session = Session(

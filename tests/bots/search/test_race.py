@@ -96,3 +96,11 @@ def test_a_round_is_one_observation_and_a_narrow_loss_is_worth_more_than_a_rout(
 
     assert (narrow.rounds, narrow.matches, narrow.score, rout.score) == (1, 2, 0.25, 0.25)
     assert narrow.merit > rout.merit
+
+
+def test_a_small_budget_gets_few_enough_trials_to_tell_them_apart():
+    start = Trial(family="bot", values=start_of(SPACE))
+
+    race = run(Race.starting_from([start], 1, generations=40), 1500)
+
+    assert min(trial.tally.matches for trial in race.trials[1:] if trial.tally.rounds) >= 12

@@ -20,6 +20,7 @@ from matchyard_bots.registry import parse_builtin
 from matchyard_bots.search.builtins import varied_builtin
 from matchyard_bots.search.spaces import Choice, Space, Values, space_of, start_of
 from matchyard_training.tuning.configs import as_text, configured
+from matchyard_training.tuning.marks import MarkedSource
 
 PLACEHOLDER: Final = re.compile(r"\{([\w.-]+)\}")
 
@@ -48,18 +49,30 @@ class Subject(Protocol):
 
 
 def subject_for(
-    bot: Bot, game: str | None, declared: Space, delivery: Delivery, only: Sequence[str]
+    bot: Bot,
+    game: str | None,
+    declared: Space,
+    delivery: Delivery,
+    only: Sequence[str],
+    marked: MarkedSource | None = None,
 ) -> Subject:
     """A built-in brings its own space, which `declared` replaces. `only` narrows either."""
     if bot.kind == BotKind.ONNX_POLICY:
         raise InvalidInputError("An ONNX policy has no parameters to tune. `matchyard train` improves one.")
     is_builtin = bot.builtin is not None and game is not None
     space = declared or (space_of(parse_builtin(game or "", bot.builtin or "")[1]) if is_builtin else {})
+    space = marked.space if marked else space
     if not space:
-        raise InvalidInputError(f"{bot.name} has no parameters. Declare one as --param depth=3:1..10.")
+        raise InvalidInputError(
+            f"{bot.name} has no parameters. Declare one as --param depth=3:1..10, "
+            "or end a constant's line with a comment such as `tune 1..10`."
+        )
     if unknown := [name for name in only if name not in space]:
         raise InvalidInputError(f"{unknown[0]!r} is not a parameter. There are: {', '.join(space)}.")
     searched = {name: space[name] for name in only or space}
+    if marked:
+        marked.space = searched
+        return marked
     if not is_builtin:
         return Program(bot, searched, start_of(space), delivery)
     if delivery != Delivery():
