@@ -70,6 +70,7 @@ def _contest(folder, page):
     write(folder / "target/dependency/sdk.jar", (folder / "game.jar").read_bytes())
     write(folder / "old.cpp", SAYS % 1)
     write(folder / "new.cpp", SAYS % 2)
+    write(folder / "edit.cpp", SAYS % 3)
     write(folder / "psyleague.cfg", 'cmd_play_game = "python3 psy.py %P1% %P2%"\n')
     write(folder / "psyleague.games", HISTORY)
 

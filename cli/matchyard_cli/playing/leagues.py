@@ -1,8 +1,7 @@
 """Plays on this machine under a league's rules, with its entrants."""
 
-import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,8 +60,5 @@ def local_league(arena: Arena, name: str) -> Iterator[LocalLeague]:
         def fetch(artifact: Artifact) -> Path:
             return client.download_artifact(artifact.sha256, Path(folder, artifact.sha256))
 
-        yield LocalLeague(client, name, Rulebooks(arena, fetch).open(rules), rules.seats or 2, Path(folder))
-
-
-def play_command(league: str, bots: Sequence[str], seed: int) -> str:
-    return shlex.join(["matchyard", "play", "--league", league, *bots, f"--seed={seed}"])
+        with closing(Rulebooks(arena, fetch).open(rules)) as rulebook:
+            yield LocalLeague(client, name, rulebook, rules.seats or 2, Path(folder))
