@@ -116,6 +116,11 @@ class FairClock:
             return 0.0
         return (self.core_wait_s - self._first_wait_s) / self._thought_s
 
+    def forget_starvation(self) -> None:
+        """For a process that goes on to another match."""
+        self.stretched_out, self._first_wait_s = False, self.core_wait_s
+        self._allowed_s = self._thought_s = self._worked_s = 0.0
+
     def _queued_s(self) -> float:
         return self.core_wait_s - self._waited_s
 

@@ -31,13 +31,18 @@ class Failure:
 
 class Conversation:
     def __init__(
-        self, process: Process, on_stderr: Callable[[bytes], None], *, metered: bool = False
+        self,
+        process: Process,
+        on_stderr: Callable[[bytes], None],
+        *,
+        metered: bool = False,
+        most_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
         self.process = process
         self.clock = FairClock(process.pid, metered=metered)
         self.pending = bytearray()  # Output that no reply has used yet
-        self.received = b""  # What arrived during the last `ask`
-        self._on_stderr = on_stderr
+        self.received = bytearray()  # What arrived during the last `ask`
+        self._on_stderr, self._most_bytes = on_stderr, most_bytes
         self._unsent = b""
         self._poll = select.poll()
         for stream in (process.stdin, process.stderr):
@@ -48,7 +53,7 @@ class Conversation:
     def ask(self, prompt: bytes, limit_s: float, is_complete: Callable[[], bool]) -> Failure | None:
         """Send `prompt`, and read into `pending` until `is_complete` says so."""
         clock, stdout = self.clock, self.process.stdout
-        self.received = b""
+        self.received.clear()
         clock.start(limit_s)
         self._send(prompt)
         clock.sent()
@@ -66,9 +71,9 @@ class Conversation:
                     self.received += chunk
                     if is_complete():
                         return None if clock.stop() else _timeout(limit_s)
-                    if len(self.pending) > MAX_REPLY_BYTES:
+                    if len(self.pending) > self._most_bytes:
                         return Failure(
-                            Fault.INVALID, f"wrote over {MAX_REPLY_BYTES >> 20} MiB without a whole reply"
+                            Fault.INVALID, f"wrote over {self._most_bytes >> 20} MiB without a whole reply"
                         )
                 else:
                     return Failure(Fault.CRASH, str(self.process.wait(EXIT_WAIT_S) or "closed its output"))

@@ -10,15 +10,18 @@ from typing import TypeAlias
 
 from matchyard.errors import InvalidInputError, MachineError, RefereeError
 from matchyard.formats.game_files import pack_game
+from matchyard.formats.peer_configs import numbered_seats, read_referee
 from matchyard.games.interface import Setup
 from matchyard.games.registry import find_game
 from matchyard.results import Fixture, MatchResult
 from matchyard.wire.bots import BotSpec
 from matchyard.wire.leagues import RefereeSpec
+from matchyard.wire.referees import KAGGLE_PREFIX
 from matchyard.wire.work import Rules
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
 from matchyard_arena.external.game import ExternalGame, referee_folder
+from matchyard_arena.external.kaggle_rules import read_kaggle
 from matchyard_arena.external.referee import ExternalReferee
 from matchyard_arena.pool import OpenReferee
 from matchyard_arena.preparation import Fetch
@@ -42,6 +45,9 @@ class Rulebook(ABC):
 
     def prepare(self, spec: BotSpec) -> Bot:
         return self._prepare(spec, self._fetch, "")
+
+    def close(self) -> None:  # noqa: B027
+        """Stop what `play` has kept warm."""
 
     @abstractmethod
     def _prepare(self, spec: BotSpec, fetch: Fetch, name: str) -> Bot: ...
@@ -78,7 +84,7 @@ class Rulebooks:
         external = ExternalGame(rules.referee.command, folder)
         if self._external is None or self._external.game != external:
             if self._external:
-                self._external.referee.close()
+                self._external.close()
             self._external = _ExternalRulebook(arena, self._fetch, sha, external)
         return self._external
 
@@ -92,12 +98,16 @@ def local_rulebook(
     referee: str | None = None,
     config: Path | None = None,
     files: Sequence[Path] = (),
+    python: str | None = None,
 ) -> Rulebook:
     """As a command line gives the rules: a game, or else a referee's command or a peer's configuration."""
-    if game is None:
-        from matchyard.formats.peer_configs import numbered_seats, read_referee
-
-        source = read_referee(referee, config, options, files)
+    if game is None or game.startswith(KAGGLE_PREFIX):
+        source = (
+            read_kaggle(game, options, python, seats)
+            if game
+            else read_referee(referee, config, options, files)
+        )
+        game, seats = None, seats or source.seats
         if (needed := numbered_seats(source.spec)) not in (None, seats):
             raise InvalidInputError(f"The referee's command seats {needed} bots, not {seats}.")
         archive: bytes | None = source.archive
@@ -146,6 +156,9 @@ class _ExternalRulebook(Rulebook):
     @cached_property
     def referee(self) -> ExternalReferee:
         return self.game.referee(self._arena)
+
+    def close(self) -> None:
+        self.referee.close()
 
     def _prepare(self, spec: BotSpec, fetch: Fetch, name: str) -> Bot:
         return self.game.prepare(self._arena, spec, fetch, name)

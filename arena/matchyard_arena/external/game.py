@@ -14,11 +14,17 @@ from matchyard_arena.archives import extract
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import Bot
 from matchyard_arena.external.commands import CommandReferee
+from matchyard_arena.external.kaggle import KaggleReferee
+from matchyard_arena.external.kaggle_rules import prepare_agent
 from matchyard_arena.external.peer_builds import build_as_the_peer_does
 from matchyard_arena.external.referee import ExternalReferee
 from matchyard_arena.external.sdk import SdkReferee
 from matchyard_arena.preparation import Fetch, prepare_upload
 
+REFEREES: dict[RefereeStyle, type[ExternalReferee]] = {
+    RefereeStyle.SDK: SdkReferee,
+    RefereeStyle.KAGGLE: KaggleReferee,
+}
 ONLY_PROGRAMS = "Only programs can play under an external referee, which starts them by a command."
 
 
@@ -41,6 +47,8 @@ class ExternalGame:
 
     def prepare(self, arena: Arena, spec: BotSpec, fetch: Fetch, name: str = "") -> Bot:
         """Build a bot as the referee's own settings say, or else as for any other game."""
+        if self.spec.style is RefereeStyle.KAGGLE:
+            return prepare_agent(arena, self.spec, spec, fetch, name)
         if spec.upload is None:
             raise InvalidInputError(ONLY_PROGRAMS)
         name = name or spec.upload.filename
@@ -57,8 +65,7 @@ class ExternalGame:
 
     def referee(self, arena: Arena) -> ExternalReferee:
         """Keep it for as long as there are matches to play: an SDK game's JVM stays warm in it."""
-        kind = SdkReferee if self.spec.style is RefereeStyle.SDK else CommandReferee
-        return kind(arena, self.spec, self.folder)
+        return REFEREES.get(self.spec.style, CommandReferee)(arena, self.spec, self.folder)
 
 
 def referee_folder(arena: Arena, files_sha256: str, fetch: Fetch) -> Path:

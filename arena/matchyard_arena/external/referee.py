@@ -13,6 +13,7 @@ from matchyard.wire.referees import RefereeCommand
 from matchyard_arena.arena import Arena
 from matchyard_arena.bots import NO_LIMIT_S, Bot
 from matchyard_arena.progress import Progress, Tick, ticker
+from matchyard_arena.referee import MAX_STARVATION
 
 MAX_FAILURES_IN_A_ROW: Final = 3
 MAX_LOG_CHARACTERS: Final = 64_000
@@ -114,6 +115,23 @@ class ExternalReferee(ABC):
     @abstractmethod
     def close(self) -> None:
         """Give up what was kept warm."""
+
+
+class TimedReferee(ExternalReferee):
+    """One whose bots we run ourselves, on the fair clock."""
+
+    def play_match(self, bots: Sequence[Bot], seed: int, tick: Tick) -> list[Ruling]:
+        attempts = [self.play_once(bots, seed, tick)]
+        if attempts[0][0] > MAX_STARVATION:
+            attempts.append(self.play_once(bots, seed, tick))
+        starvation, ruling = min(attempts, key=lambda attempt: attempt[0])
+        if starvation > MAX_STARVATION:
+            ruling.facts["starved"] = 1
+        return [ruling]
+
+    @abstractmethod
+    def play_once(self, bots: Sequence[Bot], seed: int, tick: Tick) -> tuple[float, Ruling]:
+        """Also says how starved the match was."""
 
 
 def ruling_by_scores(scores: Sequence[float], *, negative_is_fault: bool) -> Ruling:

@@ -10,11 +10,10 @@ from matchyard.errors import RefereeError
 from matchyard.replays import ExternalReplay, Transcript
 from matchyard_arena.bots import Bot
 from matchyard_arena.external.jvm import Blocks, Jvm, block
-from matchyard_arena.external.referee import ExternalReferee, Ruling, ruling_by_scores, time_limit_s
+from matchyard_arena.external.referee import Ruling, TimedReferee, ruling_by_scores, time_limit_s
 from matchyard_arena.external.sdk_seat import Seat
 from matchyard_arena.players.interface import MatchRecord
 from matchyard_arena.progress import Tick
-from matchyard_arena.referee import MAX_STARVATION
 from matchyard_arena.tags import Tags
 
 NEXT_REQUEST: Final = block("GET_GAME_INFO", [])
@@ -22,21 +21,11 @@ DISQUALIFIED: Final = -1
 MAX_REASON_CHARACTERS: Final = 200
 
 
-class SdkReferee(ExternalReferee):
+class SdkReferee(TimedReferee):
     _jvm: Jvm | None = None
 
-    def play_match(self, bots: Sequence[Bot], seed: int, tick: Tick) -> list[Ruling]:
+    def play_once(self, bots: Sequence[Bot], seed: int, tick: Tick) -> tuple[float, Ruling]:
         self.spec.check_seats(len(bots))
-        attempts = [self._attempt(bots, seed, tick)]
-        if attempts[0][0] > MAX_STARVATION:
-            attempts.append(self._attempt(bots, seed, tick))
-        starvation, ruling = min(attempts, key=lambda attempt: attempt[0])
-        if starvation > MAX_STARVATION:
-            ruling.facts["starved"] = 1
-        return [ruling]
-
-    def _attempt(self, bots: Sequence[Bot], seed: int, tick: Tick) -> tuple[float, Ruling]:
-        """Play the match once, and say how starved it was."""
         self._jvm = self._jvm or Jvm(self.arena.sandbox, self.spec, self.folder)
         parameters = self.spec.parameters | {"seed": str(seed)}
         opening = block("INIT", [str(len(bots)), *(f"{name}={value}" for name, value in parameters.items())])

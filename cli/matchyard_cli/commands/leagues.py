@@ -23,6 +23,7 @@ app = typer.Typer()
 league_app = typer.Typer(help="Create, fork and adjust leagues.", no_args_is_help=True)
 app.add_typer(league_app, name="league", rich_help_panel="Submit")
 
+KagglePython = Annotated[Path | None, typer.Option(metavar="PATH", help="The Python that has a Kaggle game.")]
 Seats = Annotated[int | None, typer.Option(help="Bots in a match, from 1 to 4.")]
 Settings = Annotated[
     list[str] | None,
@@ -36,7 +37,7 @@ def create(
     game: Annotated[
         str | None,
         typer.Option(
-            help="seabed (default), halite, flappy, a plug-in, openspiel:NAME or pettingzoo:MODULE|FILE."
+            help="seabed (default), halite, a plug-in, openspiel:NAME, pettingzoo:MODULE or kaggle:NAME."
         ),
     ] = None,
     referee: Referee = None,
@@ -44,6 +45,7 @@ def create(
     referee_files: RefereeFiles = None,
     options: GameOptions = None,
     seats: Seats = None,
+    python: KagglePython = None,
     private: Annotated[bool, typer.Option("--private", help="Show it only to you and its members.")] = False,
     sparring: Annotated[bool, typer.Option(help="Start with the game's built-in bots.")] = True,
     settings: Settings = None,
@@ -55,7 +57,7 @@ def create(
 
     with Client() as client:
         game = game or (None if referee or config else "seabed")
-        rules = _rules(client, game, referee, config, referee_files, options, seats)
+        rules = _rules(client, game, referee, config, referee_files, options, seats, python)
         draft = {
             "name": name,
             "private": private,
@@ -79,6 +81,7 @@ def fork(
     referee_files: RefereeFiles = None,
     options: GameOptions = None,
     seats: Seats = None,
+    python: KagglePython = None,
 ) -> None:
     """Rate a league's entrants afresh under other rules."""
     from matchyard.client import Client
@@ -86,7 +89,7 @@ def fork(
     from matchyard.wire.leagues import LeagueFork
 
     with Client() as client:
-        rules = _rules(client, game, referee, config, referee_files, options, seats)
+        rules = _rules(client, game, referee, config, referee_files, options, seats, python)
         forked = client.fork_league(league, validate(LeagueFork, {"name": name} | rules, "The league"))
         say(f"Created {forked.name} with the entrants of {league}: {_describe_rules(forked)}.")
 
@@ -191,23 +194,35 @@ def _rules(
     files: list[Path] | None,
     options: list[str] | None,
     seats: int | None,
+    python: Path | None,
 ) -> dict[str, object]:
     """The fields that a new league and a fork share. A referee's or an environment's files are uploaded."""
+    from matchyard.errors import InvalidInputError
     from matchyard.formats.game_files import upload_game
     from matchyard.validation import parse_assignments
+    from matchyard.wire.referees import KAGGLE_PREFIX, RefereeStyle
 
     values = parse_assignments(options or ())
-    if referee is None and config is None:
+    is_kaggle = game is not None and game.startswith(KAGGLE_PREFIX)
+    if python and not is_kaggle:
+        raise InvalidInputError("--python is for a game named kaggle:NAME.")
+    if referee is None and config is None and not is_kaggle:
         return upload_game(game, files or (), client.upload_referee_files) | {
             "options": values,
             "seats": seats,
         }
     from matchyard.formats.peer_configs import read_referee
     from matchyard.formats.referee_files import program_not_installed
-    from matchyard.wire.referees import RefereeStyle
 
-    source = read_referee(referee, config, values, files or ())
-    if source.spec.style is not RefereeStyle.SDK and (program := program_not_installed(source.spec.command)):
+    if game and referee is None and config is None:
+        from matchyard_arena.external.kaggle_rules import read_kaggle
+        from matchyard_arena.interpreters import python_at
+
+        source, game = read_kaggle(game, values, python_at(python) if python else None, seats), None
+    else:
+        source = read_referee(referee, config, values, files or ())
+    is_command = source.spec.style not in (RefereeStyle.SDK, RefereeStyle.KAGGLE)
+    if is_command and (program := program_not_installed(source.spec.command)):
         remark(
             f"The referee's command starts {program}, which is not installed here. Unless the workers "
             "have it, every match will fail. `matchyard league fork` can correct the command."

@@ -1,6 +1,7 @@
 """`matchyard play`: matches on this machine, with no server."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,7 @@ def play(
         str,
         typer.Argument(
             metavar="GAME",
-            help="Such as seabed, openspiel:NAME or pettingzoo:MODULE_OR_FILE. Not with a referee or league.",
+            help="Such as seabed, openspiel:NAME, pettingzoo:MODULE or kaggle:NAME. None with a referee.",
         ),
     ],
     bots: Annotated[
@@ -52,7 +53,8 @@ def play(
         typer.Option(metavar="BOT", help="What plays the weights: once for all, or once for each in order."),
     ] = None,
     python: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The Python that loads them, such as the trainer's.")
+        Path | None,
+        typer.Option(metavar="PATH", help="The Python that loads them, or that has a Kaggle game."),
     ] = None,
     temperature: Annotated[
         list[float] | None,
@@ -78,6 +80,7 @@ def play(
     """Play bots against each other on this machine."""
     from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
+    from matchyard.wire.referees import KAGGLE_PREFIX
     from matchyard_arena.arena import Arena
     from matchyard_arena.debugging import debugged_bot, is_debugged
     from matchyard_arena.interpreters import python_at
@@ -96,8 +99,14 @@ def play(
         raise InvalidInputError("--league brings its own rules. Leave out the referee and the options.")
     if save_input and games > 1:
         raise InvalidInputError("--save-input is for one match. Choose it with --seed.")
+    own_python = python_at(python) if python else None
     temperatures = _by_seat(temperature or [], len(names))
-    given = {"league": [league], "referee": [referee], "from": [config], "referee-file": referee_file}
+    given: dict[str, Sequence[object] | None] = {
+        "league": [league],
+        "referee": [referee],
+        "from": [config],
+        "referee-file": referee_file,
+    }
     given |= {"option": option, "runtime": runtime, "python": [python]}
     flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or () if value]
 
@@ -122,6 +131,7 @@ def play(
                 referee=referee,
                 config=config,
                 files=files,
+                python=own_python,
             )
         setup = rulebook.setup
         fixtures = series(rulebook.seeds, seed, len(names), games, keep_replays=bool(replay or save_input))
@@ -132,7 +142,7 @@ def play(
             lambda text, own: debugged_bot(arena, text) if is_debugged(text) else rulebook.resolve(text, own),
             located,
             runtime or (),
-            python_at(python) if python else None,
+            None if game.startswith(KAGGLE_PREFIX) else own_python,
         )
         ready = [replace(bot, timed=bot.timed and time_limit, keeps_input=bool(save_input)) for bot in ready]
         if temperatures:

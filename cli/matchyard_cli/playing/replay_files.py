@@ -43,7 +43,7 @@ class ReplayFiles:
 
     def _content(self, result: MatchResult, names: Sequence[str]) -> bytes:
         from matchyard.viewer.page import page_text, record
-        from matchyard.viewer.sdk import record_sdk
+        from matchyard.viewer.referees import record_external
 
         replay, as_page = decode_replay(result.replay or ""), self._path.suffix.lower() == PAGE_SUFFIX
         if isinstance(replay, Replay):
@@ -56,13 +56,13 @@ class ReplayFiles:
             return replay.file_text.encode()
         else:
             recording = replace(
-                record_sdk(replay, names, result.faults, result.seed), board={"srcdoc": self._board}
+                record_external(replay, names, result.faults, result.seed), board={"srcdoc": self._board}
             )
         return page_text(replace(recording, command=self._command(result))).encode()
 
     @cached_property
     def _board(self) -> str:
-        from matchyard.viewer.sdk import board_page
+        from matchyard.viewer.referees import board_page
 
         assert self._rulebook.referee_folder
         return board_page(self._rulebook.referee_folder)

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -21,6 +21,10 @@ BOARD_POLICY: Final = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' data:; style-src 'unsafe-inline' data:; "
     "img-src data: blob:; font-src data:; connect-src data:; base-uri 'none'; form-action 'none'"
 )
+
+Steps: TypeAlias = tuple[
+    list[dict[str, Any]], list[list[Exchange | None]]
+]  # Frames, and each seat's exchanges
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,14 @@
-"""Shows a match of a CodinGame SDK game with the game's own drawing, which its jar holds under view/.
-
-The game's scripts are someone else's. They run in a sandboxed frame, from one page that holds every file.
-"""
+"""Shows a match of a CodinGame SDK game with the game's own drawing, which its jar holds under view/."""
 
 import base64
 import io
 import mimetypes
 import posixpath
 import re
-import tarfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import Final
 
 import orjson
@@ -21,9 +16,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from matchyard.errors import NotFoundError
 from matchyard.replays import Exchange, ExternalReplay
-from matchyard.viewer.page import BOARD_POLICY, STATIC, Recording, render
+from matchyard.viewer.page import BOARD_POLICY, STATIC, Steps, render
 
-MODULE: Final = STATIC / "sdk-view.js"
 DRAWER: Final = "core/Drawer.js"
 MAX_VIEW_BYTES: Final = 64 * 2**20
 IMPORT: Final = re.compile(r"""(\b(?:from|import)\s*\(?\s*)(["'])(\.{0,2}/[^"'\n]+)\2""")
@@ -44,16 +38,7 @@ class _Game(BaseModel):
     error_lengths: dict[str, list[int | None]] = Field(default_factory=dict, alias="errorLengths")
 
 
-def has_frames(replay: ExternalReplay) -> bool:
-    return replay.file_name == "game.json" and "KEY_FRAME" in (replay.file_text or "")
-
-
-def record_sdk(
-    replay: ExternalReplay,
-    names: Sequence[str],
-    faults: Sequence[str | None],
-    seed: int | None,
-) -> Recording:
+def read_game(replay: ExternalReplay, names: Sequence[str]) -> Steps:
     """Each key frame is a turn. The bots were asked in it, and in the frames up to the next."""
     try:
         game = _Game.model_validate_json(replay.file_text or "")
@@ -71,12 +56,11 @@ def record_sdk(
         _exchanges(game, str(seat), "".join(replay.stderr[seat : seat + 1]), keys)
         for seat in range(len(names))
     ]
-    return Recording("CodinGame", MODULE, {}, seed, names, frames, list(zip(*seats, strict=True)), faults)
+    return frames, seats
 
 
-def board_page(referee: Path) -> str:
-    """The page for the frame, from the archive or the folder of a referee's files."""
-    files = _view_files(referee)
+def board_page(referee_files: dict[str, bytes]) -> str:
+    files = _view_files(referee_files)
     needed = NEEDED_PIXI.search(files.get(DRAWER, b""))
     # Before version 3 of the SDK, PIXI came inside its player.
     libraries = [f"lib/{needed[1].decode().lower()}.js", "lib/player.js"] if needed else []
@@ -119,10 +103,10 @@ def _exchanges(game: _Game, seat: str, stderr: str, keys: list[int]) -> list[Exc
     return exchanges
 
 
-def _view_files(referee: Path) -> dict[str, bytes]:
+def _view_files(referee_files: dict[str, bytes]) -> dict[str, bytes]:
     """By their paths under view/, from jars and from folders of classes."""
     files: dict[str, bytes] = {}
-    for path, content in _referee_files(referee):
+    for path, content in referee_files.items():
         if path.lower().endswith(".jar"):
             with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as jar:
                 inside = [
@@ -133,17 +117,6 @@ def _view_files(referee: Path) -> dict[str, bytes]:
         elif name := f"/{path}".partition("/view/")[2]:
             files[name] = content
     return files
-
-
-def _referee_files(referee: Path) -> Iterator[tuple[str, bytes]]:
-    if referee.is_dir():
-        for path in filter(Path.is_file, sorted(referee.rglob("*"))):
-            yield str(path.relative_to(referee)), path.read_bytes()
-        return
-    with tarfile.open(referee) as tar:
-        for member in tar:
-            if member.isfile() and (file := tar.extractfile(member)):
-                yield member.name, file.read()
 
 
 def _asset_list(assets: dict[str, bytes]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""A referee that is not built in: someone's own command, or the jar of a CodinGame SDK game."""
+"""A referee that is not built in: someone's own command, a CodinGame SDK game's jar, or a Kaggle game."""
 
 from enum import StrEnum
 from typing import Final
@@ -10,6 +10,7 @@ from matchyard.errors import InvalidInputError
 # Referees are written for 32-bit seeds. Zero is left out because Java's SecureRandom ignores it.
 EXTERNAL_SEEDS: Final = range(1, 2**31 - 1)
 MAX_SEATS: Final = 4
+KAGGLE_PREFIX: Final = "kaggle:"
 
 
 class RefereeStyle(StrEnum):
@@ -19,6 +20,7 @@ class RefereeStyle(StrEnum):
     PSYLEAGUE = "psyleague"
     CGARENA = "cgarena"
     SDK = "sdk"
+    KAGGLE = "kaggle"
 
 
 class RefereeCommand(BaseModel):
@@ -27,7 +29,9 @@ class RefereeCommand(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     style: RefereeStyle
-    command: str = Field(min_length=1, max_length=4096)  # For an SDK game: its class path
+    command: str = Field(
+        min_length=1, max_length=4096
+    )  # For an SDK game: its class path. For Kaggle's: its name
     # A peer's own way to build and run a bot. Without them, bots are built as in any other league.
     bot_build: str | None = Field(None, max_length=4096)
     bot_run: str | None = Field(None, max_length=4096)
@@ -37,7 +41,18 @@ class RefereeCommand(BaseModel):
     log: bool = True  # Whether a brutaltester referee is asked for its log with -l
     league_level: int = Field(19, ge=1, le=19)  # Of an SDK game
     seats: tuple[int, int] | None = None  # The fewest and most that an SDK game allows, if it says
-    parameters: dict[str, str] = Field(default_factory=dict)  # An SDK game's own parameters
+    parameters: dict[str, str] = Field(default_factory=dict)  # An SDK or Kaggle game's own parameters
+    python: str | None = Field(None, max_length=4096)  # The interpreter that has kaggle-environments
+    version: str | None = Field(None, max_length=64)  # Of that library
+    partners: tuple[str, ...] = ()  # The agents that come with a Kaggle game
+
+    def partner(self, builtin: str) -> str:
+        """The agent that `builtin:NAME` names."""
+        if (name := builtin.removeprefix("builtin:")) not in self.partners:
+            raise InvalidInputError(
+                f"{builtin} is not one of this game's agents: {', '.join(self.partners)}."
+            )
+        return name
 
     def check_seats(self, seats: int) -> None:
         if self.seats and not self.seats[0] <= seats <= self.seats[1]:
@@ -49,4 +64,4 @@ class RefereeCommand(BaseModel):
     @property
     def takes_seed(self) -> bool:
         """Whether the referee is told a seed at all. If not, its matches are never paired."""
-        return self.style in (RefereeStyle.BRUTALTESTER, RefereeStyle.SDK) or "{SEED}" in self.command
+        return self.style not in (RefereeStyle.PSYLEAGUE, RefereeStyle.CGARENA) or "{SEED}" in self.command

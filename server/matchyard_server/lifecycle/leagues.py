@@ -36,6 +36,8 @@ def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -
     for builtin in sparring_partners(setup) if setup and draft.sparring else ():
         partner = EntrantDraft(builtin=PREFIX + builtin.name, held_out=builtin.held_out)
         submit(server, league, None, partner, None).anchor = True
+    for name in draft.referee.command.partners if draft.referee and draft.sparring else ():
+        submit(server, league, None, EntrantDraft(builtin=PREFIX + name), None).anchor = True
     return league
 
 

@@ -14,7 +14,7 @@ from matchyard.wire.accounts import Role
 from matchyard.wire.bots import Artifact, BotKind, BotSpec
 from matchyard.wire.common import MAX_NAME_LENGTH
 from matchyard.wire.entrants import EntrantDraft, Status
-from matchyard_bots.registry import format_builtin, parse_builtin
+from matchyard_bots.registry import PREFIX, format_builtin, parse_builtin
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns
 from matchyard_server.artifacts import ArtifactStore
@@ -23,6 +23,7 @@ from matchyard_server.entrants import service
 from matchyard_server.entrants.models import Entrant, Runtime
 from matchyard_server.entrants.service import bot_identity
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import rules_of
 from matchyard_server.scheduling.scheduler import wake_scheduler
 from matchyard_server.uploads.quotas import check_quotas
 
@@ -158,6 +159,9 @@ def _with_file(db: Session, beside: Entrant, **hashes: str | None) -> list[Entra
 
 
 def _builtin_spec(league: League, draft: EntrantDraft) -> BotSpec:
+    referee = rules_of(league).referee
+    if referee and referee.command.partners:
+        return BotSpec(builtin=PREFIX + referee.command.partner(draft.builtin or ""))
     if league.game is None:
         raise InvalidInputError(f"Only programs play under the external referee of {league.name}.")
     if draft.runtime:

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from matchyard.errors import ConflictError, MatchyardError, NotFoundError, RefereeError
 from matchyard.replays import Exchange, ExternalReplay, decode_replay
 from matchyard.viewer.page import Recording, match_json, page_text, record
-from matchyard.viewer.sdk import board_page, has_frames, record_sdk
+from matchyard.viewer.referees import board_page, has_frames, record_external
 from matchyard.wire.matches import MatchView
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
@@ -104,7 +104,7 @@ def _record(
         raise NotFoundError(f"Match {match_id} has no replay that Matchyard can draw.")
     if isinstance(replay := decode_replay(text), ExternalReplay):
         return replace(
-            record_sdk(replay, names, faults, seed), board={"src": f"/leagues/{quote(league)}/board"}
+            record_external(replay, names, faults, seed), board={"src": f"/leagues/{quote(league)}/board"}
         )
     try:
         with open_setup(server, rules) as setup:

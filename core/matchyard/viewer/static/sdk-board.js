@@ -45,7 +45,15 @@ function avatar(name, color) {
   return canvas.toDataURL();
 }
 
+/** Before version 3 of the SDK, PIXI came inside its player, which hands it to a drawer that asks. */
+async function unpackPixi() {
+  const [, , [, factory]] = angular.module("player")._invokeQueue.find(([, , [name]]) => name === "drawerFactory");
+  const asking = Object.assign(function () {}, { requirements: { PIXI: "PIXI4" } });
+  await new (factory.at(-1))(Promise, setTimeout).createDrawer(asking).catch(() => {});
+}
+
 async function start({ views, names }) {
+  if (window.angular) await unpackPixi();
   const { Drawer } = await import("view/core/Drawer.js");
   const drawer = new Drawer();
   drawer.addErrorListener?.((error) => tell({ problem: `${error.message} ${error.cause?.message ?? ""}` }));
