@@ -20,7 +20,7 @@ from matchyard_server.accounts.service import find_user, provide_first_tokens
 from matchyard_server.context import Server
 from matchyard_server.db import migrate
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import import_entrants
+from matchyard_server.histories.entrants import import_entrants
 from matchyard_server.leagues.service import add_league
 from matchyard_server.matches.columns import MatchColumns
 from matchyard_server.matches.storage import store_matches

@@ -7,9 +7,9 @@ import pytest
 
 from matchyard.errors import NotFoundError
 from matchyard.runs import live
-from matchyard.runs.boards import Board
 from matchyard.runs.live import LiveRun
 from matchyard.runs.restarts import RestartError
+from matchyard.runs.scalars import ScalarWriter
 from matchyard.runs.tables import checkpoint_rows, run_rows
 from matchyard.wire.runs import RunDraft
 
@@ -122,7 +122,7 @@ def test_runs_are_compared_by_the_command_the_page_and_pandas(site, league, two_
 
 def test_tensorboard_shows_each_steps_latest_rating_once(site, league, two_runs, tmp_path):
     reading = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    board = Board(tmp_path, league, "fast")
+    board = ScalarWriter(tmp_path, league, "fast")
     board.write(site.admin)
     open_board = reading.EventAccumulator(str(tmp_path / "matchyard")).Reload()
     site.enter(league, "fast@30")

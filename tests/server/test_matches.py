@@ -12,7 +12,7 @@ from matchyard.stats.pairs import count_pairs
 from matchyard.stats.ratings import fit_ratings
 from matchyard.wire.matches import MatchQuery
 from matchyard_server.accounts.service import authenticate
-from matchyard_server.entrants.service import import_entrants
+from matchyard_server.histories.entrants import import_entrants
 from matchyard_server.leagues.service import find_league
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import Batch, BehaviourSum

@@ -62,9 +62,9 @@ def watch(
     from functools import partial
 
     from matchyard.client import Client
-    from matchyard.runs.boards import Board
     from matchyard.runs.details import checkpoint_draft, run_draft
     from matchyard.runs.outbox import Outbox
+    from matchyard.runs.scalars import ScalarWriter
     from matchyard.runs.uploader import Uploader
     from matchyard_cli.watching.arrivals import Arrivals
     from matchyard_cli.watching.flags import read_hyperparameters, read_period
@@ -76,7 +76,7 @@ def watch(
     uploader = Uploader(league, draft, Outbox(league, run, folder, hold_mb), say, remark, same_run)
     arrivals = Arrivals(Folder(folder, glob, bool(runtime)), uploader, read_period(since, until), once)
     watcher = Watcher(
-        arrivals, uploader, details, Board(tensorboard, league, uploader.run) if tensorboard else None
+        arrivals, uploader, details, ScalarWriter(tensorboard, league, uploader.run) if tensorboard else None
     )
     if once:
         return watcher.once(Client)

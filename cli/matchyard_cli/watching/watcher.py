@@ -12,8 +12,8 @@ import watchfiles
 
 from matchyard.client import Client
 from matchyard.errors import ConflictError, MachineError, NotFoundError, UnplayableBotError
-from matchyard.runs.boards import Board
 from matchyard.runs.restarts import RestartError
+from matchyard.runs.scalars import ScalarWriter
 from matchyard.runs.uploader import BACKLOG, BROKEN, Uploader
 from matchyard.wire.entrants import Status
 from matchyard.wire.runs import RunDraft
@@ -32,7 +32,7 @@ SERVER_SHARE: Final = 0.05  # Of the time that may go into asking how the run do
 
 class Watcher:
     def __init__(
-        self, arrivals: Arrivals, uploader: Uploader, details: RunDraft, board: Board | None
+        self, arrivals: Arrivals, uploader: Uploader, details: RunDraft, board: ScalarWriter | None
     ) -> None:
         self._arrivals, self._uploader, self._details, self._board = arrivals, uploader, details, board
         self._league, self._run = uploader.league, uploader.run

@@ -1,12 +1,10 @@
 """Finding, naming and changing entrants."""
 
 import re
-from collections.abc import Container, Iterable
 from pathlib import PurePosixPath
 from typing import Final
 
-import structlog
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
@@ -21,14 +19,11 @@ from matchyard_server.leagues.service import advance_revision, visible_to
 
 VERSIONED_NAME: Final = re.compile(r"(.+):v([0-9]{1,9})")
 CHECKPOINT_NAME: Final = re.compile(r"(.+)@([0-9]{1,16})")
-MAX_LOG_CHARACTERS: Final = 200_000
 PUBLIC_PROBLEMS: Final = {
     Status.FAILED: "It does not build, or breaks the game's contract.",
     Status.STALLED: "No machine can build it.",
     Status.BENCHED: "It cannot finish a match.",
 }
-
-logger = structlog.get_logger()
 
 
 def find_entrant(db: Session, league: League, name: str) -> Entrant:
@@ -56,67 +51,6 @@ def note_change(server: Server, db: Session, *entrants: Entrant) -> None:
     revisions = {one: advance_revision(server, db, db.get_one(League, one)) for one in league_ids}
     for entrant in entrants:
         entrant.revision = revisions[entrant.league_id]
-
-
-def mark_built(server: Server, db: Session, entrant: Entrant) -> None:
-    entrant.status, entrant.problem = Status.CANDIDATE if entrant.candidate else Status.PLACING, None
-    if not entrant.candidate:
-        _take_bare_name(server, db, entrant)
-    note_change(server, db, entrant)
-
-
-def mark_stopped(
-    server: Server, db: Session, entrant: Entrant, status: Status, problem: str, log: str = ""
-) -> None:
-    entrant.status, entrant.problem = status, problem
-    if log:
-        entrant.log = shorten_log(log)
-    note_change(server, db, entrant)
-    logger.warning("entrant stopped", league=entrant.league.name, entrant=entrant.id, status=status.value)
-
-
-def mark_placed(server: Server, db: Session, entrant: Entrant) -> None:
-    entrant.status = Status.PLACED
-    note_change(server, db, entrant)
-    logger.info("entrant placed", league=entrant.league.name, entrant=entrant.name, games=entrant.games)
-
-
-def place_again(server: Server, db: Session, *entrants: Entrant) -> None:
-    """After they have lost matches."""
-    for entrant in entrants:
-        entrant.status, entrant.problem, entrant.play_s = Status.PLACING, None, 0.0
-        entrant.thinned = False
-    note_change(server, db, *entrants)
-
-
-def build_again(server: Server, db: Session, *entrants: Entrant) -> None:
-    for entrant in entrants:
-        entrant.status, entrant.problem = Status.BUILDING, None
-        entrant.thinned = False  # Or it would never be placed
-    note_change(server, db, *entrants)
-
-
-def mark_pruned(server: Server, db: Session, *entrants: Entrant) -> None:
-    """The hash stays, so that the same file is known if it comes again."""
-    for entrant in entrants:
-        entrant.status, entrant.bot, entrant.size = Status.PRUNED, None, 0
-    note_change(server, db, *entrants)
-
-
-def admit(server: Server, db: Session, entrant: Entrant) -> None:
-    """Put a gate's candidate on the leaderboard."""
-    entrant.candidate = False
-    if entrant.status in PLAYABLE:
-        entrant.status = Status.PLACING
-        _take_bare_name(server, db, entrant)
-    note_change(server, db, entrant)
-
-
-def _take_bare_name(server: Server, db: Session, entrant: Entrant) -> None:
-    holder = db.scalar(select(Entrant).filter_by(league_id=entrant.league_id, name=entrant.family))
-    if holder and holder.family == entrant.family and (holder.version < entrant.version or holder.candidate):
-        holder.name, entrant.name = versioned_name(holder.family, holder.version), entrant.family
-        note_change(server, db, holder)
 
 
 def change_entrant(server: Server, db: Session, entrant: Entrant, change: EntrantChange, user: User) -> None:
@@ -170,54 +104,6 @@ def pass_on_name(server: Server, db: Session, league: League, family: str) -> No
         note_change(server, db, heir)
 
 
-def import_entrants(
-    server: Server, db: Session, league: League, user: User, names: Iterable[str]
-) -> dict[str, int]:
-    """The id of each name. Those that the league lacks are added, without a bot."""
-    rows = db.execute(select(Entrant.name, Entrant.id).filter_by(league_id=league.id)).all()
-    # A file's names are trimmed, and a run's name may not be.
-    known = {name.strip(): entrant_id for name, entrant_id in rows} | dict(rows)
-    wanted = dict.fromkeys(names)
-    versions = _vacate_unrated_names(server, db, league, wanted)
-    added = []
-    for name in (name for name in wanted if name not in known or name in versions):
-        superseded = VERSIONED_NAME.fullmatch(name)  # As an export names a checkpoint that was saved again
-        run, step = split_checkpoint_name(superseded[1] if superseded else name)
-        added.append(
-            Entrant(
-                league_id=league.id,
-                owner_id=user.id,
-                name=name,
-                family=name,
-                version=versions.get(name, 1),
-                run=run,
-                step=step,
-                retired=bool(superseded and run),
-                status=Status.IMPORTED,
-            )
-        )
-    note_change(server, db, *added)
-    db.add_all(added)
-    db.flush()
-    known |= {entrant.name: entrant.id for entrant in added}
-    return {name: known[name] for name in wanted}
-
-
-def _vacate_unrated_names(
-    server: Server, db: Session, league: League, names: Container[str]
-) -> dict[str, int]:
-    """Results would be lost on an upload that is not rated. Returns the next version of each name freed."""
-    unrated = select(Entrant).filter_by(league_id=league.id, games=0).where(Entrant.name == Entrant.family)
-    unrated = unrated.where(Entrant.candidate | Entrant.status.in_([Status.FAILED, Status.STALLED]))
-    versions = {}
-    for holder in (entrant for entrant in db.scalars(unrated).all() if entrant.name in names):
-        newest = select(func.max(Entrant.version)).filter_by(league_id=league.id, family=holder.family)
-        versions[holder.family] = db.execute(newest).scalar_one() + 1
-        holder.name = versioned_name(holder.family, holder.version)
-        note_change(server, db, holder)
-    return versions
-
-
 def require_playable(entrant: Entrant) -> None:
     if entrant.status not in PLAYABLE:
         raise ConflictError(f"{entrant.name} cannot play: its status is {entrant.status}.")
@@ -230,12 +116,6 @@ def split_checkpoint_name(name: str) -> tuple[str, int] | tuple[None, None]:
 
 def versioned_name(family: str, version: int) -> str:
     return f"{family}:v{version}"
-
-
-def shorten_log(log: str) -> str:
-    """Keep both ends: a compiler's first error matters most, and a traceback's last line."""
-    half = MAX_LOG_CHARACTERS // 2
-    return log if len(log) <= MAX_LOG_CHARACTERS else f"{log[:half]}\n[...]\n{log[-half:]}"
 
 
 def problem_for(entrant: Entrant, user: User | None) -> str | None:

@@ -21,7 +21,8 @@ from matchyard_server.background import isolated
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import admit, note_change, problem_for
+from matchyard_server.entrants.service import problem_for
+from matchyard_server.entrants.statuses import admit, mark_gated
 from matchyard_server.gates.champions import current_champion, is_ranked, rivals_now, title_holder, usual_pool
 from matchyard_server.gates.checks import (
     JOB_KIND,
@@ -369,10 +370,7 @@ def void_gates_of(server: Server, db: Session, worker_id: int) -> None:
 
 def _announce(server: Server, db: Session, gate: Gate) -> None:
     """Bring the candidate's status, the scheduler and whoever waits up to date with the gate's state."""
-    entrant = gate.entrant
-    if entrant.status in (Status.CANDIDATE, Status.REJECTED):
-        entrant.status = Status.REJECTED if gate.state == GateState.FAILED else Status.CANDIDATE
-        note_change(server, db, entrant)
+    mark_gated(server, db, gate.entrant, failed=gate.state == GateState.FAILED)
     wake_scheduler(server, db)
     for topic in (topic_of(gate.id), gate.league_id):
         after_commit(db, partial(server.signals.notify, topic))

@@ -16,7 +16,8 @@ from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns, require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import admit, bot_identity, find_entrant
+from matchyard_server.entrants.service import bot_identity, find_entrant
+from matchyard_server.entrants.statuses import admit
 from matchyard_server.gates.champions import current_champion, rivals_now
 from matchyard_server.gates.checks import same_bot
 from matchyard_server.gates.machine import end_gate, start_gate

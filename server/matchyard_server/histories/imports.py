@@ -17,8 +17,8 @@ from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.db import now
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import import_entrants
 from matchyard_server.histories import overlap
+from matchyard_server.histories.entrants import import_entrants
 from matchyard_server.histories.models import Import
 from matchyard_server.histories.overlap import Opening
 from matchyard_server.histories.spool import FINGERPRINT_BYTES, Spool

@@ -16,7 +16,7 @@ from matchyard_server.background import isolated
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, before_commit, execute_rows
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import mark_stopped
+from matchyard_server.entrants.statuses import mark_stopped
 from matchyard_server.guard.watch import owed_games
 from matchyard_server.ladder.pending import Pending
 from matchyard_server.ladder.queueing import placing_order

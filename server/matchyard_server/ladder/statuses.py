@@ -14,7 +14,8 @@ from matchyard.wire.matches import MatchQuery, Outcome
 from matchyard.wire.webhooks import WebhookEvent
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import entrant_view, mark_placed, mark_stopped
+from matchyard_server.entrants.service import entrant_view
+from matchyard_server.entrants.statuses import mark_placed, mark_stopped
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.matches.queries import list_matches, replay_text
 from matchyard_server.ratings.fitting import current_snapshot

@@ -15,6 +15,7 @@ from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, delete_with_dependents, in_chunks
 from matchyard_server.entrants import service as entrants
+from matchyard_server.entrants import statuses
 from matchyard_server.entrants.models import Entrant, Runtime
 from matchyard_server.gates import service as gates
 from matchyard_server.gates.champions import champion_ids
@@ -61,7 +62,7 @@ def prune_run(server: Server, league: League, run: str, user: User) -> Removed:
         pruned = [one for one in thinned if one.status == Status.PLACED]
         files = {one.sha256: one.size for one in pruned if one.sha256}
         close_challenges_of(server, db, {one.id for one in pruned})
-        entrants.mark_pruned(server, db, *pruned)
+        statuses.mark_pruned(server, db, *pruned)
         return Removed(entrants=len(pruned), matches=0, freed_mb=_free_files(server, db, files))
 
 
@@ -91,7 +92,7 @@ def forget_results(server: Server, db: Session, league: League, gone: set[int], 
     guard.forget_entrants(server, db, league, gone)
     losers = (db.get_one(Entrant, entrant_id) for entrant_id in affected)
     playing = (one for one in losers if not one.retired and not (one.thinned and one.games))
-    entrants.place_again(server, db, *(one for one in playing if one.status == Status.PLACED))
+    statuses.place_again(server, db, *(one for one in playing if one.status == Status.PLACED))
 
 
 def delete_league(server: Server, db: Session, league: League, user: User) -> Removed:

@@ -12,7 +12,7 @@ from matchyard.wire.entrants import Status
 from matchyard_server.context import Server
 from matchyard_server.db import in_chunks
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import place_again
+from matchyard_server.entrants.statuses import place_again
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
 from matchyard_server.matches.columns import MatchColumns, pack, unpack

@@ -10,7 +10,7 @@ from matchyard.wire.entrants import Status
 from matchyard.wire.work import Cause, Report
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import build_again, mark_built, mark_stopped, shorten_log
+from matchyard_server.entrants.statuses import build_again, mark_built, mark_stopped, shorten_log
 from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.jobs import MOST_DEATHS, OPEN_JOBS
 from matchyard_server.scheduling.models import Job

@@ -19,7 +19,7 @@ from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
-from matchyard_server.entrants import service
+from matchyard_server.entrants import service, statuses
 from matchyard_server.entrants.models import Entrant, Runtime
 from matchyard_server.entrants.service import bot_identity
 from matchyard_server.leagues.models import League
@@ -197,26 +197,26 @@ def _add(server: Server, db: Session, entrant: Entrant, newest: Entrant | None) 
     if entrant.run is not None and entrant.sha256:
         _claim_earlier_copies(server, db, entrant)
     if entrant.kind == BotKind.BUILTIN:
-        service.mark_built(server, db, entrant)
+        statuses.mark_built(server, db, entrant)
     else:
         service.note_change(server, db, entrant)
 
 
 def _restore(server: Server, db: Session, pruned: Entrant, again: Entrant) -> Entrant:
     pruned.bot, pruned.size, pruned.filename = again.bot, again.size, again.filename
-    service.build_again(server, db, pruned)
+    statuses.build_again(server, db, pruned)
     return pruned
 
 
 def _resubmit(server: Server, db: Session, entrant: Entrant, again: Entrant) -> Entrant:
     if entrant.status in WORTH_RETRYING:
-        service.build_again(server, db, entrant)
+        statuses.build_again(server, db, entrant)
     if entrant.owner_id is not None:
         entrant.held_out |= again.held_out
         entrant.packed_from_id = again.packed_from_id or entrant.packed_from_id
         entrant.tags = list(dict.fromkeys([*entrant.tags, *again.tags]))
     if entrant.candidate and not again.candidate:
-        service.admit(server, db, entrant)
+        statuses.admit(server, db, entrant)
     service.note_change(server, db, entrant)
     return entrant
 

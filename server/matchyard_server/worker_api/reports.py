@@ -13,7 +13,7 @@ from matchyard.wire.entrants import Status
 from matchyard.wire.work import Cause, Failure, Report
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import mark_stopped
+from matchyard_server.entrants.statuses import mark_stopped
 from matchyard_server.gates.machine import wake_gates
 from matchyard_server.guard import attacks
 from matchyard_server.leagues import referees

@@ -10,7 +10,7 @@ from matchyard.wire.entrants import EntrantChange, Status
 from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.leagues import LeagueChange
 from matchyard_server.entrants.models import Entrant
-from matchyard_server.entrants.service import mark_stopped
+from matchyard_server.entrants.statuses import mark_stopped
 from matchyard_server.gates import machine
 
 from tests.server.conftest import sqlite_only

@@ -11,7 +11,7 @@ from matchyard.runs.tables import checkpoint_rows
 NOT_SCALARS: Final = ("run", "step")
 
 
-class Board:
+class ScalarWriter:
     """Old checkpoints' ratings move too, so each write replaces the last."""
 
     def __init__(self, folder: Path, league: str, run: str) -> None:
