@@ -99,6 +99,11 @@ class Game:
         """Most of the library's time goes to building and checking the same schemas at every step."""
         core, action_schema = self._library.core, self._schema.properties.action
         usual_check, usual_structify = core.process_schema, core.structify
+        validator_for = self._library.utils.jsonschema.validators.validator_for
+        # The library has checked the schemas themselves by now.
+        self._library.utils.jsonschema = SimpleNamespace(
+            validate=lambda data, schema: validator_for(schema)(schema).validate(data)
+        )
         core.Environment._Environment__state_schema = self._schema
 
         @lru_cache(MOST_REMEMBERED_CHECKS)
