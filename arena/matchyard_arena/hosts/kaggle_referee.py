@@ -62,7 +62,7 @@ class Game:
                 limit_s = env.configuration.actTimeout + seen["remainingOverageTime"]
                 text += f"{seat} {limit_s} {json.dumps(seen)}\n"
             yield text
-            text, actions, logs = "", [None] * seats, [{} for _ in range(seats)]
+            text, actions, logs = "", [None] * seats, [dict[str, float]() for _ in range(seats)]
             for _ in asked:
                 seat_text, seconds, action = sys.stdin.readline().split(" ", 2)
                 actions[int(seat_text)], logs[int(seat_text)] = (
