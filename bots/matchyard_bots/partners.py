@@ -13,7 +13,9 @@ from matchyard.validation import Settings
 from matchyard_bots.interface import Builtin
 
 SIMULATIONS: Final = (10, 50, 250)
-MOST_SPARRING_MOVES: Final = 500_000  # In one match: about a second
+MOST_SPARRING_MOVES: Final = (
+    400_000  # In one match. Slower partners would hold up the placing of each checkpoint.
+)
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,7 @@ def test_an_environment_with_a_generator_that_nobody_seeds_is_refused(tmp_path):
     ("name", "partners"),
     [
         ("openspiel:connect_four", "random mcts10 mcts50 mcts250"),
-        ("openspiel:leduc_poker", "random mcts10 mcts50 mcts250"),
+        ("openspiel:leduc_poker", "random mcts10"),
         ("openspiel:chess", "random"),  # A match would take minutes.
         ("openspiel:phantom_ttt", "random"),
         (CLASSIC + "tictactoe_v3", "random"),

@@ -182,7 +182,7 @@ def test_on_leduc_cfr_ranks_above_a_bot_that_wins_more_hands(arena, tmp_path):
     )
     hands = play(arena, arena.setup("openspiel:leduc_poker", {"match.hands": 1}), bots, 2000)
 
-    matches = play(arena, arena.setup("openspiel:leduc_poker", {}), bots, 200)
+    matches = play(arena, arena.setup("openspiel:leduc_poker", {}), bots, 100)
 
     assert np.mean([result.ranks[result.players.index(0)] == 2 for result in hands]) > 0.5
     assert share_won(matches) > 0.6

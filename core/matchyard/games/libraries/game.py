@@ -24,6 +24,8 @@ from matchyard.validation import Settings, validate
 OWN_PREFIX: Final = "match."  # No parameter of a library has a dot in its name.
 BATCH_BYTES: Final = 4 << 20  # Of one seat's views
 SMALLEST_BATCH: Final = 32
+TREE_MOVES: Final = 10  # What a simulation costs beyond its rollout of half an episode
+DRAWING_FACTOR: Final = 4  # For drawing the hidden state again and again
 VERSION_BASE: Final = 1000
 
 
@@ -132,9 +134,9 @@ class LibraryGame(Game[LibraryOptions]):
     def search_moves(self) -> float | None:
         if "survey" not in vars(self):
             return 0.0 if self.source.can_search() else None
-        # One seat's turns, each with a rollout of half an episode
-        turns = self.survey.turns
-        return self.hands * turns / self.survey.layout.seats * turns / 2 if self.survey.searchable else None
+        found = self.survey
+        simulation = (found.turns / 2 + TREE_MOVES) * (DRAWING_FACTOR if found.hidden else 1)
+        return self.hands * found.turns / found.layout.seats * simulation if found.searchable else None
 
     def _identity(self) -> tuple[object, ...]:
         return (
