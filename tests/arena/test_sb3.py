@@ -119,6 +119,23 @@ def test_a_normaliser_is_used_and_a_zip_that_lost_its_own_is_refused(arena, setu
         arena.resolve(str(path), setup)
 
 
+def test_a_zip_with_no_normaliser_plays_only_if_its_observations_were_clearly_raw(arena, setup, tmp_path):
+    def unbounded():
+        space = spaces.Box(-np.inf, np.inf, (84,))
+        return gymnasium.wrappers.TransformObservation(SelfPlay("flat"), lambda board: board + 0.5, space)
+
+    envs = {
+        "fractions": VecNormalize(DummyVecEnv([unbounded])),
+        "rewards": VecNormalize(DummyVecEnv([lambda: SelfPlay("flat")]), norm_obs=False),
+    }
+    for name, env in envs.items():
+        sb3.PPO("MlpPolicy", env, seed=1, **BRIEFLY).learn(16).save(tmp_path / name)
+
+    assert arena.resolve(str(tmp_path / "rewards.zip"), setup).kind == BotKind.ONNX_POLICY
+    with pytest.raises(UnplayableBotError, match="trained under VecNormalize"):
+        arena.resolve(str(tmp_path / "fractions.zip"), setup)
+
+
 def test_one_warm_process_converts_every_zip_and_outlives_those_that_it_refuses(
     arena, setup, tmp_path, monkeypatch
 ):

@@ -36,10 +36,10 @@ class Sb3Logits(nn.Module):
             saved = json.loads(archive.read("data"))
             self.policy = _policy(saved, archive.read("policy.pth"))
             normaliser = _normaliser(path, archive)
-        if normaliser is None and _saw_normalised(saved, self.policy.observation_space):
+        if normaliser is None and _may_be_normalised(saved):
             raise RefusalError(
                 "It was trained under VecNormalize, and came without the normaliser. Save that beside it, "
-                "as CheckpointCallback(save_vecnormalize=True) does."
+                "as CheckpointCallback(save_vecnormalize=True) does, even if it scales only rewards."
             )
         self._scales = _scales(normaliser) if normaliser and normaliser.norm_obs else {}
         self._check_spaces()
@@ -169,19 +169,11 @@ def _value(saved: dict[str, Any], key: str) -> Any:
     return pickle.loads(base64.b64decode(saved[key][":serialized:"])) if is_pickled else value
 
 
-def _saw_normalised(saved: dict[str, Any], space: spaces.Space[Any]) -> bool:
-    """Whether its last observation shows a normaliser. One that scales only rewards leaves no trace."""
+def _may_be_normalised(saved: dict[str, Any]) -> bool:
+    """Whether it had a normaliser, unless its last observation shows that this scaled only rewards."""
     seen, original = _value(saved, "_last_obs"), _value(saved, "_last_original_obs")
     if seen is None or original is None:
         return False
-    parts = (
-        [(space[key], seen[key], original[key]) for key in space]
-        if isinstance(space, spaces.Dict)
-        else [(space, seen, original)]
-    )
-    return any(
-        isinstance(part, spaces.Box)
-        and not is_image_space(part)
-        and (((now < part.low) | (now > part.high)).any() or ((now % 1).any() and not (before % 1).any()))
-        for part, now, before in parts
-    )
+    parts = [(seen[key], original[key]) for key in seen] if isinstance(seen, dict) else [(seen, original)]
+    # On-policy algorithms keep the original of their first observation only.
+    return any((now % 1).any() and not np.array_equal(now, before) for now, before in parts)
