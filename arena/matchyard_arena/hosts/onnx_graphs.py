@@ -1,8 +1,14 @@
 """Reads and changes a graph for the ONNX host, which imports this only when needed: onnx is slow to load."""
 
+from typing import Final
+
 import numpy as np
 import onnx
 from onnx import numpy_helper
+
+ADJUSTMENTS: Final = frozenset(
+    {"Add", "Cast", "Clip", "Div", "Flatten", "Identity", "Mul", "Reshape", "Squeeze", "Unsqueeze", "Where"}
+)
 
 
 def with_free_batch(content: bytes, size: int) -> bytes:
@@ -32,7 +38,10 @@ def with_free_batch(content: bytes, size: int) -> bytes:
 
 
 def softmax_outputs(content: bytes) -> list[str]:
-    """The outputs that are probabilities."""
+    """The outputs that are probabilities, also if they were reshaped or masked after the Softmax."""
     graph = onnx.load_model_from_string(content).graph
-    made = {node.output[0] for node in graph.node if node.op_type == "Softmax"}
+    made: set[str] = set()
+    for node in graph.node:  # Each comes after those that it reads.
+        if node.op_type == "Softmax" or (node.op_type in ADJUSTMENTS and made.intersection(node.input)):
+            made.add(node.output[0])
     return [value.name for value in graph.output if value.name in made]

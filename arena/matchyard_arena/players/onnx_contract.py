@@ -39,7 +39,9 @@ def wire(game: Game[Any], description: dict[str, Any]) -> Wiring:
     contract = contract_of(game)
     _check_metadata(game, description["metadata"])
     inputs, outputs = dict(description["inputs"]), dict(description["outputs"])
-    width = _state_width(inputs.pop(STATE, None), outputs.pop(NEXT_STATE, None))
+    # Many call their observation `state`, and torch names an input after the argument of `forward`.
+    observes_state = next(iter(inputs), None) == STATE and NEXT_STATE not in outputs
+    width = 0 if observes_state else _state_width(inputs.pop(STATE, None), outputs.pop(NEXT_STATE, None))
     offered = {**contract.inputs, **{MASK_OF + name: shape for name, shape in contract.outputs.items()}}
     input_roles, output_roles = (
         _roles(list(inputs), list(offered)),

@@ -83,7 +83,7 @@ class OnnxPlayer(Player):
                 np.nan_to_num(tensor, copy=False)
             if (probable := self._probable[lanes]).any():
                 with np.errstate(divide="ignore"):
-                    tensor[probable] = np.log(tensor[probable])
+                    tensor[probable] = np.log(tensor[probable].clip(min=0))
         if self._ledger.on_logits:
             self._ledger.on_logits(logits, self._features.masks(views, lanes))
         logits = perturbed(logits, views, self._temperatures[lanes])
