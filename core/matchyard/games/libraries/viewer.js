@@ -3,6 +3,7 @@
 const CHARACTER_WIDTH = 0.61; // Of the font's size
 const LINE_HEIGHT = 1.25;
 const LARGEST_FONT = 30;
+const READABLE_FONT = 11;
 const LONGEST_LINE = 100;
 const MARGIN = 12;
 const CAPTION_HEIGHT = 26;
@@ -12,13 +13,15 @@ export function createView({ frames, options }) {
   const opening = options["match.opening_moves"];
   const drawings = frames.flatMap((frame) => (frame.last_hand ? [frame.last_hand, frame] : [frame]));
   for (const drawing of drawings) drawing.lines = wrap(drawing.text ?? "");
-  // One size for the whole match, so that the board does not jump.
-  const columns = drawings.reduce((most, { lines }) => Math.max(most, ...lines.map((line) => line.length)), 1);
-  const rows = drawings.reduce((most, { lines }) => Math.max(most, lines.length), 1);
+  const whole = extentOf(drawings);
   let drawn = 0;
 
   function drawText(ctx, lines, box) {
-    const size = Math.min(LARGEST_FONT, box.width / columns / CHARACTER_WIDTH, box.height / rows / LINE_HEIGHT);
+    // One size for the whole match, so that the board does not jump, unless that would be too small to read.
+    const steady = fontFor(whole, box) >= READABLE_FONT;
+    if (!steady) lines = inColumns(lines, box);
+    const { columns, rows } = steady ? whole : extentOf([{ lines }]);
+    const size = Math.min(steady ? LARGEST_FONT : READABLE_FONT + 3, fontFor({ columns, rows }, box));
     const left = box.left + (box.width - columns * size * CHARACTER_WIDTH) / 2;
     const top = box.top + (box.height - rows * size * LINE_HEIGHT) / 2;
     ctx.font = `${size}px ui-monospace, monospace`;
@@ -64,6 +67,32 @@ export function createView({ frames, options }) {
       });
     },
   };
+}
+
+function extentOf(drawings) {
+  return {
+    columns: drawings.reduce((most, { lines }) => Math.max(most, ...lines.map((line) => line.length)), 1),
+    rows: drawings.reduce((most, { lines }) => Math.max(most, lines.length), 1),
+  };
+}
+
+function fontFor({ columns, rows }, box) {
+  return Math.min(box.width / columns / CHARACTER_WIDTH, box.height / rows / LINE_HEIGHT);
+}
+
+// A tall text, such as the record of a card game, is cut at an empty line and set side by side where that helps.
+function inColumns(lines, box) {
+  const fontOf = (lines) => fontFor(extentOf([{ lines }]), box);
+  let best = lines;
+  for (const [cut, line] of lines.entries()) {
+    if (line || fontOf(lines) >= READABLE_FONT) continue;
+    const [left, right] = [lines.slice(0, cut), lines.slice(cut + 1)];
+    const width = extentOf([{ lines: left }]).columns + 3;
+    const rows = { length: Math.max(left.length, right.length) };
+    const beside = Array.from(rows, (_, row) => (left[row] ?? "").padEnd(width) + (right[row] ?? ""));
+    if (fontOf(beside) > fontOf(best)) best = beside;
+  }
+  return best;
 }
 
 function wrap(text) {
