@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from matchyard.client import Client
+from matchyard.games.registry import find_game
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_training.ppo.folder import RunFolder
@@ -40,7 +41,9 @@ def main() -> None:
 def enter(client: Client, name: str, run: RunFolder) -> None:
     client.create_league(LeagueDraft(name=name, game="seabed"))
     if not run.state.exists() or run.load_state()["settings"]["league_share"]:
-        partners = [client.entrant(name, builtin).id for builtin in sparring_builtins("seabed")]
+        partners = [
+            client.entrant(name, builtin).id for builtin in sparring_builtins(find_game("seabed").setup())
+        ]
         client.note_trained_against(name, name, partners)
     for step in run.steps():
         client.submit(name, run.checkpoint(step), EntrantDraft(run=name, step=step))

@@ -97,6 +97,3 @@ def find_runs(snapshot: Snapshot, relations: Relations) -> dict[str, Run]:
 
 def _ids(entries: Iterable[Entry]) -> np.typing.NDArray[np.int64]:
     return np.array([entry.id for entry in entries], dtype=np.int64)
-
-
-copy_ties = copy_relations

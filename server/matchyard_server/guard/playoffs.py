@@ -130,7 +130,10 @@ def start_playoff(server: Server, snapshot: Snapshot, draft: PlayoffDraft, user:
 def find_playoff(db: Session, league: League, playoff_id: int) -> Playoff:
     if playoff := db.scalar(select(Playoff).filter_by(league_id=league.id, id=playoff_id)):
         return playoff
-    raise NotFoundError(f"The league {league.name} has no playoff with the id {playoff_id}.")
+    raise NotFoundError(
+        f"The league {league.name} has no playoff with the id {playoff_id}. "
+        "A playoff ends when one of its entrants is deleted; ask again."
+    )
 
 
 def stop_playoff(server: Server, db: Session, playoff: Playoff, reason: str) -> None:

@@ -17,7 +17,7 @@ from matchyard_server.accounts.service import require_owner
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
-from matchyard_server.guard.outsiders import copy_ties
+from matchyard_server.guard.outsiders import copy_relations
 from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.service import add_league
@@ -84,7 +84,7 @@ def fork_league(server: Server, db: Session, old: League, draft: LeagueDraft, us
             if copy := copies.get(source.id) or by_run.get(source.run or ""):
                 copies[original.id].packed_from_id = copy.id
     copy_runs(db, old.id, league.id)
-    copy_ties(db, old.id, copies)
+    copy_relations(db, old.id, copies)
     note_change(server, db, *copies.values())
     return league
 
