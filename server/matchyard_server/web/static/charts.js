@@ -25,7 +25,8 @@ function traces(chart, line, index) {
     marker: { size: 5, symbol: index },
   };
   if (!line.margin) return [main];
-  const edge = (sign) => line.y.map((y, point) => y + sign * line.margin[point]);
+  const bound = chart.y_format.endsWith("%") ? (share) => Math.max(0, Math.min(1, share)) : (y) => y;
+  const edge = (sign) => line.y.map((y, point) => bound(y + sign * line.margin[point]));
   const band = { x: chart.x, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
   return [{ ...band, y: edge(1) }, { ...band, y: edge(-1), fill: "tonexty", fillcolor: `${stroke}33` }, main];
 }

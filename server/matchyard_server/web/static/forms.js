@@ -4,8 +4,10 @@ const MB = 2 ** 20;
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  if (form.matches("[action='/sign-out']")) form.ariaBusy = "true";
-  if (!form.matches("[data-in-place]")) return;
+  if (!form.matches("[data-in-place]")) {
+    if (form.method === "post") form.ariaBusy = "true";
+    return;
+  }
   event.preventDefault();
   if (form.ariaBusy) return; // The second half of a double click
   clearProblem(form);
@@ -42,6 +44,11 @@ function showProblem(form, fieldName, ...message) {
   const field = form.elements.namedItem(fieldName ?? "");
   const label = field?.closest?.("label:not([hidden])");
   if (!label) return form.append(note);
+  if (!label.parentElement.matches(".field")) {
+    const both = Object.assign(document.createElement("div"), { className: "field" });
+    label.replaceWith(both);
+    both.append(label);
+  }
   label.after(note);
   field.ariaInvalid = "true";
   field.ariaDescribedByElements = [note];
