@@ -32,7 +32,8 @@ MOST_CONDITIONS: Final = 8
 CONDITION: Final = re.compile(rf"([^<>=!]+)({'|'.join(COMPARISONS)})([^<>=!].*)")
 # Where a value ends and another name and comparison begin
 BETWEEN_CONDITIONS: Final = re.compile(
-    r"(?:\s*[,;&]+\s*|\s+and\s+|(?<![<>=\s])\s+)(?=[^\s<>=!,;&]+\s*[<>=!])", re.IGNORECASE
+    r"(?:\s*[,;&]+\s*|\s+and\s+)(?=[^<>=!,;&]+[<>=!])|(?<![<>=\s])\s+(?=[^\s<>=!,;&]+\s*[<>=!])",
+    re.IGNORECASE,
 )
 
 

@@ -206,10 +206,12 @@ def test_a_replay_shows_one_seats_sight_and_its_stderr_to_its_owner_and_its_comm
     bots = {"talker": Upload("main.py", TALKER + starter("seabed")), "b": "builtin:banker"}
     match = play_league(yard, "owners", "seabed", bots)[-1]
     card = page.locator(".viewer-exchanges .card", has_text="talker")
-    page.goto(f"/matches/{match['id']}#turn=1")
+    page.goto(f"/matches/{match['id']}#turn=1&seat=0")
     expect(card.locator("[data-stream=stderr]")).to_contain_text("owner and admins")
-    sign_in(page, yard)
-    page.reload()
+    page.get_by_role("link", name="Sign in").click()
+    page.get_by_label("Token").fill(yard.token)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Seen by")).to_have_value("0")
     expect(card.locator("[data-stream=stderr]")).to_contain_text(STDERR)
     expect(card.locator("[data-stream=output]")).to_contain_text("MOVE")
 

@@ -11,6 +11,7 @@ from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.gates import GateDraft, GateRules
 
+from tests.server.conftest import sqlite_only
 from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
 
 
@@ -249,3 +250,18 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(site, visitor, path, sta
 
     assert (page.status_code, page.headers["content-type"]) == (status, "text/html; charset=utf-8")
     assert cause in page.text
+
+
+@sqlite_only
+def test_a_browser_without_scripts_gets_a_page_for_an_upload_that_is_too_large(start_site):
+    site = start_site(max_upload_mb=1)
+    browser = site.http_as(site.token)
+    browser.headers["Accept"] = "text/html"
+
+    page, api = (
+        browser.post(f"{home}/leagues/spring/entrants", files={"file": bytes(2**20)})
+        for home in (site.url, f"{site.url}/api/v1")
+    )
+
+    assert (page.status_code, "<h1>That is too large</h1>" in page.text) == (413, True)
+    assert "limit of 1 MB" in api.json()["detail"]
