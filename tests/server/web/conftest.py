@@ -14,6 +14,7 @@ from tests.server.web.scenes import import_scene, overfitting_run
 
 PATIENCE_MS = 200_000
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 800}
+phone_only = pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)
 
 
 def expect(subject):

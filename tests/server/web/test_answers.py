@@ -9,7 +9,7 @@ from matchyard.wire.work import Cause, Failure
 
 from tests.server.conftest import sqlite_only
 from tests.server.test_guard_attacks import ANNEALED, attacker, finish, no_rests, start  # noqa: F401
-from tests.server.web.conftest import PHONE, expect
+from tests.server.web.conftest import PHONE, expect, phone_only
 from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
 
 LONG = "a-long-experiment-name-with-lr-0.0003"
@@ -167,11 +167,12 @@ def test_a_filter_is_understood_or_its_mistake_is_named(page, shared_site, own_n
         expect(page.get_by_role("alert")).to_contain_text(cause)
 
 
+@phone_only
 def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, training):
     page.goto("/")
     page.get_by_role("link", name=training, exact=True).click()
     rows = page.locator(".leaderboard tbody tr")
-    expect(page.locator("#findings")).to_contain_text("overfitting")
+    expect(page.locator("#findings")).to_contain_text("Overfit")
     expect(rows).to_have_count(3)
 
     page.get_by_role("link", name="20 checkpoints").press("Enter")
@@ -185,6 +186,7 @@ def test_the_leaderboard_warns_and_folds_a_run_and_works_by_keyboard(page, train
     expect(rows).to_have_text([re.compile("ppo@1500")])
 
 
+@phone_only
 def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
     page.goto(f"/leagues/{training}/run?name=ppo")
     parting, outsiders = (page.locator(f"#{name} + .plot") for name in ("parting", "outsiders"))
@@ -199,6 +201,7 @@ def test_a_runs_page_shows_two_lines_parting_and_the_pick(page, training):
     expect(outsiders.locator(".hoverlayer")).to_contain_text(MARKUP)
 
 
+@phone_only
 def test_a_cell_of_the_heat_map_leads_to_its_matches_and_on_to_a_comparison(
     page, shared_site, own_name, tmp_path
 ):

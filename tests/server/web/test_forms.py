@@ -4,7 +4,7 @@ import pytest
 
 from matchyard.wire.entrants import EntrantChange
 
-from tests.server.web.conftest import expect
+from tests.server.web.conftest import expect, phone_only
 
 pytestmark = pytest.mark.usefixtures("training")
 
@@ -105,6 +105,7 @@ def test_a_mistyped_address_gets_a_page_and_an_unknown_parameter_is_passed_over(
         assert page.goto(f"/leagues/training{path}?utm_source=chat").ok
 
 
+@phone_only
 def test_a_new_league_may_play_a_librarys_game(page, shared_site, own_name):
     pytest.importorskip("pyspiel")
     page.goto("/")

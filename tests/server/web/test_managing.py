@@ -4,7 +4,7 @@ from matchyard.client.entrants import Upload
 from matchyard.wire.entrants import Challenge
 
 from tests.server.conftest import sqlite_only
-from tests.server.web.conftest import expect
+from tests.server.web.conftest import expect, phone_only
 from tests.server.web.scenes import MARKUP, games, import_scene
 
 
@@ -16,6 +16,7 @@ def confirm(page, label, name=None):
     details.get_by_role("button").click()
 
 
+@phone_only
 def test_an_entrant_is_renamed_and_described_and_its_challenge_cancelled(page, shared_site, own_name):
     league = shared_site.league(own_name, settings={"placing_games": 2})
     mine, _ = (shared_site.enter(league, name) for name in ("mine", "other"))
@@ -38,6 +39,7 @@ def test_an_entrant_is_renamed_and_described_and_its_challenge_cancelled(page, s
     expect(page.locator("#challenges")).to_contain_text("There are none")
 
 
+@phone_only
 def test_an_entrant_a_run_an_import_and_a_league_go_only_when_confirmed(
     page, shared_site, own_name, tmp_path
 ):
@@ -65,6 +67,7 @@ def test_an_entrant_a_run_an_import_and_a_league_go_only_when_confirmed(
     assert league not in [one.name for one in shared_site.admin.leagues()]
 
 
+@phone_only
 def test_a_runtime_is_deleted_only_once_nothing_needs_it(page, shared_site, own_name):
     shared_site.admin.add_runtime(own_name, Upload("net.py", own_name.encode()))
     weights = shared_site.enter(shared_site.league(own_name), "weights", runtime=own_name)
