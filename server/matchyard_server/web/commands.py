@@ -12,6 +12,7 @@ from matchyard.games.libraries.game import OWN_PREFIX
 from matchyard.games.registry import find_game, library_of
 from matchyard.wire.bots import Artifact, BotSpec
 from matchyard.wire.matches import MatchView
+from matchyard_arena.resolving import WEIGHTS_PREFIX
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns
 from matchyard_server.entrants.models import Entrant, Runtime
@@ -57,9 +58,8 @@ def may_read_runtime(db: Session, user: User | None, runtime: Artifact) -> bool:
 
 def _files(db: Session, user: User | None, entrants: Sequence[Entrant]) -> dict[Artifact, File]:
     """Where two have one name, as versions do, an entrant's id tells them apart."""
-    sources: dict[
-        Artifact, tuple[str, str, bool]
-    ] = {}  # Its address, that prefix, and whether it may be read
+    # Of each: its address, that prefix, and whether it may be read
+    sources: dict[Artifact, tuple[str, str, bool]] = {}
     for entrant in entrants:
         bot, home = BotSpec.model_validate(entrant.bot), f"/entrants/{entrant.id}"
         if bot.upload and not (bot.upload in sources and sources[bot.upload][2]):
@@ -84,8 +84,7 @@ def _play(
     suffix: str = "",
 ) -> str:
     bots = [BotSpec.model_validate(entrant.bot) for entrant in entrants]
-    # Without "./", a file named "cmd:..." would be run as a command.
-    words = [f"./{files[bot.upload].name}" if bot.upload else str(bot.builtin) for bot in bots]
+    words = [_bot_word(bot, files) for bot in bots]
     words += ["--seed", str(match.seed)]
     for name, value in league.options.items():
         words += [] if value is None else ["--option", f"{name}={value}"]
@@ -95,11 +94,20 @@ def _play(
     runtimes = [bot.runtime for bot in bots if bot.runtime]
     for runtime in runtimes if len(set(runtimes)) > 1 else runtimes[:1]:
         words += ["--runtime", f"./{files[runtime].name}"]
+    if any(bot.python for bot in bots):  # The worker's path would mean nothing here.
+        words += ["--python", "PATH_OF_YOUR_PYTHON"]
     if league.game is None:  # Not every referee leaves a replay.
         return shlex.join(["matchyard", "play", "--league", league.name, *words])
     return shlex.join(
         ["matchyard", "play", league.game, *words, "--replay", f"match-{match.id}{suffix}.html"]
     )
+
+
+def _bot_word(bot: BotSpec, files: dict[Artifact, File]) -> str:
+    if bot.upload is None:
+        return str(bot.builtin)
+    # Without "./", a file named "cmd:..." would be run as a command.
+    return f"{WEIGHTS_PREFIX if bot.runtime or bot.python else ''}./{files[bot.upload].name}"
 
 
 def _default_temperature(league: League) -> float:

@@ -76,7 +76,7 @@ def fits_a_phone(page):
     return True
 
 
-def test_a_dropped_bot_appears_on_a_leaderboard_that_is_already_open(page, yard):
+def test_a_dropped_bot_appears_on_a_leaderboard_that_is_already_open(page, open_page, yard):
     yard.client.create_league(
         LeagueDraft(name="live", game="flappy", seats=2, sparring=False, settings=BRIEFLY)
     )
@@ -84,7 +84,7 @@ def test_a_dropped_bot_appears_on_a_leaderboard_that_is_already_open(page, yard)
     page.goto("/leagues/live")
     expect(page.locator("#connection")).to_have_text("live")
     page.evaluate("window.neverReloaded = true")
-    uploader = page.context.new_page()
+    uploader = open_page(yard.url)
     uploader.goto("/leagues/live")
     uploader.get_by_role("link", name="Sign in").first.click()
     uploader.get_by_label("Token").fill(yard.token)
@@ -322,9 +322,10 @@ def test_the_command_of_a_match_between_two_runtimes_plays_it_from_the_pages_fil
     league = yard.client.create_league(
         LeagueDraft(name="nets", game="flappy", seats=2, sparring=False, settings=BRIEFLY)
     ).name
+    # By its name, such a file of weights would pass for a program.
     for name, lead, height in (("calm", 4, b"450"), ("hasty", 1, b"300")):
         yard.client.add_runtime(name, Upload("net.py", RUNTIME.format(lead=lead).encode()))
-        yard.client.submit(league, Upload("weights.txt", height), EntrantDraft(name=name, runtime=name))
+        yard.client.submit(league, Upload("weights.py", height), EntrantDraft(name=name, runtime=name))
     match = wait_until(lambda: next(yard.client.matches(league), None), 280, 0.3)
     sign_in(page, yard)
     page.goto(f"/matches/{match.id}")

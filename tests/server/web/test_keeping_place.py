@@ -2,6 +2,8 @@
 
 import re
 
+from matchyard.wire.entrants import EntrantChange
+
 from tests.server.web.conftest import expect
 from tests.server.web.scenes import games, import_scene, overfitting_run
 
@@ -48,13 +50,14 @@ def test_an_update_waits_for_selected_text_and_is_then_shown(page, shared_site, 
     page.goto(f"/leagues/{import_scene(shared_site.admin, own_name, games('a', 'b', 6, 4), tmp_path)}")
     page.get_by_role("rowheader", name="a").select_text()
 
-    import_scene(shared_site.admin, own_name, games("newcomer", "b", 6, 4), tmp_path)
-    expect(page.locator("#summary")).to_contain_text("3 entrants")
+    shared_site.admin.change_entrant(
+        shared_site.admin.entrant(own_name, "b").id, EntrantChange(name="renamed")
+    )
     expect(page.locator("#connection")).to_have_text("paused")
     assert page.evaluate("String(getSelection())").strip() == "a"
     page.locator("h1").click()
 
-    expect(page.locator("#standings")).to_contain_text("newcomer")
+    expect(page.locator("#standings")).to_contain_text("renamed")
     expect(page.locator("#connection")).to_have_text("live")
 
 
