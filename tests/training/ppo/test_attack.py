@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 
@@ -131,6 +132,16 @@ def test_a_program_can_be_attacked_and_progress_is_shown_within_a_wave(arena):
 
     assert (result.done, result.can_warm) == (2, False)
     assert ticks
+
+
+def test_a_plain_plug_in_with_observations_can_be_attacked(arena, tmp_path):
+    setup = runpy.run_path(str(ROOT / "examples/goofspiel/goofspiel.py"))["GAME"].setup()
+    (path := tmp_path / "net.onnx").write_bytes(initial_policy(setup.game).SerializeToString())
+
+    result, _ = attack(arena, setup, arena.resolve(str(path), setup), Attack(seed=1, budget=20))
+
+    assert (result.done, result.test.games) == (20, 8)
+    assert 0 < result.test.entropy < 1
 
 
 def test_a_game_without_a_second_seat_cannot_be_attacked(arena):

@@ -7,6 +7,8 @@ from typing import Any, Final, Self
 from pydantic import Field, create_model, model_validator
 
 from matchyard.games.interface import Setup
+from matchyard.networks.feedforward import FeedforwardNetwork
+from matchyard.networks.initial import network_of
 from matchyard.validation import Settings, validate
 from matchyard_training.envs.batched import SHAPING
 from matchyard_training.envs.survey import seats_at_once, survey
@@ -63,8 +65,9 @@ def settings_for(setup: Setup, changes: Mapping[str, object]) -> Hyperparameters
     given = {
         name: value for name, value in {**game.training.settings, **changes}.items() if value is not None
     }
-    # bfloat16 only pays where the network is large, and a plain one may need its inputs' precision.
-    values: dict[str, object] = {"float32": game.training.network is None}
+    # bfloat16 does not pay in two plain layers, which may need all their inputs' precision.
+    network = network_of(game)
+    values: dict[str, object] = {"float32": isinstance(network, FeedforwardNetwork) and not network.map}
     values |= {"shaping": 1 / survey(setup).stake} if game.amounts else {}
     if setup.seats == 1:
         values["league_share"] = 0
