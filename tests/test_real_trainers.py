@@ -46,9 +46,9 @@ def league(yard, tmp_path):
 def watch_and_pick(yard, league, folder, *flags):
     """The steps that were entered, the one that was picked, and what `watch` remarked."""
     watched = yard.run("watch", folder, "--league", league, "--run", "mine", "--once", *flags)
-    for entrant in (entrants := yard.client.entrants(league, "mine")):
-        assert yard.client.wait_until_placed(league, entrant.id).entrant.faults == 0
     picked = json.loads(yard.run("pick", "--league", league, "--run", "mine", "--json").stdout)
+    entrants = yard.client.entrants(league, "mine")
+    assert {(entrant.status, entrant.faults) for entrant in entrants} == {("placed", 0)}
     return [entrant.step for entrant in entrants], picked["by_mean"]["step"], watched.stderr
 
 

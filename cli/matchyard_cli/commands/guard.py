@@ -1,5 +1,8 @@
 """`guard`, `pick` and `head-to-head`."""
 
+from collections import Counter
+from contextlib import suppress
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     )
 
 LOG_EVERY_S: Final = 15.0  # Where there is no terminal for a progress bar
+PLACING_WAIT_S: Final = 15.0  # After that, `pick` waits only for checkpoints that have not played at all.
 
 app = typer.Typer()
 
@@ -57,6 +61,7 @@ def pick(
         int,
         typer.Option(min=0, metavar="MATCHES", help="Settle it on up to this many fresh matches. Try 18000."),
     ] = 0,
+    now: Annotated[bool, typer.Option("--now", help="Do not wait for new checkpoints to be placed.")] = False,
     as_json: Json = False,
 ) -> None:
     """Name the checkpoint to submit: the best against outsiders, of those that are as safe as any."""
@@ -68,6 +73,8 @@ def pick(
         def show(playoff: "PlayoffView") -> None:
             bar.update(task, completed=playoff.played, total=playoff.planned, visible=True)
 
+        if not now:
+            _wait_for_placing(client, league, run)
         picked = client.pick(league, run, budget, show)
     if as_json:
         say_json(picked.model_dump(mode="json"))
@@ -164,6 +171,36 @@ def _show_paragraph(title: str, text: str, *more: str) -> None:
     width = min(shutil.get_terminal_size().columns, 110)
     lines = textwrap.wrap(text, width - 2, break_long_words=False, break_on_hyphens=False)
     say("\n  ".join([title, *lines, *more]) + "\n")
+
+
+def _wait_for_placing(client: "Client", league: str, run: str | None) -> None:
+    """For the checkpoints that are there now. One that has not played yet may well be the best."""
+    from matchyard.client.entrants import PROGRESS_EVERY_S
+    from matchyard.errors import UnauthorizedError
+    from matchyard.wire.entrants import Status
+
+    unplaced = (Status.BUILDING, Status.PLACING)
+    new = [one for one in client.entrants(league, run) if one.run and one.status in unplaced]
+    new = [one for one in new if not (one.retired or one.candidate)]
+    if new and run is None:
+        with suppress(UnauthorizedError):
+            me = client.me().name
+            new = [one for one in new if one.owner == me]
+    if new:
+        remark(f"Waiting for {len(new):,} new checkpoint{'s' * (len(new) > 1)} to be placed. --now does not.")
+    held_up: Counter[str] = Counter()
+    deadline = monotonic() + PLACING_WAIT_S
+    for entrant in new:
+        progress = client.progress(league, entrant.id)
+        while progress.entrant.status in unplaced and not progress.alone:
+            if cause := progress.blocked or (progress.waiting_for and f"Waiting for {progress.waiting_for}."):
+                held_up[cause] += 1
+                break
+            if progress.entrant.games and monotonic() > deadline:
+                break
+            progress = client.progress(league, entrant.id, PROGRESS_EVERY_S)
+    for cause, count in held_up.items():
+        remark(f"{count:,} cannot be placed now, and may be better than the pick. {cause}")
 
 
 def _show_pick(picked: "PickView") -> None:
