@@ -18,7 +18,7 @@ from matchyard.games.interface import Dialogue, Features, Game, Matches, Setup
 from matchyard.games.libraries.environment import LIBRARIES, Source
 from matchyard.games.libraries.episodes import Episodes, LocalEpisodes, guarded
 from matchyard.games.libraries.matches import LibraryDialogue, LibraryMatches
-from matchyard.games.libraries.survey import Survey, survey
+from matchyard.games.libraries.survey import COOPERATIVE, Survey, survey
 from matchyard.validation import Settings, validate
 
 OWN_PREFIX: Final = "match."  # No parameter of a library has a dot in its name.
@@ -95,7 +95,7 @@ class LibraryGame(Game[LibraryOptions]):
             )
         if not (found.competitive if match.competitive is None else match.competitive):
             raise InvalidInputError(
-                f"{self.name} is cooperative: all seats get the same return, so there is no winner to rate. "
+                f"{self.name} {COOPERATIVE} "
                 f"If good play can set them apart, say --option {OWN_PREFIX}competitive=true."
             )
         game = copy.copy(self)

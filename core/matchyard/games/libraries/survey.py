@@ -16,6 +16,7 @@ from matchyard.games.libraries.episodes import LocalEpisodes, guarded
 if TYPE_CHECKING:
     from matchyard.games.interface import Game
 
+COOPERATIVE: Final = "is cooperative: all seats get the same return, so there is no winner to rate."
 MOST_TURNS: Final = 100_000  # Of one episode
 SURVEY_TURNS: Final = 1500
 MOST_EPISODES: Final = 64
@@ -64,6 +65,8 @@ class _Playout:
 
 def survey(environment: Environment) -> Survey:
     seats = environment.layout.seats
+    if seats > 1 and environment.competitive is False:
+        raise InvalidInputError(f"It {COOPERATIVE}")
     before = _global_generators()
     playouts = _sample(environment)
     if _global_generators() != before:
