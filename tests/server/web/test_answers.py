@@ -150,6 +150,27 @@ def test_after_a_gate_a_record_leads_to_just_its_matches_and_others_are_marked(p
     expect(rows.first.locator(".badge", has_text="unrated")).to_be_visible()
 
 
+def test_gates_beyond_the_newest_are_a_link_away(page, shared_site, own_name, monkeypatch):
+    monkeypatch.setattr("matchyard_server.web.pages.gates.GATES_SHOWN", 1)
+    league, worker = (
+        shared_site.league(own_name, settings={"placing_games": 2}),
+        shared_site.worker({"new": 900}),
+    )
+    new, _ = (shared_site.enter(league, name).id for name in ("new", "old"))
+    draft = GateDraft(entrant_id=new, rules=GateRules(against="old"))
+    worker.place(league)
+    gates = []
+    for _ in range(2):
+        gates.append(shared_site.admin.open_gate(league, draft).id)
+        worker.work_until(lambda: shared_site.admin.gate(gates[-1]).ended_at)
+    page.goto(f"/leagues/{league}/gates")
+    expect(page.get_by_role("rowheader")).to_have_text([f"Gate {gates[1]}"])
+
+    page.get_by_role("link", name="Older").click()
+
+    expect(page.get_by_role("rowheader")).to_have_text([f"Gate {gates[0]}"])
+
+
 def test_a_filter_is_understood_or_its_mistake_is_named(page, shared_site, own_name, tmp_path):
     matches = games("a", "b", 6, 4, facts={"size": 48, "fog": False, "map": "salt flat"}, turns=100)
     matches += games("a", "b", 3, 4, facts={"size": 64, "fog": True, "map": "desert"}, turns=400)
