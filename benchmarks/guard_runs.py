@@ -130,10 +130,10 @@ def judge(game: str, run: RunFolder) -> tuple[set[str], bool, list[int]]:
             )
             return LiveLeague(games, np.random.default_rng(0)).settle(len(steps)).pairs.rows()
 
-        def exploit(target: int, number: int) -> Attacked:
-            order = Attack(seed=0, budget=budget_of(number), tests=TESTS)
+        def exploit(target: int, number: int, tries: int) -> Attacked:
+            order = Attack(seed=tries, budget=budget_of(number), tests=TESTS)
             test = kept(
-                f"{steps[target - checkpoints[0]]} {order.budget}",
+                f"{steps[target - checkpoints[0]]} {order.budget}" + " again" * tries,
                 lambda: attack(arena, setup, arena.resolve(names[target], setup), order)[0].test.model_dump(),
             )
             return Attacked(
@@ -144,7 +144,8 @@ def judge(game: str, run: RunFolder) -> tuple[set[str], bool, list[int]]:
         table, attacks = crosstable(Truth(np.zeros(0), outsiders, checkpoints), pairs, len(steps)), []
         favourite = checkpoints[contest_of(table).by_mean[0]]
         while (plan := next_attacks(checkpoints, attacks, DEFAULT_CPU_S / MATCH_S, favourite))[1]:
-            attacks.append(exploit(plan[1][0], plan[0]))
+            number, target = plan[0], plan[1][0]
+            attacks.append(exploit(target, number, sum(one[:2] == (target, number) for one in attacks)))
     table = Crosstable(pairs, table.ratings, [replace(table.runs[0], attacks=attacks)])
     findings, pick = review(table), contest_of(table).by_mean[0]
     kinds = {str(found.kind) for found in findings if found.confirmed}

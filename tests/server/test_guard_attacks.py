@@ -88,6 +88,8 @@ def test_a_run_that_only_exploiters_see_through_is_sent_back_to_its_safest_check
     assert (run.verdict.advice, run.verdict.step) == ("go_back", 300)
     assert "fell from 36% at step 300 to 10% at step 800" in run.verdict.reason
     assert {one.step: one.score for one in run.attack.checkpoints} == ANNEALED
+    again = [job.attack for job in slices(worker) if name_of(job.target) == "ppo@300"]
+    assert len({one.seed for one in again if one.budget == run.attack.budget}) == 3
     [finding] = site.admin.guard(league).findings
     assert finding.kind == "collapse"
     assert site.http.get(f"/matches/{finding.matches[0].id}").json()["players"][1] == "ppo@800"

@@ -118,10 +118,11 @@ def deal_attacks(server: Server) -> float | None:
         for analysis, run, plan, source in sorted(wanted, key=lambda want: want[3].priority):
             targets = (db.get(Entrant, one) for one in plan.targets if one not in busy)
             for target in filter(None, targets):  # One may have been deleted since the plan was made.
-                if (spare if source.budgeted else room) > 0 and may_run(server, source, target.league):
-                    warm = plan.round > 0 and is_warm(analysis.attacks[run])
-                    if _issue(server, db, source, target, plan.round, warm):
-                        room, spare = room - 1, spare - 1
+                may_start = (spare if source.budgeted else room) > 0 and may_run(
+                    server, source, target.league
+                )
+                if may_start and _issue(server, db, source, target, plan.round, analysis.attacks[run]):
+                    room, spare = room - 1, spare - 1
     return LOOK_AGAIN_S
 
 
@@ -148,9 +149,16 @@ def _is_live(db: Session) -> bool:
     return arrived is not None and now() - arrived < LIVE_FOR
 
 
-def _issue(server: Server, db: Session, source: Attacks, target: Entrant, number: int, warm: bool) -> bool:
-    row = {"league_id": target.league_id, "target_id": target.id, "round": number, "warm": warm}
-    attack = db.scalar(select(Attack).filter_by(**row)) or Attack(**row)
+def _issue(
+    server: Server, db: Session, source: Attacks, target: Entrant, number: int, known: Sequence[Attack]
+) -> bool:
+    """`known` are the run's attacks as the plan saw them."""
+    row = {"league_id": target.league_id, "target_id": target.id, "round": number}
+    row["warm"] = number > 0 and is_warm(known)
+    scored = [one.id for one in known if one.test and one.target_id == target.id]
+    attack = db.scalar(select(Attack).filter_by(**row).where(Attack.id.not_in(scored)).limit(1)) or Attack(
+        **row
+    )
     languages = [*server.part(BuiltBots).languages(db, [target.id]), wire.TORCH]
     if attack.test or attack.problem:  # It ended while the plan was being made.
         return False
@@ -168,7 +176,9 @@ def _issue(server: Server, db: Session, source: Attacks, target: Entrant, number
 
 def attack_job(db: Session, job: Job, rules: Rules, target: BotSpec) -> AttackJob:
     attack = db.get_one(Attack, int(job.stream))
-    seed = zlib.crc32(f"{job.league_id} {db.get_one(Entrant, attack.target_id).run}".encode())
+    same = select(func.count()).select_from(Attack).filter_by(target_id=attack.target_id, round=attack.round)
+    tries, run = db.scalar(same.where(Attack.id < attack.id)), db.get_one(Entrant, attack.target_id).run
+    seed = zlib.crc32(f"{job.league_id} {run} {tries}".encode())
     order = wire.Attack(seed=seed, budget=budget_of(attack.round), warm=attack.warm, tests=TESTS)
     seconds = SOURCES[job.kind].slice_s
     return AttackJob(id=job.id, rules=rules, target=target, attack=order, state=attack.state, seconds=seconds)

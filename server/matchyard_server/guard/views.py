@@ -59,7 +59,12 @@ def attacked_checkpoints(analysis: Analysis, run: str) -> list[AttackedCheckpoin
     """Of the round that the run is judged by. The scores of one that does not count would pass for safety."""
     if (safety := analysis.safety(run)) is None or not safety.telling:
         return []
-    by_target = {one.target_id: one for one in comparable(analysis.attacks[run]) if one.round == safety.round}
+    scored = [
+        (one.test["score"], one)
+        for one in comparable(analysis.attacks[run])
+        if one.test and one.round == safety.round
+    ]
+    by_target = {one.target_id: one for _, one in sorted(scored, key=lambda pair: -pair[0])}
     return [
         AttackedCheckpoint(
             id=checkpoint,

@@ -3,6 +3,7 @@
 Only attacks of one round are ever compared, because a longer one finds more.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ FULLY_EXPLOITED: Final = 0.05
 _MOST_ROUNDS: Final = 10
 _PLENTY: Final = 16  # Exploiters. With an allowance for this many, a longer round follows even so
 _FEWEST_TO_TELL: Final = 3
+_RETRIES: Final = 4
 _NEAR: Final = 0.06
 _LATE: Final = 3  # Attacked checkpoints
 _FEWEST_TO_COMPARE: Final = 4
@@ -51,6 +53,7 @@ class Safety:
     positions: Integers  # In the run
     scores: Floats
     errors: Floats
+    tries: Integers  # Exploiters for each. The best of them counts
     learnt: bool  # And against enough checkpoints to tell them apart
     drift: float  # The most that it found beyond the round before, and so may still be missing
 
@@ -128,7 +131,16 @@ def next_attacks(
     near = np.argsort(-likely)[: np.count_nonzero(likely > likely.max() - _NEAR)].tolist()
     more = list(dict.fromkeys([*wanted, *range(max(newest + 1 - _LATE, 0), newest), *near]))
     wanted = more[: max(int(allowance / budget_of(number)), len(wanted))]
-    return number, checkpoints[wanted[len(done) :]].tolist(), True
+    return number, checkpoints[wanted[len(done) :]].tolist() or _in_doubt(safety), True
+
+
+def _in_doubt(safety: Safety) -> list[int]:
+    """The safest, if it stands out: now and then an exploiter settles on a poor reply, ten points short."""
+    best = int(np.argmax(safety.scores))
+    lead = safety.scores[best] - np.median(safety.scores)
+    is_spent = (safety.tries - 1).sum() >= _RETRIES + len(safety.tries) // 8
+    wanted = 1 + (lead > _NEAR / 2) + (lead > _NEAR)
+    return [] if is_spent or safety.tries[best] >= wanted else [int(safety.checkpoints[best])]
 
 
 def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:
@@ -138,11 +150,12 @@ def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:
     error = float(np.hypot(safety.errors[best], safety.errors[-1]))
     stands = any(f"{kind}:{run}" in standing for kind in (Kind.OVERFIT, Kind.COLLAPSE))
     # Weak checkpoints are found out sooner than sound ones, so a short attack exaggerates a fall.
-    sure = before - after - safety.drift * (safety.round < ENOUGH)
+    level_before = before if safety.tries[best] > 1 else np.sort(safety.scores)[-2:][0]  # See `_in_doubt`.
+    sure = level_before - after - safety.drift * (safety.round < ENOUGH)
     level = grade(sure, sure / error, FALL, len(safety.scores), stands)
     if not level or not safety.telling:
         return []
-    if before - safety.scores[-_LATE:].mean() < FALL and sure < SUDDEN_FALL and not stands:
+    if level_before - safety.scores[-_LATE:].mean() < FALL and sure < SUDDEN_FALL and not stands:
         level = SUSPECTED  # Single checkpoints of a sound run dip this far.
     turn = np.flatnonzero(safety.scores >= before - (before - after) / 3)[-1] + 1
     found = Finding(
@@ -168,7 +181,8 @@ def grew_safer(safety: Safety, early: Integers, late: Integers) -> bool:
 
 
 def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) -> Safety:
-    by_id = {one.checkpoint: one for one in attacks if one.round == number}
+    of_round = sorted((one for one in attacks if one.round == number), key=lambda one: -one.score)
+    by_id, counts = {one.checkpoint: one for one in of_round}, Counter(one.checkpoint for one in of_round)
     positions = np.flatnonzero(np.isin(checkpoints, list(by_id)))
     found = [by_id[checkpoint] for checkpoint in checkpoints[positions].tolist()]
     scores, errors = np.array([one.score for one in found]), np.hypot([one.error for one in found], _LUCK)
@@ -176,7 +190,8 @@ def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) 
     drift = max((max(one.score - by_id[one.checkpoint].score, 0) for one in shorter), default=1.0)
     # Any exploiter beats a run's first, feeble checkpoints. It is the latest that must be put to a test.
     learnt = any(one.learnt for one in found[-2:]) and len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
-    return Safety(number, checkpoints[positions], positions, scores, errors, learnt, drift)
+    tries = np.array([counts[one.checkpoint] for one in found], np.int64)
+    return Safety(number, checkpoints[positions], positions, scores, errors, tries, learnt, drift)
 
 
 def _gaps(taken: list[int], last: int, longest: int) -> Iterator[int]:

@@ -64,6 +64,15 @@ def test_one_checkpoint_must_fall_further_than_three_to_raise_an_alarm(last_thre
     assert judge([20, 30, 35, 36, 36, *last_three])[2] == alarm
 
 
+def test_one_unlucky_exploiter_neither_raises_an_alarm_nor_decides_the_pick():
+    luck = iter([0.15])
+
+    def missed(position, number):
+        return next(luck, 0) if (position, number) == (2, 3) else 0
+
+    assert judge([22] * 8, missed=missed) == (set(), 7, False)
+
+
 def test_a_short_attack_that_is_still_finding_more_does_not_call_a_fall():
     def missed(position, number):
         return 0.15 * (3 - number) * (position < 6)
@@ -89,7 +98,7 @@ def test_an_attack_ends_within_its_allowance_and_covers_a_run_that_has_grown(siz
     attacks = attack_all(checkpoints, score_of, allowance, attacks=before)
 
     safety = measure_safety(checkpoints, attacks)
-    assert len({(one.checkpoint, one.round) for one in attacks}) == len(attacks)
+    assert safety.tries.max() <= 3
     assert budget_of(safety.round) <= STRETCH * allowance
     assert safety.positions[-1] == len(checkpoints) - 1
     assert np.diff(safety.positions, prepend=-1).max() <= max(len(checkpoints) // 4, 1)
