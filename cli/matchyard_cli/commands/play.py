@@ -97,8 +97,6 @@ def play(
     names = (bots or []) if names_game else [game, *(bots or [])]
     if league and (referee or config or option or referee_file):
         raise InvalidInputError("--league brings its own rules. Leave out the referee and the options.")
-    if save_input and games > 1:
-        raise InvalidInputError("--save-input is for one match. Choose it with --seed.")
     own_python = python_at(python) if python else None
     temperatures = _by_seat(temperature or [], len(names))
     given: dict[str, Sequence[object] | None] = {
@@ -116,11 +114,13 @@ def play(
         return shlex.join(["matchyard", "play", *seated, f"--seed={result.seed}", *flags, *own])
 
     with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar, ExitStack() as stack:
+        entered: Sequence[float | None] = []  # Entrants' own temperatures
         if league:
             from matchyard_cli.playing.leagues import local_league
 
             local = stack.enter_context(local_league(arena, league))
             rulebook, located = local.rulebook, local.locate(names)
+            entered = [local.temperatures.get(text) for text in located]
         else:
             options, files, located = parse_assignments(option or []), referee_file or [], names
             rulebook = local_rulebook(
@@ -145,8 +145,8 @@ def play(
             None if game.startswith(KAGGLE_PREFIX) else own_python,
         )
         ready = [replace(bot, timed=bot.timed and time_limit, keeps_input=bool(save_input)) for bot in ready]
-        if temperatures:
-            ready = [replace(bot, temperature=own) for bot, own in zip(ready, temperatures, strict=True)]
+        if chosen := temperatures or entered:
+            ready = [replace(bot, temperature=one) for bot, one in zip(ready, chosen, strict=True)]
         bar.update(task, description="Playing")
         jobs = jobs or sensible_jobs(ready, games, setup.game.batch_size if setup else 1)
         with RefereePool(arena, rulebook.open_referee, jobs) as pool:
@@ -154,8 +154,9 @@ def play(
                 report.add(results)
                 if replay_files:
                     replay_files.write(results, names)
-                if save_input:
-                    save_inputs(save_input, results[0], setup)
+                for result in results if save_input else ():
+                    own = f"seed-{result.seed}-first-{result.players[0] + 1}" if games > 1 else ""
+                    save_inputs(Path(save_input or "", own), result, setup)
                 bar.advance(task, len(results))
     report.finish()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -27,6 +27,7 @@ class LocalLeague:
     rulebook: Rulebook
     seats: int
     folder: Path  # For downloads
+    temperatures: dict[str, float | None] = field(default_factory=dict)  # By the path of each download
 
     def locate(self, texts: Sequence[str]) -> list[str]:
         """The bots as `play` takes them. What names nothing on this machine is an entrant, and is fetched."""
@@ -49,7 +50,9 @@ class LocalLeague:
         if not entrant.filename:
             raise InvalidInputError(f"{name} was imported with its results alone, so it cannot play.")
         target = self.folder / str(entrant.id) / plain_name(entrant.filename)
-        return str(self.client.download_entrant(entrant.id, target))
+        self.temperatures[str(target)] = entrant.temperature
+        self.client.download_entrant(entrant.id, target)
+        return str(target)
 
 
 @contextmanager
