@@ -39,7 +39,9 @@ class HostedGame(LibraryGame):
         super().__init__(name)
         self.folder, self.environments = folder, environments
         if self.is_file:
-            self.source = dataclasses.replace(self.source, target=Path(self.source.target).name)
+            place = Path(name.partition(":")[2])  # Within the folder
+            target = place.name if place.is_absolute() else str(place)
+            self.source = dataclasses.replace(self.source, target=target)
 
     def matches(self, options: LibraryOptions, seats: int, size: int) -> Matches:
         return self.matches_of(_HostedEpisodes(self, size))

@@ -9,11 +9,12 @@ import pytest
 
 from matchyard.errors import InvalidInputError, RefereeError, UnplayableBotError
 from matchyard.replays import decode_replay, simulate
+from matchyard.wire.leagues import LeagueDraft
 from matchyard_arena import environments
 from matchyard_arena.rulebooks import local_rulebook
 from matchyard_arena.series import series
 
-from tests.arena.bots import write_onnx
+from tests.arena.bots import write_files, write_onnx
 from tests.browser import chromium
 from tests.libraries.environments import RARELY, sticks, write_cfr, write_constant, write_linear
 from tests.support import run_matchyard, wait_until
@@ -215,6 +216,35 @@ def test_play_writes_a_page_from_an_environments_pictures(tmp_path):
         page.goto(f"{page_file.as_uri()}#turn=1")
         wait_until(lambda: len(page.evaluate("document.querySelector('canvas').toDataURL()")) > 30_000)
         assert "played" in page.inner_text("[data-part=seats]")
+
+
+@pytest.mark.parametrize("entry", ["top.py", "pack/games/relative.py", "pack/games/absolute.py"])
+def test_an_environment_may_lie_in_a_package(arena, tmp_path, entry):
+    write_files(
+        tmp_path,
+        {
+            "top.py": "from pack.games.relative import env",
+            "pack/__init__.py": "NAME = 'pack'",
+            "pack/games/__init__.py": "",
+            "pack/games/absolute.py": "from pack.sticks import env",
+            "pack/games/relative.py": "from .. import NAME\nfrom ..sticks import env\nimport pathlib\n"
+            "(pathlib.Path(__file__).parent / 'data' / 'map.txt').read_text()",
+            "pack/games/data/map.txt": "",
+        },
+    )
+    sticks(tmp_path / "pack")
+
+    rulebook = local_rulebook(arena, f"pettingzoo:{tmp_path / entry}", {}, 2)
+
+    assert LeagueDraft(name="own", game=rulebook.setup.game.name).game == f"pettingzoo:{entry}"
+    assert courses(play(arena, rulebook.setup, ["builtin:random"] * 2, 2))
+
+
+def test_an_environment_that_never_hands_on_its_rewards_is_refused(arena, tmp_path):
+    game = sticks(tmp_path, reset="self._accumulate_rewards = lambda: None")
+
+    with pytest.raises(RefereeError, match="must call _accumulate_rewards"):
+        local_rulebook(arena, game, {}, 2)
 
 
 def test_an_environments_file_brings_its_modules_and_reads_nothing_else(arena, tmp_path):

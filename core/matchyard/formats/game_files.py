@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matchyard.errors import InvalidInputError
 from matchyard.formats.referee_files import RefereeFiles
+from matchyard.imports import import_root
 from matchyard.wire.common import StoredFile
 
 NO_FOLDER = "\0"
@@ -23,10 +24,15 @@ def pack_game(game: str, files: Sequence[Path] = ()) -> tuple[str, bytes | None]
         return game, None
     if environment and not environment.is_file():
         raise InvalidInputError(f"There is no environment's file at {target}.")
-    gathered = RefereeFiles(environment.parent.resolve() if environment else Path.cwd(), NO_FOLDER)
+    environment = environment and environment.parent.resolve() / environment.name
+    gathered = RefereeFiles(import_root(environment) if environment else Path.cwd(), NO_FOLDER)
     for path in files:
         gathered.add(path.absolute())
-    return f"{library}:{gathered.add(Path(environment.name))}" if environment else game, gathered.pack()
+    if environment:
+        game = f"{library}:{(place := gathered.add(environment))}"
+        for package in place.parents[:-1]:
+            gathered.add(package / "__init__.py")
+    return game, gathered.pack()
 
 
 def upload_game(

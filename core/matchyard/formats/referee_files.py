@@ -4,6 +4,7 @@ A league keeps this copy, so its rules cannot change under it and any worker can
 whole current folder would hand whatever else lies there to every bot.
 """
 
+import ast
 import os
 import re
 import shlex
@@ -13,7 +14,7 @@ import sys
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, product, takewhile
 from pathlib import Path
 from typing import Final
 
@@ -27,6 +28,7 @@ MAX_PATH_LENGTH: Final = 250
 MAX_SCRIPT_BYTES: Final = 2**20
 PATH_LIKE: Final = re.compile(r"[\w.+@~/-]+")
 QUOTED: Final = re.compile(r"""'([^'\n]+)'|"([^"\n]+)\"""")
+JOINED_PATH: Final = re.compile(r"""['"][\w.-]+['"](?: ?[/,] ?['"][\w.-]+['"])+""")  # "data" / "map.txt"
 ESCAPED: Final = r"(?:[\w.+@~/-]*\\[ ()&'])+[\w.+@~/-]*"
 WORD: Final = re.compile(f"{QUOTED.pattern}|{ESCAPED}|{PATH_LIKE.pattern}")
 PLAIN_WORD: Final = re.compile(r"[^%{}$*:;&|<>`]*")  # With no placeholder, and nothing for a shell to do
@@ -143,6 +145,9 @@ class RefereeFiles:
             return
         text = content.decode(errors="replace")
         words = {*PATH_LIKE.findall(text), *(found[0][1:-1] for found in QUOTED.finditer(text))}
+        words |= {"/".join(re.findall(r"[\w.+@~-]+", pieces)) for pieces in JOINED_PATH.findall(text)}
+        if script.suffix == ".py":
+            yield from self._imported_by(script, content)
         for word in sorted(filter(_plausible, words)):
             # A word may be a path, the tail of one such as "$HERE/rules.jar", or an imported module.
             module = word.lstrip("/") if "/" in word else word.replace(".", "/")
@@ -151,6 +156,24 @@ class RefereeFiles:
                     path = _normalised(folder / name)
                     if path.is_file() and self._may_take(path, folder):
                         yield path.parent if path.name == "__init__.py" and path.parent != folder else path
+
+    def _imported_by(self, script: Path, content: bytes) -> Iterator[Path]:
+        """What its words do not show: relative imports, `from package import module`, and parent packages."""
+        try:
+            nodes = list(ast.walk(ast.parse(content)))
+        except (SyntaxError, ValueError):  # It may be for another version of Python.
+            return
+        for node in nodes:
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            ups, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            folders = script.parents[ups - 1 : ups] if ups else (script.parent, self._folder)
+            for folder, alias in product(folders, node.names):
+                module = Path(f"{package}.{alias.name}".replace(".", "/").lstrip("/"))
+                for part in (module, *module.parents[:-1]):
+                    for path in (folder / f"{part}.py", folder / part / "__init__.py"):
+                        if path.is_file() and self._may_take(path, self._folder if ups else folder):
+                            yield path
 
     def _may_take(self, path: Path, folder: Path) -> bool:
         beside = path.is_relative_to(folder) and not _is_hidden(path, folder)

@@ -15,7 +15,10 @@ GAME_FILES: Final = "The artifact that holds a library game's own files, such as
 
 # An installed game, or LIBRARY:NAME, where the name may be a module or a file among `game_files`
 GameName = Annotated[
-    str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}(:[\w.+ ()=,-]{1,130})?$")
+    str,
+    StringConstraints(
+        max_length=195, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}(:([\w-]+/)*[\w.+ ()=,-]{1,130})?$"
+    ),
 ]
 
 

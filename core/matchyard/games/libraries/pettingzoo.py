@@ -22,6 +22,7 @@ from pettingzoo.utils import wrappers
 from matchyard.errors import InvalidInputError, RefereeError
 from matchyard.games.libraries.environment import Environment, Layout, Turn
 from matchyard.games.libraries.episodes import cause_of
+from matchyard.imports import import_root
 
 MASK: Final = "action_mask"
 # They only check what is checked here anyway, and take a third of the time of a Connect Four move.
@@ -243,6 +244,8 @@ class _Episode:
 
 
 class _TurnBased(_Episode):
+    _paid = False  # Whether last() has given a reward in any episode
+
     def reset(self) -> None:
         self.returns = [0.0] * len(self.seats)
         self.env.reset(seed=self.seed)
@@ -266,7 +269,9 @@ class _TurnBased(_Episode):
                 return
             agent = env.agent_selection
             _, reward, terminated, truncated, info = env.last(observe=False)
-            self.returns[self.seats[agent]] += float(reward)
+            if reward:
+                self.returns[self.seats[agent]] += float(reward)
+                self._paid = True
             if not (terminated or truncated):
                 self.asked = [(self.seats[agent], env.observe(agent), info)]
                 return
@@ -275,6 +280,10 @@ class _TurnBased(_Episode):
                 for other in env.agents:
                     if other != agent:
                         self.returns[self.seats[other]] += float(env._cumulative_rewards[other])
+                if not (self._paid or any(self.returns)) and any(env.rewards.values()):
+                    raise RefereeError(
+                        "last() never gives its `rewards`: step() must call _accumulate_rewards()."
+                    )
                 return
             env.step(None)
         raise RefereeError("An agent that has finished stays in `agents` after step(None).")
@@ -308,15 +317,19 @@ def _load(target: str) -> Any:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             if not target.endswith(".py"):
                 return importlib.import_module(target)
-            path = Path(target)
+            path = Path(target).absolute()
+            root = import_root(path)
+            sys.path[:0] = [str(root)] * (str(root) not in sys.path)
+            if root != path.parent:
+                return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
             spec: Any = importlib.util.spec_from_file_location(f"matchyard_environment_{path.stem}", path)
-            if str(path.parent) not in sys.path:
-                sys.path.insert(0, str(path.parent))
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
             return module
     except Exception as error:
-        hint = " The name of a file ends in .py." * (getattr(error, "name", None) == target)
+        hint = " Install it, or name its file, which ends in .py." * (
+            getattr(error, "name", None) in (target, target.partition(".")[0])
+        )
         raise InvalidInputError(f"{target} cannot be imported ({cause_of(error)}).{hint}") from error
 
 
