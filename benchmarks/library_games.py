@@ -76,9 +76,8 @@ def try_game(arena: Arena, name: str) -> tuple[str, list[object]]:
         results = arena.referee(setup).play(bots, series(game.seeds, 1, setup.seats, 2, keep_replays=True))
         assert not any(fault for result in results for fault in result.faults), results
         simulate(decode_replay(results[0].replay), setup)
-        if not any(str(value).endswith(")") for value in options.values()):
-            for seed in range(SEEDS):
-                check_against_library(name, seed, options)
+        for seed in range(SEEDS):
+            check_against_library(name, seed, options)
     except Exception as error:
         return "FAIL", [f"FAILED with {type(error).__name__}: {' '.join(str(error).split())[:300]}"]
     _, shape, actions = game.survey.layout

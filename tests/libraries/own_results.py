@@ -36,9 +36,13 @@ def _open_spiel(source, seed, turns):
 
     import pyspiel
 
-    kind = pyspiel.load_game(source.target, source.parameters).get_type()
+    parameters = {
+        key: pyspiel.game_parameters_from_string(value) if str(value).endswith(")") else value
+        for key, value in source.parameters.items()
+    }
+    kind = pyspiel.load_game(source.target, parameters).get_type()
     draws_itself = kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-    game = pyspiel.load_game(source.target, source.parameters | ({"rng_seed": seed} if draws_itself else {}))
+    game = pyspiel.load_game(source.target, parameters | ({"rng_seed": seed} if draws_itself else {}))
     state, dice, kind = game.new_initial_state(), Random(seed), game.get_type()
     hides = kind.information == pyspiel.GameType.Information.IMPERFECT_INFORMATION
     recalls = kind.provides_information_state_tensor and (hides or not kind.provides_observation_tensor)
