@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matchyard.errors import RefereeError
 from matchyard.games.behaviour import action_spread, ranks_from
@@ -85,6 +86,13 @@ class PlainMatches(Matches):
             },
             behaviour=np.array(spreads).reshape(*shape, 1),
         )
+
+    def potentials(self) -> NDArray[np.float64]:
+        """A slot that has held no match yet has none."""
+        scores = np.zeros(self.asked.shape)
+        for slot, state in self._slots.items():
+            scores[slot] = state.match.scores()
+        return scores
 
     def offence(self, slot: int, seat: int) -> str | None:
         return self._slots[slot].offences.get(seat)
