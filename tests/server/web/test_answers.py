@@ -154,15 +154,13 @@ def test_gates_beyond_the_newest_are_a_link_away(page, shared_site, own_name, mo
     monkeypatch.setattr("matchyard_server.web.pages.gates.GATES_SHOWN", 1)
     league, worker = (
         shared_site.league(own_name, settings={"placing_games": 2}),
-        shared_site.worker({"new": 900}),
+        shared_site.worker({"old": -900}),
     )
-    new, _ = (shared_site.enter(league, name).id for name in ("new", "old"))
-    draft = GateDraft(entrant_id=new, rules=GateRules(against="old"))
+    *newer, _ = (shared_site.enter(league, name).id for name in ("new", "newer", "old"))
     worker.place(league)
-    gates = []
-    for _ in range(2):
-        gates.append(shared_site.admin.open_gate(league, draft).id)
-        worker.work_until(lambda: shared_site.admin.gate(gates[-1]).ended_at)
+    drafts = [GateDraft(entrant_id=entrant, rules=GateRules(against="old")) for entrant in newer]
+    gates = [shared_site.admin.open_gate(league, draft).id for draft in drafts]
+    worker.work_until(lambda: all(shared_site.admin.gate(gate).ended_at for gate in gates))
     page.goto(f"/leagues/{league}/gates")
     expect(page.get_by_role("rowheader")).to_have_text([f"Gate {gates[1]}"])
 
