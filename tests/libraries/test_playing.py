@@ -240,6 +240,12 @@ def test_an_environment_may_lie_in_a_package(arena, tmp_path, entry):
     assert courses(play(arena, rulebook.setup, ["builtin:random"] * 2, 2))
 
 
+def test_a_toss_at_the_start_does_not_take_the_place_of_random_openings(arena, tmp_path):
+    game = sticks(tmp_path, reset="self.sticks += seed % 2")
+
+    assert local_rulebook(arena, game, {}, 2).setup.game.opening_moves > 0
+
+
 def test_an_environment_that_never_hands_on_its_rewards_is_refused(arena, tmp_path):
     game = sticks(tmp_path, reset="self._accumulate_rewards = lambda: None")
 

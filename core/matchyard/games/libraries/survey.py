@@ -87,8 +87,9 @@ def survey(environment: Environment) -> Survey:
         layout=environment.layout,
         simultaneous=environment.simultaneous,
         hidden=_known(environment.hidden, _hides(playouts)),
+        # A little chance, such as a toss for who starts, would still leave two bots with a few games.
         chance=_known(
-            environment.chance, any((a.course, a.returns) != (b.course, b.returns) for a, b in pairs)
+            environment.chance, all((a.course, a.returns) != (b.course, b.returns) for a, b in pairs)
         ),
         amounts=amounts,
         competitive=seats == 1 or _known(environment.competitive, not shares_rewards),
