@@ -19,6 +19,7 @@ from matchyard_server.scheduling.fleet import Fleet
 SLICES_TO_TIME: Final = 3
 MOST_PROBLEMS: Final = 3
 MOST_UNSEEN: Final = 0.25  # Of a run: not built yet, or newer than any that was attacked
+NO_BOTS: Final = "it has no checkpoint with a bot in play; upload the files to a league of its game"
 MORE_TIME: Final = "give it longer with `matchyard guard --wait --minutes N`"
 
 
@@ -56,11 +57,12 @@ def plan_attack(server: Server, league: League, analysis: Analysis, name: str) -
     allowance = _allowance(attacks, most_s)
 
     targets: list[int]
-    obstacle, number, targets, complete = _obstacle(server, league, analysis), 0, [], False
-    if failed and (not len(checkpoints) or len(failed) >= max(MOST_PROBLEMS, len(scored))):
-        obstacle = next(iter(failed.values())).rstrip(".")
-    elif not len(checkpoints):
-        obstacle = "it has no checkpoint with a bot in play; upload the files to a league of its game"
+    number, targets, complete = 0, [], False
+    obstacle = _obstacle(server, league, analysis)
+    if not len(checkpoints) and not failed:
+        obstacle = obstacle if league.game is None else NO_BOTS
+    elif failed and (not len(checkpoints) or len(failed) >= max(MOST_PROBLEMS, len(scored))):
+        obstacle = f"an attack failed: {next(iter(failed.values())).rstrip('.')}"
     elif STRETCH * allowance < FIRST_BUDGET:
         obstacle = f"its matches are too slow to train an exploiter in {STRETCH * most_s:g} s; {MORE_TIME}"
     else:
