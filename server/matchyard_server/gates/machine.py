@@ -202,7 +202,10 @@ def _settle(db: Session, gate: Gate, holder: Entrant | None) -> Step:
     failed = [check for check in gate.checks if check.holder is holder and check.state == CheckState.FAILED]
     for check in failed:
         if check.kind != CheckKind.EXCUSE and not _may_be_excused(check):
-            return Step(GateState.FAILED, f"It fails the rule: {describe_check(check)}. {summarise(check)}")
+            failure = (
+                "It misses the bar" if holder else "It fails the rule"
+            )  # A title is none of the gate's rules.
+            return Step(GateState.FAILED, f"{failure}: {describe_check(check)}. {summarise(check)}")
     causes = [_stuck(db, check) for check in gate.open_checks if check.holder is holder]
     if not causes:
         return Step(GateState.PASSED)

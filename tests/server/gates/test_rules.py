@@ -93,6 +93,8 @@ def test_an_equal_bot_passes_but_takes_no_title(house):
     assert (gate.state, gate.promoted) == ("passed", False)
     assert outline(gate) == [("no_worse", "first", "passed"), ("promotion", "first", "failed")]
     assert gate.checks[0].games == 2 * 60
+    assert gate.reason.startswith("It passes every rule. It does not take the title from first.")
+    assert "fails the rule" not in gate.reason
 
 
 def test_two_gates_at_once_cannot_both_replace_the_same_champion(house):
