@@ -58,6 +58,7 @@ def test_an_upload_that_cannot_play_fails_with_the_cause_and_moves_no_rating(yar
 
     assert yard.client.league(league).matches == 0
     assert yard.run("entrant", "list", "--league", league).stdout.count(" failed ") == len(uploads)
+    assert "seabed" in yard.run("entrant", "log", "other_game", "--league", league).stdout
 
 
 def test_a_bot_that_always_crashes_is_benched_and_shows_its_stderr(yard, league, tmp_path):  # noqa: F811

@@ -156,11 +156,13 @@ def list_entrants(
 
 @entrant_app.command("log")
 def show_log(name: str, league: League) -> None:
-    """Show an entrant's build log, or its stderr if it was benched."""
+    """Show why an entrant cannot play, and its build log or, if it was benched, its stderr."""
     from matchyard.client import Client
 
     with Client() as client:
-        say(client.entrant_log(client.entrant(league, name).id))
+        entrant = client.entrant(league, name)
+        parts = [entrant.problem, client.entrant_log(entrant.id).rstrip()]
+    say("\n".join(filter(None, parts)) or f"{entrant.name} has no log.")
 
 
 @entrant_app.command()
