@@ -16,6 +16,7 @@ from matchyard_bots.registry import PREFIX as BUILTIN_PREFIX
 
 COMMAND_PREFIX: Final = "cmd:"
 WEIGHTS_PREFIX: Final = "weights:"  # Marks the seats that a runtime plays, where their files do not tell
+OWN_PYTHON: Final = "-"  # Among the Pythons of several seats, the one that runs Matchyard
 
 
 class Runtime(NamedTuple):
@@ -32,21 +33,17 @@ def resolve_bots(
     resolve: Callable[[str, AnyRuntime], Bot],
     texts: Sequence[str],
     runtimes: Sequence[str] = (),
-    python: str | None = None,
+    pythons: Sequence[str | None] = (),
 ) -> list[Bot]:
-    """One runtime plays all the weights among `texts`. Of several, each plays the next weights."""
-    seats = _seats_with_weights(texts, len(runtimes)) if runtimes or python else []
-    if (runtimes or python) and not seats:
+    """One runtime, or Python, plays all the weights among `texts`. Of several, each plays the next."""
+    seats = _seats_with_weights(texts, len(runtimes)) if runtimes or pythons else []
+    if (runtimes or pythons) and not seats:
         raise InvalidInputError(
             f"--{'runtime' if runtimes else 'python'} plays weights, and none of these bots is only that. "
             f"If one is, though it has code in it, name it as {WEIGHTS_PREFIX}PATH."
         )
-    if len(runtimes) not in (0, 1, len(seats)):
-        raise InvalidInputError(
-            f"Give --runtime once, or once for each of the {len(seats)} seats with weights."
-        )
-    sources = runtimes if len(runtimes) > 1 else [*runtimes, None][:1] * len(seats)
-    chosen = {seat: Runtime(source, python) for seat, source in zip(seats, sources, strict=True)}
+    each = map(Runtime, _for_each("runtime", runtimes, len(seats)), _for_each("python", pythons, len(seats)))
+    chosen = dict(zip(seats, each, strict=True))
     wanted = [(text, chosen.get(seat)) for seat, text in enumerate(texts)]
     bots = {one: resolve(*one) for one in dict.fromkeys(wanted)}
     return [bots[one] for one in wanted]
@@ -79,6 +76,12 @@ def resolve_bot(text: str, runtime: AnyRuntime, prepare: Callable[[BotSpec, Fetc
             return prepare(spec, lambda artifact: bundles[artifact].save(Path(folder, artifact.sha256)), text)
         except UnplayableBotError as error:
             raise UnplayableBotError(f"{text}: {error}", error.log) from error
+
+
+def _for_each(flag: str, values: Sequence[str | None], seats: int) -> Sequence[str | None]:
+    if len(values) not in (0, 1, seats):
+        raise InvalidInputError(f"Give --{flag} once, or once for each of the {seats} seats with weights.")
+    return values if len(values) > 1 else [*values, None][:1] * seats
 
 
 def _seats_with_weights(texts: Sequence[str], runtimes: int) -> list[int]:

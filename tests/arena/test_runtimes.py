@@ -178,6 +178,17 @@ def test_runtimes_go_to_the_seats_with_weights(tmp_path, monkeypatch, texts, run
         assert resolve_bots(lambda _, runtime: runtime and runtime.source, texts, runtimes) == expected
 
 
+def test_each_seat_with_weights_may_have_its_own_python():
+    def pythons(*given):
+        texts = ["weights:a.pt", "builtin:random", "weights:b.pt"]
+        return resolve_bots(lambda _, runtime: runtime and runtime.python, texts, ["r"], given)
+
+    assert pythons("/old") == ["/old", None, "/old"]
+    assert pythons(None, "/old") == [None, None, "/old"]
+    with pytest.raises(InvalidInputError, match="--python once, or once for each of the 2 seats"):
+        pythons("/a", "/b", "/c")
+
+
 def test_a_runtime_runs_in_the_trainers_environment_and_sees_none_of_ours(arena, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     packages = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "env"}))

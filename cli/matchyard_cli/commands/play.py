@@ -53,8 +53,12 @@ def play(
         typer.Option(metavar="BOT", help="What plays the weights: once for all, or once for each in order."),
     ] = None,
     python: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="The Python that loads them, or that has a Kaggle game."),
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="The Python that has a Kaggle game, or that loads the weights: once for all, "
+            "or once for each, with - for Matchyard's own.",
+        ),
     ] = None,
     temperature: Annotated[
         list[float] | None,
@@ -85,7 +89,7 @@ def play(
     from matchyard_arena.debugging import debugged_bot, is_debugged
     from matchyard_arena.interpreters import python_at
     from matchyard_arena.pool import RefereePool, sensible_jobs
-    from matchyard_arena.resolving import resolve_bots
+    from matchyard_arena.resolving import OWN_PYTHON, resolve_bots
     from matchyard_arena.rulebooks import local_rulebook
     from matchyard_arena.series import series
     from matchyard_cli.playing.inputs import save_inputs
@@ -97,7 +101,7 @@ def play(
     names = (bots or []) if names_game else [game, *(bots or [])]
     if league and (referee or config or option or referee_file):
         raise InvalidInputError("--league brings its own rules. Leave out the referee and the options.")
-    own_python = python_at(python) if python else None
+    pythons = [None if one == OWN_PYTHON else python_at(Path(one)) for one in python or ()]
     temperatures = _by_seat(temperature or [], len(names))
     given: dict[str, Sequence[object] | None] = {
         "league": [league],
@@ -105,7 +109,7 @@ def play(
         "from": [config],
         "referee-file": referee_file,
     }
-    given |= {"option": option, "runtime": runtime, "python": [python]}
+    given |= {"option": option, "runtime": runtime, "python": python}
     flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or () if value]
 
     def command(result: "MatchResult") -> str:
@@ -131,7 +135,7 @@ def play(
                 referee=referee,
                 config=config,
                 files=files,
-                python=own_python,
+                python=next(iter(pythons), None),
             )
         setup = rulebook.setup
         fixtures = series(rulebook.seeds, seed, len(names), games, keep_replays=bool(replay or save_input))
@@ -142,7 +146,7 @@ def play(
             lambda text, own: debugged_bot(arena, text) if is_debugged(text) else rulebook.resolve(text, own),
             located,
             runtime or (),
-            None if game.startswith(KAGGLE_PREFIX) else own_python,
+            () if game.startswith(KAGGLE_PREFIX) else pythons,
         )
         ready = [replace(bot, timed=bot.timed and time_limit, keeps_input=bool(save_input)) for bot in ready]
         if chosen := temperatures or entered:

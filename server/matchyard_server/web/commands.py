@@ -12,7 +12,7 @@ from matchyard.games.libraries.game import OWN_PREFIX
 from matchyard.games.registry import find_game, library_of
 from matchyard.wire.bots import Artifact, BotSpec
 from matchyard.wire.matches import MatchView
-from matchyard_arena.resolving import WEIGHTS_PREFIX
+from matchyard_arena.resolving import OWN_PYTHON, WEIGHTS_PREFIX
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import owns
 from matchyard_server.entrants.models import Entrant, Runtime
@@ -91,11 +91,8 @@ def _play(
     if any(bot.temperature is not None for bot in bots):
         default = _default_temperature(league)
         words += [f"--temperature={default if bot.temperature is None else bot.temperature}" for bot in bots]
-    runtimes = [bot.runtime for bot in bots if bot.runtime]
-    for runtime in runtimes if len(set(runtimes)) > 1 else runtimes[:1]:
-        words += ["--runtime", f"./{files[runtime].name}"]
-    if any(bot.python for bot in bots):  # The worker's path would mean nothing here.
-        words += ["--python", "PATH_OF_YOUR_PYTHON"]
+    words += _once_or_each("--runtime", [f"./{files[bot.runtime].name}" for bot in bots if bot.runtime])
+    words += _python_words([bot.python for bot in bots if bot.runtime])
     if league.game is None:  # Not every referee leaves a replay.
         return shlex.join(["matchyard", "play", "--league", league.name, *words])
     return shlex.join(
@@ -103,11 +100,24 @@ def _play(
     )
 
 
+def _python_words(pythons: Sequence[str | None]) -> list[str]:
+    """Placeholders, because the worker's paths would mean nothing here."""
+    named = list(dict.fromkeys(filter(None, pythons)))
+    holders: dict[str | None, str] = {
+        path: "PATH_OF_YOUR_PYTHON" + f"_{number}" * (len(named) > 1) for number, path in enumerate(named, 1)
+    }
+    return _once_or_each("--python", [holders.get(path, OWN_PYTHON) for path in pythons]) if named else []
+
+
+def _once_or_each(flag: str, values: Sequence[str]) -> list[str]:
+    return [word for value in (values if len(set(values)) > 1 else values[:1]) for word in (flag, value)]
+
+
 def _bot_word(bot: BotSpec, files: dict[Artifact, File]) -> str:
     if bot.upload is None:
         return str(bot.builtin)
     # Without "./", a file named "cmd:..." would be run as a command.
-    return f"{WEIGHTS_PREFIX if bot.runtime or bot.python else ''}./{files[bot.upload].name}"
+    return f"{WEIGHTS_PREFIX if bot.runtime else ''}./{files[bot.upload].name}"
 
 
 def _default_temperature(league: League) -> float:

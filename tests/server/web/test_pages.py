@@ -6,6 +6,7 @@ import re
 import httpx
 import pytest
 
+from matchyard.client.entrants import Upload
 from matchyard.formats.peer_configs import read_referee
 from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.wire.entrants import EntrantChange
@@ -219,6 +220,21 @@ def test_a_file_name_cannot_become_a_command_in_the_line_that_reruns_a_match(sit
     page = text_of(visitor().get(f"/matches/{match['id']}"))
 
     assert re.search(rf"matchyard play flappy .*'\./cmd:touch \$HOME\.onnx'.* --seed {match['seed']} ", page)
+
+
+@sqlite_only
+def test_a_matchs_command_gives_a_python_only_to_the_seat_that_had_one(site, visitor):
+    league, pythons = site.league(settings={"placed_elo": 300}), {"own": "/venv/bin/python", "plain": None}
+    for name, python in pythons.items():
+        site.admin.add_runtime(name, Upload(f"{name}.py", name.encode()), python)
+        site.enter(league, name, runtime=name)
+    site.worker().place(league)
+    match = site.http.get(f"/leagues/{league}/matches").json()["items"][0]
+
+    page = text_of(visitor().get(f"/matches/{match['id']}"))
+
+    expected = ["PATH_OF_YOUR_PYTHON" if pythons[name] else "-" for name in match["players"]]
+    assert re.findall(r"--python (\S+)", page) == expected
 
 
 def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visitor):
