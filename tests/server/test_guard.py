@@ -69,6 +69,7 @@ def test_a_rival_that_beats_only_late_checkpoints_is_named_and_the_safe_pick_is_
     assert (finding.run, finding.opponents, finding.since_step) == ("ppo", ["rival"], 600)
     assert "ppo@800" in finding.entrants
     assert finding.message.startswith("ppo's score against rival fell")
+    assert report.runs[0].verdict.advice == "watch"
     assert len(finding.matches) == 3
     for link in finding.matches:
         match = site.http.get(f"/matches/{link.id}").json()

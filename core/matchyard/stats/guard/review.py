@@ -54,14 +54,14 @@ def standing_of(findings: Iterable[Finding]) -> Standing:
 def gravest(run: Run, findings: Sequence[Finding], pick: int | None) -> tuple[Finding | None, bool]:
     """The finding of a review that keeps the run from being sound, and whether to go back to `pick` for it.
 
-    That takes a fall that is certain and still goes on, and a pick from before it.
+    That takes a fall that is certain and still goes on, and a pick from before it. A fall against one
+    opponent will not do: sound runs have long ones while they change tactics.
     """
     position = {checkpoint: place for place, checkpoint in enumerate(run.kept.tolist())}
     own = [one for one in findings if one.run == run.name and (one.kind in ALARMS or one.sign is Sign.STUCK)]
     for found in own:
-        fell = found.kind in FALLS or found.sign is Sign.FELL_AGAINST_ONE
         late = [position[checkpoint] for checkpoint in found.late.tolist() if checkpoint in position]
-        if found.confirmed and fell and late and pick in position and position[pick] < late[0]:
+        if found.confirmed and found.kind in FALLS and late and pick in position and position[pick] < late[0]:
             return found, True
     return next((one for one in own if one.confirmed or one.z >= NOTABLE_Z), None), False
 
