@@ -88,10 +88,12 @@ def plan_attack(server: Server, league: League, analysis: Analysis, name: str) -
         doubt = f"It could not be tested, because {obstacle or 'its newest checkpoints cannot play'}."
         return Plan(doubt, doubt)
     progress = (
-        f"{len(targets)} to go with exploiters of {budget_of(number):,} matches" if targets else "not begun"
+        f"it is in the round of {budget_of(number):,} matches"
+        if targets
+        else "its checkpoints are being built"
     )
     doubt = f"Nothing is wrong so far, but the attack on it is not finished: {progress}."
-    summary = f"The attack is not finished: {progress}. `matchyard guard --wait` speeds it up."
+    summary = f"The attack is not finished: {progress}. Each `matchyard guard --wait` takes it further."
     return Plan(summary, doubt, False, round=number, targets=[] if is_early else targets)
 
 

@@ -69,7 +69,7 @@ def reason(found: Finding, analysis: Analysis) -> str:
     elif found.own_gain_elo is not None:
         text += f", while it gained {found.own_gain_elo:.0f} Elo on its own past"
     elif found.kind is Kind.CYCLE and not found.ring:
-        text += ", though a chain of clear wins leads from there"
+        text += ", though it clearly beats checkpoints that beat those"
     return f"{text}{'' if found.confirmed else ', but that is not certain yet'}."
 
 

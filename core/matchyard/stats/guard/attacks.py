@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from matchyard.stats.guard.findings import CLEAR_Z, SUSPECTED, Finding, Kind, Sign, Standing, grade
+from matchyard.stats.guard.findings import CLEAR_Z, Finding, Kind, Sign, Standing, grade
 from matchyard.stats.pairs import Flags, Floats, Integers
 
 FIRST_BUDGET: Final = 750  # Matches that an exploiter trains for
@@ -20,7 +20,7 @@ TARGETS: Final = (2, 3, 4, 8)  # By round
 ENOUGH: Final = 3  # The last round, if its exploiters learn
 STRETCH: Final = 4
 FALL: Final = 0.10
-SUDDEN_FALL: Final = 0.14
+SUDDEN_FALL: Final = 0.14  # Single checkpoints of a sound run dip by up to 13 points
 FULLY_EXPLOITED: Final = 0.05
 
 _MOST_ROUNDS: Final = 10
@@ -149,14 +149,14 @@ def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:
     before, after = float(safety.scores[best]), float(safety.scores[-1])
     error = float(np.hypot(safety.errors[best], safety.errors[-1]))
     stands = any(f"{kind}:{run}" in standing for kind in (Kind.OVERFIT, Kind.COLLAPSE))
-    # Weak checkpoints are found out sooner than sound ones, so a short attack exaggerates a fall.
-    level_before = before if safety.tries[best] > 1 else np.sort(safety.scores)[-2:][0]  # See `_in_doubt`.
-    sure = level_before - after - safety.drift * (safety.round < ENOUGH)
-    level = grade(sure, sure / error, FALL, len(safety.scores), stands)
-    if not level or not safety.telling:
+    if not (safety.telling and grade(before - after, (before - after) / error, FALL, 1, stands)):
         return []
-    if level_before - safety.scores[-_LATE:].mean() < FALL and sure < SUDDEN_FALL and not stands:
-        level = SUSPECTED  # Single checkpoints of a sound run dip this far.
+    # The safest may have met an unlucky exploiter. And weak checkpoints are found out sooner than sound ones,
+    # so a short attack exaggerates a fall.
+    proven = before if safety.tries[best] > 1 else np.sort(safety.scores)[-2]
+    sure = proven - after - safety.drift * (safety.round < ENOUGH)
+    lasts = stands or proven - safety.scores[-_LATE:].mean() >= FALL
+    level = grade(sure, sure / error, FALL if lasts else SUDDEN_FALL, len(safety.scores), stands)
     turn = np.flatnonzero(safety.scores >= before - (before - after) / 3)[-1] + 1
     found = Finding(
         Kind.OVERFIT,

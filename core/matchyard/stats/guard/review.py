@@ -63,6 +63,7 @@ def gravest(run: Run, findings: Sequence[Finding], pick: int | None) -> tuple[Fi
         late = [position[checkpoint] for checkpoint in found.late.tolist() if checkpoint in position]
         if found.confirmed and found.kind in FALLS and late and pick in position and position[pick] < late[0]:
             return found, True
+    own.sort(key=lambda one: one.sign is not Sign.FELL_AGAINST_EXPLOITERS)
     return next((one for one in own if one.confirmed or one.z >= NOTABLE_Z), None), False
 
 

@@ -126,10 +126,11 @@ def test_a_rival_who_only_ever_met_the_late_checkpoints_is_named():
     assert found.before > 0.7 > 0.4 > found.after
 
 
-def test_a_run_that_forgets_how_to_beat_its_past_goes_in_a_cycle():
-    truth, pairs = league(10 * np.arange(16), [0, 100], lambda lead: lead[2:6, -4:].fill(250))
+@pytest.mark.parametrize(("pace", "forgotten", "kind"), [(10, 250, "regressed"), (25, 450, "cycle")])
+def test_forgetting_how_to_beat_its_past_is_a_cycle_if_a_run_got_there_by_clear_wins(pace, forgotten, kind):
+    truth, pairs = league(pace * np.arange(16), [0, 100], lambda lead: lead[2:6, -4:].fill(forgotten))
 
-    found = confirmed(truth, pairs)["cycle"]
+    found = confirmed(truth, pairs)[kind]
 
     assert found.sign is Sign.LOSES_TO_OWN_PAST
     assert set(found.early) <= set(truth.checkpoints[:4])
