@@ -68,6 +68,9 @@ def gate(
     game: Annotated[str | None, _temporary(help="Start a server just for this gate.")] = None,
     options: Annotated[list[str] | None, _temporary("--option", metavar="K=V")] = None,
     seats: Annotated[int | None, _temporary()] = None,
+    python: Annotated[
+        Path | None, _temporary(metavar="PATH", help="The Python that has a Kaggle game.")
+    ] = None,
     workers: Annotated[int | None, _temporary(min=1, show_default="one for each core")] = None,
     trust_bots: Annotated[bool, _temporary("--trust-bots", help="Use no sandbox.")] = False,
     as_json: Json = False,
@@ -82,6 +85,7 @@ def gate(
         "league": league,
         "game": game,
         "seats": seats,
+        "python": python,
         "against": against or None,
         "better": better,
         "elo": elo,

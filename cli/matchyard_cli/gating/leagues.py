@@ -1,7 +1,7 @@
 """Where a gate runs: in a league of a running server, or on a temporary server of its own."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from matchyard.errors import InvalidInputError
 from matchyard.validation import validate
 from matchyard.wire.gates import CHOSEN_RIVALS
 from matchyard.wire.leagues import LeagueDraft, LeagueView
+from matchyard.wire.referees import KAGGLE_PREFIX
 from matchyard_cli.gating.settings import GateSettings
 from matchyard_cli.terminal import remark
 
@@ -28,6 +29,8 @@ class GateLeague:
 
 @contextmanager
 def open_league(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[GateLeague]:
+    if settings.python and not (settings.game or "").startswith(KAGGLE_PREFIX):
+        raise InvalidInputError("--python is for a game named kaggle:NAME.")
     if settings.league:
         with _connect(settings) as client:
             _require_same_play(client.league(settings.league), settings)
@@ -54,9 +57,14 @@ def _require_same_play(league: LeagueView, settings: GateSettings) -> None:
     from matchyard.games.registry import find_game
 
     # An external referee does not say what it plays.
-    if settings.game and league.game and league.game != find_game(pack_game(settings.game)[0]).name:
+    game = settings.game
+    if (
+        game
+        and league.game
+        and (game.startswith(KAGGLE_PREFIX) or league.game != find_game(pack_game(game)[0]).name)
+    ):
         raise InvalidInputError(
-            f"The league {league.name} plays {league.game}, not {settings.game}. Name another league or game."
+            f"The league {league.name} plays {league.game}, not {game}. Name another league or game."
         )
     asked = settings.options
     if asked and league.game and not find_game(league.game).is_users_code:  # That code is the server's.
@@ -73,24 +81,16 @@ def _require_same_play(league: LeagueView, settings: GateSettings) -> None:
 
 @contextmanager
 def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: bool) -> Iterator[GateLeague]:
-    from matchyard.formats.game_files import upload_game
-    from matchyard.games.registry import find_game, library_of
     from matchyard_cli.supervisor.yard import Crew, running_yard
     from matchyard_server.settings import read_settings
 
-    game = find_game(settings.game or "")
-    if not library_of(game.name):  # Otherwise the server checks the options, in its sandbox.
-        game.setup(settings.options, settings.seats)
+    title, upload_rules = _read_rules(settings)
     needs_company = (
         any(rival in CHOSEN_RIVALS for rival in settings.rivals)
         or settings.min_rating is not None
         or settings.no_new_findings
     )
-    fields = settings.model_dump(include={"options", "seats"}) | {
-        "name": TEMPORARY_LEAGUE,
-        "sparring": needs_company,
-    }
-    remark(f"Starting a temporary server for {game.title}.")
+    remark(f"Starting a temporary server for {title}.")
     with tempfile.TemporaryDirectory(prefix="matchyard-gate-") as folder:
         # The environment may describe a real server, whose database and queue are not ours to use.
         own = dict.fromkeys(["database_url", "broker_url", "public_url"])
@@ -98,10 +98,32 @@ def _temporary_league(settings: GateSettings, workers: int | None, trust_bots: b
         server = server.model_copy(update=own)
         crew = Crew(workers, trust_bots, warm_games=[])
         with running_yard(server, crew) as yard, Client(yard.settings.url, yard.admin_token) as client:
-            fields |= upload_game(game.name, (), client.upload_referee_files)
+            fields = upload_rules(client) | {"name": TEMPORARY_LEAGUE, "sparring": needs_company}
             client.create_league(draft := validate(LeagueDraft, fields, "The league"))
             if needs_company and not client.entrants(draft.name):
                 raise InvalidInputError(
-                    f"{game.title} has no built-in bots to measure it by. Name an opponent with --against."
+                    f"{title} has no built-in bots to measure it by. Name an opponent with --against."
                 )
             yield GateLeague(client, draft.name, lasting=False)
+
+
+def _read_rules(settings: GateSettings) -> tuple[str, Callable[[Client], dict[str, object]]]:
+    """Check them before a server is started. Gives the game's title, and what uploads a league's fields."""
+    from matchyard.formats.game_files import upload_game
+    from matchyard.games.registry import find_game, library_of
+    from matchyard_arena.external.kaggle_rules import read_kaggle
+    from matchyard_arena.interpreters import python_at
+
+    name = settings.game or ""
+    if name.startswith(KAGGLE_PREFIX):
+        python = python_at(settings.python) if settings.python else None
+        source = read_kaggle(name, settings.option_texts, python, settings.seats)
+        return name, lambda client: {
+            "referee": {"command": source.spec, "files": client.upload_referee_files(source.archive).sha256},
+            "seats": source.seats,
+        }
+    game = find_game(name)
+    if not library_of(game.name):  # Otherwise the server checks the options, in its sandbox.
+        game.setup(settings.options, settings.seats)
+    fields = settings.model_dump(include={"options", "seats"})
+    return game.title, lambda client: fields | upload_game(game.name, (), client.upload_referee_files)

@@ -1,5 +1,6 @@
 """A gate's settings: the `[gate]` table of `matchyard.toml`, under the command's flags."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,9 +14,15 @@ from matchyard.wire.gates import GateBudget, GateRules
 
 class GateSettings(GateRules, GateBudget):
     league: str | None = None
-    game: str | None = None  # For a temporary server, as are the next two
+    game: str | None = None  # For a temporary server, as are the next three
     options: dict[str, JsonValue] = Field(default_factory=dict)
     seats: int | None = None
+    python: Path | None = None
+
+    @property
+    def option_texts(self) -> dict[str, str]:
+        """As a referee's parameters hold them."""
+        return {name: one if isinstance(one, str) else json.dumps(one) for name, one in self.options.items()}
 
     @property
     def rules(self) -> GateRules:
