@@ -8,6 +8,7 @@ import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Final
@@ -65,6 +66,15 @@ def interpreter(python: str | None, needs: Collection[str] = ()) -> Interpreter:
             f"This bot needs a package. Run `{found.executable} -m pip install {missing}`{other}."
         )
     return found
+
+
+def kaggle_version(python: str | None) -> str | None:
+    """Of the kaggle-environments that this Python has now. None if either is missing."""
+    try:
+        paths = list(map(str, interpreter(python).tools.readable)) if python else sys.path
+    except MachineError:
+        return None
+    return next((one.version for one in metadata.distributions(name="kaggle-environments", path=paths)), None)
 
 
 def python_at(path: Path) -> str:

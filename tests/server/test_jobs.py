@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchyard.broker import celery_app
+from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, NotFoundError, UnplayableBotError
+from matchyard.formats.bundles import archive_of
 from matchyard.wire.work import Departure, Failure, Heartbeat, Report
 from matchyard_server.scheduling.fleet import queue_of
 from matchyard_server.worker_api.assignments import draw_seeds
@@ -196,6 +199,21 @@ def test_a_worker_gets_only_jobs_whose_language_and_rules_it_has(site):
         return all(entrant.status == "placed" for entrant in site.admin.entrants(league))
 
     able.work_until(is_done)
+
+
+def test_a_kaggle_league_goes_only_to_a_machine_with_its_version_of_the_library(site):
+    command = {"style": "kaggle", "command": "connectx", "python": "/opt/k/bin/python", "version": "1.2"}
+    files = site.admin.upload_referee_files(archive_of({Path("viewer.html"): b""})).sha256
+    league = site.league(game=None, referee={"command": command, "files": files})
+    right, other, bare = (site.worker(machine=name) for name in ("right", "other", "bare"))
+    reply = site.admin.heartbeat(other.id, Heartbeat(kaggle=[(command["python"], "1.3"), (None, "1.2")]))
+    entrant = site.admin.submit(league, Upload("bot.py", b"def agent(obs): ..."))
+
+    assert reply.kaggle_pythons == [command["python"]]
+    assert site.admin.progress(league, entrant.id).waiting_for == "a worker that can run it"
+    site.admin.heartbeat(right.id, Heartbeat(kaggle=[(command["python"], "1.2")]))
+    assert right.next_job().type == "build"
+    assert [site.admin.claim_job(worker.id) for worker in (other, bare)] == [None, None]
 
 
 def test_a_newcomer_is_placed_although_no_machine_can_run_one_of_the_others(site):

@@ -12,7 +12,8 @@ import structlog
 from matchyard.client import Client
 from matchyard.errors import MachineError, MatchyardError, NotFoundError
 from matchyard.games.registry import rules_versions
-from matchyard.wire.work import Heartbeat, Registration, WorkerDraft
+from matchyard.wire.work import Heartbeat, HeartbeatReply, Registration, WorkerDraft
+from matchyard_arena.interpreters import kaggle_version
 from matchyard_workers.settings import WorkerSettings
 
 PATIENCE_S: Final = 30.0
@@ -65,6 +66,7 @@ class Membership(threading.Thread):
         self._registered = threading.Event()
         self._registration: Registration
         self._lease: Lease | None = None
+        self._kaggle_pythons: set[str | None] = set()
         self.client: Client
 
     def registration(self) -> Registration:
@@ -95,12 +97,12 @@ class Membership(threading.Thread):
             self._join_server()
             last_beat = time.monotonic()
             while True:
-                time.sleep(self._registration.heartbeat_s)
                 previous_beat, last_beat = last_beat, time.monotonic()
                 try:
                     self._beat(previous_beat)
                 except MachineError as error:
                     log.warning("no heartbeat got through", cause=str(error))
+                time.sleep(self._registration.heartbeat_s)
         except (MatchyardError, OSError) as error:
             log.error("the server refuses this worker", cause=str(error))
             os._exit(REFUSED)
@@ -132,7 +134,10 @@ class Membership(threading.Thread):
         lease = self._lease
         renewed = lease.job_id if lease and lease.advanced_since(previous_beat) else None
         try:
-            reply = self.client.heartbeat(self._registration.id, Heartbeat(job_id=renewed))
+            reply = self._send_beat(renewed)
+            if set(reply.kaggle_pythons) != self._kaggle_pythons:  # A league is waiting for the answer.
+                self._kaggle_pythons = set(reply.kaggle_pythons)
+                reply = self._send_beat(renewed)
         except NotFoundError:
             self.register()
             return
@@ -143,6 +148,11 @@ class Membership(threading.Thread):
         if lease and not lease.advanced_since(time.monotonic() - STUCK_AFTER_S):
             log.error("the job is stuck, so this worker restarts", job=lease.job_id)
             os._exit(1)
+
+    def _send_beat(self, renewed: int | None) -> HeartbeatReply:
+        found = [(python, one) for python in self._kaggle_pythons if (one := kaggle_version(python))]
+        beat = Heartbeat(job_id=renewed, kaggle=found if self._kaggle_pythons else None)
+        return self.client.heartbeat(self._registration.id, beat)
 
     def _say_goodbye(self) -> None:
         if self._registered.is_set():

@@ -48,10 +48,16 @@ class Heartbeat(Draft):
     job_id: Id | None = Field(
         None, description="The job in hand, if its turns have advanced: renews the lease"
     )
+    kaggle: list[tuple[str | None, Name]] | None = Field(
+        None,
+        max_length=1000,
+        description="The Pythons asked about that have kaggle-environments, and its version",
+    )
 
 
 class HeartbeatReply(View):
     abandon: bool = Field(description="The job is no longer wanted from this worker")
+    kaggle_pythons: list[str | None] = Field([], description="That leagues name. Null is the worker's own")
 
 
 class Rules(View):

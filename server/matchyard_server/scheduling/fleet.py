@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import structlog
 from sqlalchemy import bindparam, func, select
@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from matchyard.errors import NotFoundError
 from matchyard.games.registry import library_of
+from matchyard.wire.referees import RefereeStyle
 from matchyard.wire.work import WorkerDraft
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, now
@@ -38,8 +39,11 @@ class Machine:
     workers: int
     languages: frozenset[str]
     rules: frozenset[tuple[str | None, int | None]]
+    kaggle: frozenset[tuple[str | None, str]]  # Pythons, each with its version of kaggle-environments
 
     def can_run(self, league: League, languages: Collection[str] = ()) -> bool:
+        if (needed := _kaggle_of(league.referee)) and needed not in self.kaggle:
+            return False
         rules = league.game and (library_of(league.game) or league.game, league.rules_version)
         knows_rules = not rules or rules in self.rules
         return knows_rules and self.languages.issuperset(languages)
@@ -52,6 +56,7 @@ class Fleet:
         self._server = server
         self._heard_at: dict[int, float] = {}  # By worker
         self._renewed_at: dict[int, float] = {}  # By job
+        self._kaggle: dict[str, frozenset[tuple[str | None, str]]] = {}  # By machine, from heartbeats
         self.machines: Sequence[Machine] = ()
         self._count_machines()
 
@@ -98,6 +103,15 @@ class Fleet:
         self._renewed_at[job.id] = time.monotonic()
         return True
 
+    def note_kaggle(self, db: Session, worker_id: int, found: Collection[tuple[str | None, str]]) -> bool:
+        """Say whether it is news. A league names its own Python, so registering cannot tell this."""
+        machine = db.get_one(Worker, worker_id).machine
+        if self._kaggle.get(machine, frozenset()) == frozenset(found):
+            return False
+        self._kaggle[machine] = frozenset(found)
+        self._count_machines()
+        return True
+
     def lacking(self, languages: set[str]) -> set[str]:
         """Those that no machine has."""
         return languages.difference(*(machine.languages for machine in self.machines))
@@ -136,11 +150,26 @@ class Fleet:
         with self._server.reading() as db:
             found = {
                 worker.machine: Machine(
-                    worker.machine, count, frozenset(worker.languages), frozenset(worker.rules.items())
+                    worker.machine,
+                    count,
+                    frozenset(worker.languages),
+                    frozenset(worker.rules.items()),
+                    self._kaggle.get(worker.machine, frozenset()),
                 )
                 for worker, count in db.execute(select(Worker, machines.c.workers).join(machines, newest))
             }
         self.machines = list(found.values())
+
+
+def kaggle_pythons(db: Session) -> list[str | None]:
+    needs = filter(None, map(_kaggle_of, db.scalars(select(League.referee))))
+    return list({python for python, _ in needs})
+
+
+def _kaggle_of(referee: dict[str, Any] | None) -> tuple[str | None, str] | None:
+    if referee is None or (command := referee["command"])["style"] != RefereeStyle.KAGGLE:
+        return None
+    return command.get("python"), command["version"]
 
 
 def queue_of(machine: str) -> str:

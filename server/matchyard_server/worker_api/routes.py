@@ -28,7 +28,7 @@ from matchyard_server.dependencies import App, Db, PathId
 from matchyard_server.gates.machine import void_gates_of
 from matchyard_server.leagues.repeats import forget_first_rounds_of
 from matchyard_server.matches.removal import void_matches_of
-from matchyard_server.scheduling.fleet import Fleet, queue_of
+from matchyard_server.scheduling.fleet import Fleet, kaggle_pythons, queue_of
 from matchyard_server.scheduling.models import Worker
 from matchyard_server.scheduling.scheduler import wake_scheduler
 from matchyard_server.uploads.builds import retry_stalled_builds
@@ -95,7 +95,13 @@ async def claim_job(
 @router.post("/workers/{worker_id}/heartbeat")
 def hear_worker(worker_id: PathId, beat: Heartbeat, server: App, db: Db, _worker: AsWorker) -> HeartbeatReply:
     holds_job = server.part(Fleet).hear(db, worker_id, beat.job_id)
-    return HeartbeatReply(abandon=beat.job_id is not None and not holds_job)
+    if beat.kaggle is not None and server.part(Fleet).note_kaggle(db, worker_id, beat.kaggle):
+        with server.writing() as writer:
+            retry_stalled_builds(server, writer)
+            wake_scheduler(server, writer)
+    return HeartbeatReply(
+        abandon=beat.job_id is not None and not holds_job, kaggle_pythons=kaggle_pythons(db)
+    )
 
 
 @reports.post("/jobs/{job_id}/report")
