@@ -4,7 +4,9 @@ The arguments are the game, and the submission's file or the agent's name. A lin
 match and holds its configuration. Any other is an observation, and is answered with an action.
 """
 
+import gc
 import json
+import random
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,11 +19,19 @@ class Struct(dict[str, Any]):
     """As the library's own: its keys are attributes too."""
 
     def __init__(self, entries: dict[str, Any]) -> None:
-        super().__init__(entries)
-        self.__dict__.update({key: value for key, value in entries.items() if key != "items"})
+        dict.update(self, entries)
+        entries.pop("items", None)
+        object.__setattr__(self, "__dict__", entries)  # The decoder has no more use for it.
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.__dict__[name] = self[name] = value
+
+
+class SeededRandom(random.Random):
+    """Some games' agents make a generator of their own, which would draw its seed from the system."""
+
+    def __init__(self, x: int | None = None) -> None:
+        super().__init__(random.getrandbits(64) if x is None else x)
 
 
 class Submission:
@@ -55,7 +65,10 @@ def main(game: str, name: str) -> None:
     ).encode  # What JSON cannot hold is no valid action on Kaggle either.
     submission = Submission(game, name) if name.endswith(".py") else None
     partner = None if submission else import_library(game).environments[game]["agents"][name]
+    if partner:
+        vars(random)["Random"] = SeededRandom
     agent, opening = partner, ""
+    gc.freeze()
     answers.write(b"ready\n")
     answers.flush()
     for line in sys.stdin:

@@ -14,6 +14,7 @@ import json
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
+from importlib import metadata
 from types import SimpleNamespace
 from typing import Any, Final
 
@@ -22,6 +23,11 @@ from matchyard_arena.hosts.kaggle_library import import_library, own_streams, se
 SEED_KEYS: Final = ("seed", "randomSeed")
 PLAIN: Final = frozenset({int, float, str, bool, type(None)})
 MOST_REMEMBERED_CHECKS: Final = 4096
+# Their rules touch only the copy of the state that they are handed, so a finished step never changes.
+SELF_CONTAINED: Final = ("kaggriculture", "orbit_wars")
+
+encode = json.JSONEncoder(default=lambda value: getattr(value, "tolist", value.__repr__)()).encode
+encode_word = lru_cache(1024)(encode)
 
 
 class Game:
@@ -33,13 +39,14 @@ class Game:
             known = ", ".join(self._env.specification.configuration)
             sys.exit(f"{name} has no option {unknown[0]}. It has {known}.")
         self._schema = self._env._Environment__state_schema
+        self._texts: dict[int, tuple[Any, str]] = {}  # By id, with the value that keeps the id its own
         self._quicken()
 
     def describe(self, with_viewer: bool) -> dict[str, Any]:
         env, renderer = self._env, self._env.html_renderer
         viewer = renderer(*[env, "html"][: renderer.__code__.co_argcount]) if with_viewer else ""
         return {
-            "version": self._library.__version__,
+            "version": metadata.version("kaggle-environments"),
             "seats": env.specification.agents,
             "partners": list(env.agents),
             # Older games draw through a page that loads its libraries from other hosts.
@@ -51,6 +58,7 @@ class Game:
         seed_chance(seed)
         seeds = {key: seed for key in SEED_KEYS if key in self._env.specification.configuration}
         env = self._library.make(self._name, self._configuration | seeds)
+        self._texts.clear()
         env.reset(seats)
         text = json.dumps(env.configuration | dict.fromkeys(seeds)) + "\n"
         faults: list[Any] = [None] * seats
@@ -60,7 +68,7 @@ class Game:
             for seat in asked:
                 seen = _visible(env.state[0], env.state[seat], self._schema.properties)["observation"]
                 limit_s = env.configuration.actTimeout + seen["remainingOverageTime"]
-                text += f"{seat} {limit_s} {json.dumps(seen)}\n"
+                text += f"{seat} {limit_s} {self._json(seen, 1)}\n"
             yield text
             text, actions, logs = "", [None] * seats, [dict[str, float]() for _ in range(seats)]
             for _ in asked:
@@ -69,7 +77,7 @@ class Game:
                     self._action(action),
                     {"duration": float(seconds)},
                 )
-            for seat, state in enumerate(env.step(actions, logs)):
+            for seat, state in enumerate(self._step(env, actions, logs)):
                 if state.status not in ("ACTIVE", "INACTIVE", "DONE") and not faults[seat]:
                     faults[seat] = [state.status, len(env.steps) - 1]
         outcome = {
@@ -78,6 +86,41 @@ class Game:
             "turns": len(env.steps) - 1,
         }
         yield f"{text}0\n{json.dumps(outcome, default=float)}\n{self._episode(env)}\n"
+
+    def _step(self, env: Any, actions: list[Any], logs: list[dict[str, float]]) -> Any:
+        """The library copies the state before the rules, and again after. The first may be enough."""
+        if self._name not in SELF_CONTAINED:
+            return env.step(actions, logs)
+        core, copied = self._library.core, None
+        usual = core.structify
+
+        def copy_once(state: Any) -> Any:
+            nonlocal copied
+            copied = state if state is copied else usual(state)
+            return copied
+
+        core.structify = copy_once
+        try:
+            return env.step(actions, logs)
+        finally:
+            core.structify = usual
+
+    def _json(self, value: Any, depth: int) -> str:
+        """Seats and the episode share the parts that lie this deep. Each is encoded once."""
+        if type(value) in (int, str):
+            return encode_word(value)
+        if self._name not in SELF_CONTAINED or not isinstance(value, list | dict):
+            return encode(value)
+        if depth and isinstance(value, list):
+            return f"[{', '.join([self._json(one, depth - 1) for one in value])}]"
+        if depth and isinstance(value, dict):
+            pairs = [
+                f"{encode_word(str(key))}: {self._json(one, depth - 1)}" for key, one in dict.items(value)
+            ]
+            return f"{{{', '.join(pairs)}}}"
+        if id(value) not in self._texts:
+            self._texts[id(value)] = value, encode(value)
+        return self._texts[id(value)][1]
 
     def _action(self, text: str) -> Any:
         if text == "TIMEOUT\n":
@@ -91,7 +134,7 @@ class Game:
         core = self._library.core
         usual, core.copy = core.copy, SimpleNamespace(deepcopy=lambda value: value)
         try:
-            return json.dumps(env.toJSON(), default=lambda value: getattr(value, "tolist", value.__repr__)())
+            return self._json(env.toJSON(), 5)  # Its steps, a step, a seat, an observation, a part
         finally:
             core.copy = usual
 

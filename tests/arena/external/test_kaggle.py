@@ -14,7 +14,7 @@ from matchyard_arena.rulebooks import local_rulebook
 
 from tests.arena.bots import write_files
 from tests.browser import chromium
-from tests.support import wait_until
+from tests.support import run_matchyard, wait_until
 
 pytestmark = pytest.mark.skipif(not find_spec("kaggle_environments"), reason="needs kaggle-environments")
 
@@ -27,7 +27,7 @@ game, options, episodes = json.load(sys.stdin)
 library = import_library(game)
 for seed, steps in episodes:
     seed_chance(seed)
-    env = library.make(game, options | ({"seed": seed} if game == "orbit_wars" else {}))
+    env = library.make(game, options | ({"seed": seed} if game in ("orbit_wars", "kaggriculture") else {}))
     seats = range(len(steps[0]))
     env.run([lambda obs, config, seat=seat: steps[len(env.steps)][seat]["action"] for seat in seats])
     assert json.loads(json.dumps(env.steps)) == steps, seed
@@ -49,6 +49,7 @@ def play(arena, game, bots, seeds, **options):
         ("connectx", ["random"] * 2, {"columns": 5}),
         ("hungry_geese", ["greedy", "random"] * 2, {"episodeSteps": 40}),
         ("orbit_wars", ["starter", "random"], {"episodeSteps": 60}),
+        ("kaggriculture", ["starter", "random"], {"episodeSteps": 80}),
     ],
 )
 def test_every_step_is_the_librarys_own_and_a_seed_repeats(arena, game, bots, options):
@@ -114,6 +115,21 @@ def test_mistakes_are_named(arena, tmp_path):
         local_rulebook(arena, "kaggle:connectx", {"colums": "5"}, 2)
     with pytest.raises(UnplayableBotError, match=r"main\.py"):
         play(arena, "connectx", [write_files(tmp_path, {"a.py": "", "b.py": ""})] * 2, [1])
+
+
+def test_a_gate_plays_on_a_temporary_server(tmp_path):
+    bot = write_files(tmp_path, {"left.py": LEFTMOST}) / "left.py"
+    rules = ["--game=kaggle:connectx", f"--python={sys.executable}", "--option=columns=5", "--workers=1"]
+
+    done = run_matchyard("gate", bot, *rules, "--against=builtin:random", "--elo", -300, -100, "--json")
+
+    assert json.loads(done.stdout)["state"] == "passed"
+
+
+def test_tune_takes_the_python_that_has_the_game(tmp_path):
+    done = run_matchyard("tune", "kaggle:connectx", "bot.py", "--python", tmp_path / "gone", expect=2)
+
+    assert f"cannot run the Python at {tmp_path}" in done.stderr
 
 
 def test_a_league_has_the_games_agents_and_shows_its_viewer(yard, tmp_path):
