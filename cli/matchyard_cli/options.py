@@ -7,6 +7,7 @@ import typer
 
 League = Annotated[str, typer.Option(help="The league's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+KagglePython = Annotated[Path | None, typer.Option(metavar="PATH", help="The Python that has a Kaggle game.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Build = Annotated[
     str | None, typer.Option(metavar="COMMAND", help="Build it here first, and upload the result.")

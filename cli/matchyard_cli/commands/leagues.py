@@ -8,6 +8,7 @@ import typer
 from matchyard_cli.options import (
     GameOptions,
     Json,
+    KagglePython,
     League,
     Referee,
     RefereeConfig,
@@ -23,7 +24,6 @@ app = typer.Typer()
 league_app = typer.Typer(help="Create, fork and adjust leagues.", no_args_is_help=True)
 app.add_typer(league_app, name="league", rich_help_panel="Submit")
 
-KagglePython = Annotated[Path | None, typer.Option(metavar="PATH", help="The Python that has a Kaggle game.")]
 Seats = Annotated[int | None, typer.Option(help="Bots in a match, from 1 to 4.")]
 Settings = Annotated[
     list[str] | None,

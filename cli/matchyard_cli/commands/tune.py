@@ -9,6 +9,7 @@ from matchyard_cli.options import (
     GameOptions,
     Jobs,
     Json,
+    KagglePython,
     Referee,
     RefereeFiles,
     Unconfined,
@@ -67,6 +68,7 @@ def tune(
     seats: Annotated[int | None, typer.Option(min=2, max=64, help="How many bots a match has.")] = None,
     referee: Referee = None,
     referee_file: RefereeFiles = None,
+    python: KagglePython = None,
     jobs: Jobs = None,
     seed: Annotated[int | None, typer.Option(help="With --games, makes the search repeat itself.")] = None,
     trust_bots: Unconfined = False,
@@ -75,7 +77,9 @@ def tune(
     """Search a bot's parameters for wins, and confirm the best on fresh seeds and opponents."""
     from matchyard.errors import InvalidInputError
     from matchyard.validation import parse_assignments
+    from matchyard.wire.referees import KAGGLE_PREFIX
     from matchyard_arena.arena import Arena
+    from matchyard_arena.interpreters import python_at
     from matchyard_arena.pool import RefereePool, usable_cores
     from matchyard_arena.rulebooks import local_rulebook
     from matchyard_cli.tuning.session import Session, run_ablation, run_tuning
@@ -92,6 +96,8 @@ def tune(
         raise InvalidInputError(
             "--run needs --league, and --off needs --ablate, which takes no --league, --state or --held-out."
         )
+    if python and not words[0].startswith(KAGGLE_PREFIX):
+        raise InvalidInputError("--python is for a game named kaggle:NAME.")
     off_values = parse_assignments(off or [])
     if only and (left_out := [name for name in off_values if name not in only]):
         raise InvalidInputError(
@@ -103,7 +109,13 @@ def tune(
     with Arena(trust_bots=trust_bots) as arena:
         name, files = None if referee else words[0], referee_file or []
         rulebook = local_rulebook(
-            arena, name, options, seats or (2 if referee else None), referee=referee, files=files
+            arena,
+            name,
+            options,
+            seats or (2 if referee else None),
+            referee=referee,
+            files=files,
+            python=python_at(python) if python else None,
         )
         if rulebook.setup and rulebook.setup.seats < 2:
             rulebook = local_rulebook(arena, name, options, 2, files=files)
@@ -121,7 +133,7 @@ def tune(
             if ablate:
                 run_ablation(session, against or [], off_values)
             else:
-                rules = {"game": game.name if game else referee, "options": options, "seats": seats}
+                rules = {"game": game.name if game else name or referee, "options": options, "seats": seats}
                 if rulebook.files_sha256:
                     rules["referee's files"] = rulebook.files_sha256
                 run_tuning(session, rules, against, held_out, state, league, run)
