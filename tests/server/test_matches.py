@@ -135,7 +135,10 @@ def test_the_leaderboard_can_be_filtered_by_the_facts_of_matches(site):
     assert site.admin.leaderboard(league, ["size>48", "kind!=wide"]) == []
     store_history(site, 100)
     assert best_and_matches("size >= 48")[1] + best_and_matches("kind=tight")[1] == 1300
-    for condition, cause in (("sise>1", "There are: kind, seats, size"), ("size", "Expected a condition")):
+    for condition, cause in (
+        ("sise>1", "There are: depth, kind, seats, size"),
+        ("size", "Expected a condition"),
+    ):
         with pytest.raises(InvalidInputError, match=cause):
             site.admin.leaderboard(league, [condition])
 

@@ -133,3 +133,10 @@ def _understood(text: str) -> float | str:
     except ValueError:
         return TRUTHS.get(text.casefold(), text)
     return text if isinstance(number, float) and math.isnan(number) else number
+
+
+def facts_in_details(details: bytes) -> set[str]:
+    """The names that a condition may use beside a batch's own facts."""
+    columns = unpack_json(details)
+    names = {name for seats in columns.get("seat_facts", ()) for facts in seats or () for name in facts}
+    return names | ({"turns"} & columns.keys())

@@ -20,7 +20,7 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.leagues.models import League
 from matchyard_server.matches.columns import unpack_json, unpack_seating
-from matchyard_server.matches.filters import Condition, parse_conditions
+from matchyard_server.matches.filters import Condition, facts_in_details, parse_conditions
 from matchyard_server.matches.models import Batch
 from matchyard_server.ratings.fitting import rate
 from matchyard_server.ratings.snapshot import Snapshot
@@ -175,6 +175,8 @@ class _Sieve:
             passes &= False if holds is None else holds
             if holds is not None:
                 self.found.add(condition.name)
+            elif condition.name not in self.found:  # If it stays unknown, the error lists all that there are.
+                self.found.update(facts_in_details(details))
         return seating[:, passes]
 
     def _add(self, seating: Any) -> None:
