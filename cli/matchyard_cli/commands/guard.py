@@ -124,7 +124,8 @@ def _wait(client: "Client", league: str, run: str | None, minutes: float | None)
             found = (
                 f"{scored} checkpoints tested at {budget:,} matches" if scored else "No exploiter counts yet"
             )
-            line = f"{found}, {owed:,} ladder games to come"
+            cpu_s = sum(one.attack.cpu_s for one in report.runs)
+            line = f"{found}, {cpu_s:,.0f} CPU s spent" + f", {owed:,} ladder games to come" * bool(owed)
             bar.update(task, completed=int(spent), description=line)
             if not sys.stderr.isatty() and spent >= said_at + LOG_EVERY_S:
                 said_at = spent
