@@ -80,12 +80,12 @@ def run_charts(
     charts = {
         "rating": chart([Line("Rating", curves.elo, curves.elo_margin)], "Elo", ",.0f"),
         "parting": chart(parting, "Elo", ",.0f"),
-        "outsiders": chart(_outsider_lines(curves, findings), "Score", ".0%", even),
+        "outsiders": chart(_outsider_lines(curves, findings), "Score", ".1~%", even),
     }
     if attacked := run.attack.checkpoints:
         line = Line("Score", [one.score for one in attacked], [one.margin for one in attacked])
         steps, opened = [one.step for one in attacked], [f"/entrants/{one.id}" for one in attacked]
-        charts["exploiters"] = Chart(steps, [line], "Step", "Score", ".0%", [*rules, even], opened)
+        charts["exploiters"] = Chart(steps, [line], "Step", "Score", ".1~%", [*rules, even], opened)
     return {name: chart for name, chart in charts.items() if chart.lines}
 
 

@@ -29,6 +29,10 @@ def number(value: float | None) -> str:
     return UNKNOWN if value is None else f"{round(value):,}"
 
 
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{number(count)} {one if count == 1 else several or f'{one}s'}"
+
+
 def figure(value: object) -> str:
     """A score or a fact: whole numbers lose their point."""
     return f"{value:.10g}" if isinstance(value, float) else str(value)
@@ -98,7 +102,7 @@ TEMPLATES: Final = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-FILTERS: Final = (signed, number, figure, percent, megabytes, sentence, brief, ago)
+FILTERS: Final = (signed, number, counted, figure, percent, megabytes, sentence, brief, ago)
 FUNCTIONS: Final = (url, here, sign_in, owns, finding_tone, unwanted_style_ids, zip)
 TEMPLATES.filters.update({function.__name__: function for function in FILTERS})
 TEMPLATES.globals.update({function.__name__: function for function in FUNCTIONS})

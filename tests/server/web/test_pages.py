@@ -237,6 +237,18 @@ def test_a_matchs_command_gives_a_python_only_to_the_seat_that_had_one(site, vis
     assert re.findall(r"--python (\S+)", page) == expected
 
 
+@sqlite_only
+def test_one_of_a_kind_is_counted_in_the_singular(site, visitor):
+    league = site.league(settings={"placed_elo": 300})
+    site.enter(league, "ppo@1")
+    site.admin.submit(league, "builtin:random")
+    site.worker().place(league)
+
+    page = text_of(visitor().get(f"/leagues/{league}/run?name=ppo"))
+
+    assert "1 checkpoint · 1 outsider ·" in page
+
+
 def test_a_match_of_a_league_with_one_seat_has_a_command_for_each_bot(site, visitor):
     league = site.league(seats=1, settings={"placed_elo": 300})
     for bot in ("builtin:random", "builtin:hover"):

@@ -51,7 +51,7 @@ def runs_page(
         verdicts={one.name: one.verdict for one in report.runs},
         differing=differing_hyperparameters(chosen),
         rating=_chart(curves, "elo", "Elo", ",.0f"),
-        outsiders=_chart(curves, "outsider_score", "Score", ".0%"),
+        outsiders=_chart(curves, "outsider_score", "Score", ".1~%"),
     )
 
 
