@@ -12,7 +12,7 @@ import orjson
 from matchyard.wire.gates import SprtView
 from matchyard.wire.guard import FindingView, PickView, RunCurves, RunView
 
-TONES: Final = {"plateau": "muted", "blind": "warn", "cycle": "warn", "collapse": "warn"}
+TONES: Final = {"plateau": "muted", "blind": "warn", "cycle": "warn"}
 OUTSIDERS_NAMED: Final = 4
 
 

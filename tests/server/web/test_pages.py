@@ -9,8 +9,10 @@ import pytest
 from matchyard.client.entrants import Upload
 from matchyard.formats.peer_configs import read_referee
 from matchyard.replays import ExternalReplay, encode_replay
+from matchyard.stats.guard.review import FALLS
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.gates import GateDraft, GateRules
+from matchyard_server.web.charts import finding_tone
 
 from tests.server.conftest import sqlite_only
 from tests.server.web.scenes import MARKUP, games, import_scene, map_specialists
@@ -293,3 +295,7 @@ def test_a_browser_without_scripts_gets_a_page_for_an_upload_that_is_too_large(s
 
     assert (page.status_code, "<h1>That is too large</h1>" in page.text) == (413, True)
     assert "limit of 1 MB" in api.json()["detail"]
+
+
+def test_a_fall_that_sends_a_run_back_is_never_drawn_as_a_mere_warning():
+    assert {finding_tone(kind) for kind in FALLS} == {"bad"}
