@@ -25,7 +25,7 @@ PEOPLE = {"user", "admin"}
 ACCESS = [
     (r"\w+ /(webhooks|users|backup)|POST /artifacts|.*/(void|referee-log)$", {"admin"}),
     (r"\w+ /(workers|jobs|departures|artifacts|metrics)", {"worker", "admin"}),
-    (r"GET /(me|tokens|runtimes|status)$|GET .*/(log|file)$", PEOPLE),
+    (r"GET /(me|tokens|runtimes|status)$|GET .*/(log|file|imports)$", PEOPLE),
     (r"GET ", EVERYONE),
     (r"\w+ ", PEOPLE),
 ]
@@ -45,7 +45,10 @@ def test_each_route_admits_just_its_roles(site):
     callers = {role: site.http_as(secrets.get(role)) for role in EVERYONE}
     wrong = {}
 
-    for method, path, url in operations(site, league=league):
+    deleting_last = sorted(
+        operations(site, league=league), key=lambda one: one[:2] == ("DELETE", "/leagues/{league}")
+    )
+    for method, path, url in deleting_last:
         allowed = next(roles for pattern, roles in ACCESS if re.match(pattern, f"{method} {path}"))
         for role, http in callers.items():
             status = http.request(method, url).status_code

@@ -175,12 +175,12 @@ def test_a_missing_compiler_is_the_machines_problem_and_the_next_machine_gets_th
     equipped = site.worker(machine="equipped")
     bare.run = lambda job: fail(bare, job, "machine", "rustc must be installed.")
 
-    def is_placed():
+    def is_built():
         if job := site.admin.claim_job(bare.id):
             bare.run(job)
-        return site.admin.entrant(league, "crab").status == "placed"
+        return site.admin.entrant(league, "crab").status == "placing"
 
-    equipped.work_until(is_placed)
+    equipped.work_until(is_built)
 
 
 def test_a_worker_gets_only_jobs_whose_language_and_rules_it_has(site):

@@ -39,8 +39,14 @@ def progress_of(
         ),
         waiting_for=None if finished else _waiting_for(server, snapshot, entrant),
         blocked=None if finished else _blocked(server, entrant, user),
-        alone=not finished and snapshot.playable.tolist() == [entrant.id],
+        alone=not finished and _is_alone(snapshot, entrant),
     )
+
+
+def _is_alone(snapshot: Snapshot, entrant: Entrant) -> bool:
+    """Not while an opponent is being built."""
+    building = (one.status == Status.BUILDING and not one.candidate for one in snapshot.entrants.values())
+    return snapshot.playable.tolist() == [entrant.id] and not any(building)
 
 
 def _blocked(server: Server, entrant: Entrant, user: User | None) -> str | None:

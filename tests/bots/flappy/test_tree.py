@@ -21,7 +21,8 @@ AUTHORS = "builtin:tree:points=false,retry=false,beyond=0,alpha=0"
     ],
 )
 def test_it_decides_as_a_plain_exhaustive_search_does(setting, changes):
-    text, seen = f"{AUTHORS},{changes}", []
+    values = dict(one.split("=") for one in f"{AUTHORS.split(':')[2]},{changes}".split(","))
+    text, seen = "builtin:tree:" + ",".join(map("=".join, values.items())), []
     fly("builtin:tree", setting, [1, 2, 3], turns=400, watch=lambda views, _: seen.extend(views))
     views = np.array([view for view in seen if view["turn"] > 1][::9])  # With no bar in sight, it is 20 deep.
 
