@@ -8,7 +8,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /source
-RUN pip install --no-cache-dir /source && rm -rf /source
+# Add `train` for the guard's attacks. It is left out because torch takes several GB.
+ARG EXTRAS=openspiel,pettingzoo
+RUN pip install --no-cache-dir "/source[$EXTRAS]" && rm -rf /source
 
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home matchyard \

@@ -35,7 +35,7 @@ BOARD = torch.zeros(1, 6, 7, 2)
 
 @pytest.fixture
 def league(yard, tmp_path):
-    quick = {"placing_games": 40, "placed_elo": 200, "exploit_cpu_s": 0}
+    quick = {"placed_elo": 35, "exploit_cpu_s": 0}  # Enough games that chance cannot decide the pick
     game = "pettingzoo:pettingzoo.classic.connect_four_v3"
     yard.client.create_league(LeagueDraft(name=tmp_path.name, game=game, sparring=False, settings=quick))
     yard.client.submit(tmp_path.name, "builtin:random")

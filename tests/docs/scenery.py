@@ -127,6 +127,7 @@ SCENES = {
     "gates": _gates,
     "importing": _importing,
     "libraries": _libraries,
+    "README": _libraries,
     "machines": _machines,
     "own-trainer": _own_trainer,
     "packing": _packing,
