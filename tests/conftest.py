@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.yard"]
@@ -10,6 +11,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# A server in this process would print its log among the output that a test checks.
+structlog.configure(logger_factory=structlog.stdlib.LoggerFactory())
 
 # A developer's own server must never receive a test's uploads.
 for name in ("MATCHYARD_URL", "MATCHYARD_TOKEN"):
