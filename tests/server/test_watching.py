@@ -40,10 +40,11 @@ class Scene:
         folder.mkdir()
 
     def save(self, *steps, content="weights"):
-        """A second apart, in this order."""
+        """A second apart, in this order. Each appears whole and dated, since a watcher may be looking."""
         for step in steps:
-            (path := self.folder / f"ckpt_{step}.pt").write_text(f"{content} {step}")
-            os.utime(path, (moment := next(self.clock), moment))
+            (draft := self.folder.with_name("draft")).write_text(f"{content} {step}")
+            os.utime(draft, (moment := next(self.clock), moment))
+            draft.replace(self.folder / f"ckpt_{step}.pt")
 
     def watch(self, *flags):
         words = ["watch", self.folder, "--league", self.league, "--runtime", "net", *flags]
@@ -256,6 +257,22 @@ def test_what_is_deleted_while_the_server_is_down_is_held_within_the_budget(scen
     assert capsys.readouterr().err.count("Waiting for the server.") == 1
     assert scene.once() == ["ppo@2", "ppo@3"]
     assert held(tmp_path) == []
+
+
+def test_a_copy_that_is_dated_back_once_written_is_no_restart(scene, monkeypatch):
+    scene.save(2)
+    (copying := scene.folder / "ckpt_1.pt").write_text("half")
+    quiet_needed_s = files.quiet_needed_s
+
+    def finish_the_copy(*told):
+        if copying.read_text() != "half":
+            return quiet_needed_s(*told)
+        scene.save(1, 2)
+        return 1
+
+    monkeypatch.setattr(files, "quiet_needed_s", finish_the_copy)
+
+    assert scene.once() == ["ppo@1", "ppo@2"]
 
 
 def test_the_trainer_may_change_and_delete_files_while_others_are_sent(scene, monkeypatch, capsys):

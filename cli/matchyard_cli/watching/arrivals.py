@@ -75,7 +75,8 @@ class Arrivals:
         if known and known.stamp == stamp:
             self._seen[entry] = known
         elif saved_ns in self._period_ns:
-            began_ns = known.saved_ns if known and not known.offered else saved_ns
+            # A copy that keeps its time, as by `cp -p`, is dated back once it is written.
+            began_ns = min(known.saved_ns, saved_ns) if known and not known.offered else saved_ns
             self._seen[entry] = _Sighting(stamp, began_ns, time.monotonic())
 
     def _is_ready(self, entry: Entry, seen: _Sighting) -> bool:
