@@ -164,6 +164,11 @@ class Features(ABC):
     def encode(self, views: Records, lanes: Indices) -> Tensors:
         """The contract's inputs. Call it once a turn for each lane: it updates the memory."""
 
+    def encode_into(self, views: Records, lanes: Indices, tensors: Tensors) -> None:
+        """As `encode`, over whatever these contiguous arrays hold. Overriding it saves a copy."""
+        for name, tensor in self.encode(views, lanes).items():
+            tensors[name][...] = tensor
+
     @abstractmethod
     def masks(self, views: Records, lanes: Indices) -> Tensors:
         """After `encode`: for each of the contract's outputs, which choices training may sample."""
@@ -201,6 +206,7 @@ class Game(ABC, Generic[Options]):
     replay_suffix: str | None = None  # Of the game's official replay files, if it has any
     hidden: bool = False  # Whether a seat must act without knowing the whole state
     simultaneous: bool = False  # Whether seats choose at the same time
+    mirrored: bool = False  # Whether seats start alike, so that swapping them tends to repeat the match
     amounts: bool = False  # Whether it matters by how much an episode is won, as in poker
     hands: int = 1  # The episodes of a match, whose scores are summed
     opening_moves: int = 0  # Seeded random moves that start each episode

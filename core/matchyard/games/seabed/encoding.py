@@ -42,12 +42,18 @@ PER_ASCENT: Final = 1 / 16
 
 def encode(memory: Records, views: Records, lanes: Indices) -> Tensors:
     """The contract's inputs. `memory` holds each lane's TRACKS, and is brought up to date."""
-    tensors = {name: np.zeros((len(views), *shape), np.float32) for name, shape in INPUT_SHAPES.items()}
+    tensors = {name: np.empty((len(views), *shape), np.float32) for name, shape in INPUT_SHAPES.items()}
+    encode_into(memory, views, lanes, tensors)
+    return tensors
+
+
+def encode_into(memory: Records, views: Records, lanes: Indices, tensors: Tensors) -> None:
+    for name in INPUT_ROWS:
+        tensors[name].fill(0)
     rows: list[Records] = [
         np.ndarray((len(views), *count), row, tensors[name]) for name, (row, count) in INPUT_ROWS.items()
     ]
     _encode(memory, views, lanes, *rows)
-    return tensors
 
 
 @kernel
@@ -73,8 +79,10 @@ def _encode(
             row, drone = own_drones[n, i], view["drones"][i]
             _encode_drone(row["drone"], own_team[n], view, tracks, i)
             _encode_drone(enemy_drones[n, i], enemy_team[n], view, tracks, DRONES_EACH + i)
-            _encode_bearing(row["fish"], drone, tracks["creatures"], wanted_fish(view, 0), seat)
-            _encode_bearing(row["monster"], drone, tracks["creatures"], int(tracks["monsters"]), seat)
+            _encode_bearing(row["fish"], drone, tracks["creatures"][:FISH], wanted_fish(view, 0), seat)
+            _encode_bearing(
+                row["monster"], drone, tracks["creatures"][FISH:], int(tracks["monsters"]) >> FISH, seat
+            )
         for i in range(FISH):
             if has(int(view["present"]), i):
                 _encode_fish(fish[n, i ^ seat], view, tracks, i)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from matchyard.games.interface import Features, Indices, Records, Tensors
-from matchyard.games.seabed.encoding import encode
+from matchyard.games.seabed.encoding import encode, encode_into
 from matchyard.games.seabed.layout import ACTION
 from matchyard.games.seabed.piloting import act_on_choices, act_on_logits, fill_masks
 from matchyard.games.seabed.tensors import CONTRACT
@@ -16,6 +16,9 @@ class SeabedFeatures(Features):
 
     def encode(self, views: Records, lanes: Indices) -> Tensors:
         return encode(self._memory, views, lanes)
+
+    def encode_into(self, views: Records, lanes: Indices, tensors: Tensors) -> None:
+        encode_into(self._memory, views, lanes, tensors)
 
     def masks(self, views: Records, lanes: Indices) -> Tensors:
         masks = {name: np.empty((len(views), *shape), np.bool_) for name, shape in CONTRACT.outputs.items()}

@@ -36,6 +36,7 @@ class Seabed(Game[SeabedOptions]):
         "fish_pushed_out",
     )
     batch_size = 512
+    mirrored = True
     contract = CONTRACT
     training = TRAINING
     viewer = Path(__file__).with_name("viewer.js")

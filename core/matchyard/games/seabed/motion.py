@@ -1,6 +1,7 @@
 """How things move and collide. The referee uses it, and so does whatever predicts the referee."""
 
 import math
+from typing import Final
 
 import numpy as np
 
@@ -11,13 +12,17 @@ from matchyard.games.seabed.layout import (
     CHASE_SPEED,
     CRUISE_SPEED,
     DIM_RADIUS,
+    DRONE_SPEED,
     DRONES,
     EDGE,
+    FISH,
     HIT_RADIUS,
     LIT_RADIUS,
     MONSTER_TOP,
 )
 from matchyard.jit import kernel
+
+THREAT_RADIUS: Final = HIT_RADIUS + DRONE_SPEED + CHASE_SPEED + 2  # Rounding can add to both speeds
 
 
 @kernel
@@ -66,10 +71,11 @@ def light_radius(lit: int, drone: int) -> int:
 @kernel
 def nearest(body: np.void, others: Records, members: int) -> int:
     """The index of the first nearest of `members`, a set that is not empty."""
-    best = 1 << 62
-    for i in range(len(others)):
+    best, i = 1 << 62, 0
+    while members >> i:  # A counted loop would be compiled to gathers, which are slower.
         # Packing the index under the distance finds the least without a branch.
         best = min(best, squared_distance(body, others[i]) << 8 | i | (~members >> i & 1) << 61)
+        i += 1
     return best & 0xFF
 
 
@@ -80,7 +86,7 @@ def away_from_nearest(body: np.void, others: Records, members: int, radius: int)
     Members that tie for nearest count as one at their mean.
     """
     least, count, x, y = radius * radius, 0, 0, 0
-    for i in range(len(others)):
+    for i in range(len(others) if members else 0):
         distance = squared_distance(body, others[i])
         if distance <= least and has(members, i):
             if distance < least:
@@ -94,6 +100,8 @@ def away_from_nearest(body: np.void, others: Records, members: int, radius: int)
 @kernel
 def collides(drone: np.void, vx: int, vy: int, monster: np.void) -> bool:
     """Whether `monster` strikes `drone` during a turn in which the drone moves by (vx, vy)."""
+    if squared_distance(drone, monster) > THREAT_RADIUS * THREAT_RADIUS:
+        return False
     px, py = int(monster["x"]) - int(drone["x"]), int(monster["y"]) - int(drone["y"])
     ux, uy = int(monster["vx"]) - vx, int(monster["vy"]) - vy
     a, b, c = ux * ux + uy * uy, 2 * (px * ux + py * uy), px * px + py * py - HIT_RADIUS * HIT_RADIUS
@@ -130,7 +138,7 @@ def steer_monster(creatures: Records, index: int, monsters: int, drones: Records
 @kernel
 def _cruise(monster: np.void, creatures: Records, other_monsters: int) -> None:
     vx, vy = limited(float(monster["vx"]), float(monster["vy"]), float(CRUISE_SPEED))
-    _, x, y = away_from_nearest(monster, creatures, other_monsters, AVOID_RADIUS)
+    _, x, y = away_from_nearest(monster, creatures[FISH:], other_monsters >> FISH, AVOID_RADIUS)
     if x != 0 or y != 0:
         x, y = scale(x, y, float(AVOID_SPEED))
         vx, vy = rounded(x, y)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from matchyard.games.interface import Indices, Records
 from matchyard.games.seabed.layout import (
-    CHASE_SPEED,
     DRONE_SPEED,
     DRONES_EACH,
     EDGE,
@@ -21,7 +20,15 @@ from matchyard.games.seabed.layout import (
     MAX_CREATURES,
     SAVE_DEPTH,
 )
-from matchyard.games.seabed.motion import clamp, collides, has, limited, rounded, squared_distance
+from matchyard.games.seabed.motion import (
+    THREAT_RADIUS,
+    clamp,
+    collides,
+    has,
+    limited,
+    rounded,
+    squared_distance,
+)
 from matchyard.games.seabed.tensors import HEADINGS
 from matchyard.jit import kernel
 
@@ -36,7 +43,6 @@ LEFTWARD: Final = int(HEADING_BITS[HEADING_X < -0.01].sum())
 RIGHTWARD: Final = int(HEADING_BITS[HEADING_X > 0.01].sum())
 UPWARD: Final = int(HEADING_BITS[HEADING_Y < -0.01].sum())
 DOWNWARD: Final = int(HEADING_BITS[HEADING_Y > 0.01].sum())
-THREAT_RADIUS: Final = HIT_RADIUS + DRONE_SPEED + CHASE_SPEED + 2  # Rounding can add to both speeds
 HALF_TURN: Final = 180
 SHIFT_PER_DEGREE: Final = DRONE_SPEED * math.radians(1)
 ROUNDING: Final = 3  # Two velocities, each rounded twice, can differ by this much more
