@@ -1,9 +1,13 @@
+import gc
 import os
 import signal
 
 import pytest
 import structlog
 from hypothesis import HealthCheck, settings
+
+from matchyard_cli.startup import OBJECTS_BETWEEN_COLLECTIONS
+from matchyard_cli.supervisor.yard import Crew
 
 pytest_plugins = ["tests.yard"]
 
@@ -21,6 +25,18 @@ for name in ("MATCHYARD_URL", "MATCHYARD_TOKEN"):
 
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests often wait for a server, a disk or a bot."""
+    return Crew().size + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all of torch, numba and the server.
 
 
 @pytest.fixture(scope="session", autouse=True)

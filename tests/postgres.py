@@ -21,7 +21,7 @@ class Postgres:
         self._programs = _find_programs()
         self.port, self.process = free_port(), None
         self.url = f"postgresql://matchyard@127.0.0.1:{self.port}/postgres"
-        self._flags = [] if durable else ["-F", "-c", "full_page_writes=off"]
+        self._flags = [] if durable else ["-F", "--full_page_writes=off", "--autovacuum=off"]
         # PostgreSQL refuses to run as root, and nobody else can enter pytest's folders.
         self._user = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
 

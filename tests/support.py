@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 OUTSIDE_DATA = Path(os.environ.get("MATCHYARD_TEST_DATA", ROOT.parent / "shared"))
 MATCHYARD = [sys.executable, "-m", "matchyard_cli"]
+BELOW_EPHEMERAL_PORTS = range(23_000, 32_000)
+
+_claims = []
 
 
 def outside_data(relative):
@@ -70,6 +74,11 @@ def wait_until(condition, timeout=120, interval=0.05):
 
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """One that stays free: the kernel gives it to nobody, and other test processes see its UDP twin held."""
+    for port in BELOW_EPHEMERAL_PORTS:
+        with suppress(OSError), ExitStack() as claim, socket.socket() as listener:
+            claim.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            listener.bind(("127.0.0.1", port))
+            _claims.append(claim.pop_all())
+            return port
+    raise AssertionError("no port is free")

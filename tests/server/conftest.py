@@ -3,6 +3,9 @@
 import threading
 import uuid
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import psycopg
@@ -14,6 +17,7 @@ from matchyard.client.entrants import Upload
 from matchyard.wire.entrants import EntrantDraft
 from matchyard.wire.leagues import LeagueDraft
 from matchyard_server.app import create_app
+from matchyard_server.db import SQLITE_FILE, migrate, open_engine
 from matchyard_server.settings import ServerSettings
 
 from tests.postgres import postgresql  # noqa: F401
@@ -23,6 +27,19 @@ from tests.support import wait_until
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
+class _Statements(dict):
+    """Compiled SQL, for all of this process's servers. SQLAlchemy keys it by each engine's own dialect."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+STATEMENTS = _Statements()
+
+
 class Site:
     """`server` is the running Server, `admin` a Client, and `http` plain HTTP under /api/v1 as the admin."""
 
@@ -30,8 +47,13 @@ class Site:
         self.settings = settings
 
     def __enter__(self):
+        file = self.settings.data / SQLITE_FILE
+        if self.settings.database_url is None and not file.exists():
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.write_bytes(_migrated_sqlite())
         self.app = create_app(self.settings)
         self.server = self.app.state.server
+        self.server.engine.update_execution_options(compiled_cache=STATEMENTS)
         config = uvicorn.Config(self.app, port=0, log_config=None, timeout_graceful_shutdown=1, ws="none")
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._uvicorn.run)
@@ -91,24 +113,53 @@ class Site:
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """An empty database of each kind. `@sqlite_only` is for a test that reaches no SQL of its own."""
-    return None if request.param == "sqlite" else create_database(request.getfixturevalue("postgresql"))
+    """A database of each kind, with no rows. `@sqlite_only` is for a test that reaches no SQL of its own."""
+    if request.param == "sqlite":
+        return None
+    cluster = request.getfixturevalue("postgresql")
+    return create_database(cluster, _migrated_postgresql(cluster))
 
 
-def create_database(cluster):
+@pytest.fixture
+def bare_database_url(request, database_url):
+    """Of the same kind, with no tables either."""
+    return database_url and create_database(request.getfixturevalue("postgresql"))
+
+
+def create_database(cluster, template="template0"):
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(cluster.url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return f"{cluster.url.rpartition('/')[0]}/{name}"
+
+
+# The migrations take longer than most tests, so they run once and each test gets a copy.
+@cache
+def _migrated_sqlite():
+    with TemporaryDirectory() as folder:
+        _migrate(ServerSettings(data=folder))
+        return Path(folder, SQLITE_FILE).read_bytes()
+
+
+@cache
+def _migrated_postgresql(cluster):
+    url = create_database(cluster)
+    _migrate(ServerSettings(database_url=url))
+    return url.rpartition("/")[2]
+
+
+def _migrate(settings):
+    engine = open_engine(settings)
+    migrate(engine)
+    engine.dispose()
 
 
 @pytest.fixture
 def start_site(tmp_path, database_url):
     """Call it once, with any settings."""
+    usual = {"data": tmp_path / "data", "database_url": database_url}
     with ExitStack() as running:
-        yield lambda **settings: running.enter_context(
-            Site(ServerSettings(data=tmp_path / "data", database_url=database_url, **settings))
-        )
+        yield lambda **settings: running.enter_context(Site(ServerSettings(**usual | settings)))
 
 
 @pytest.fixture

@@ -40,8 +40,8 @@ def lay_out_data_folder(settings):
 
 
 @pytest.fixture(params=["data folder", "backup"])
-def upgraded(request, tmp_path, database_url):
-    settings = ServerSettings(data=tmp_path / "data", database_url=database_url)
+def upgraded(request, tmp_path, bare_database_url):
+    settings = ServerSettings(data=tmp_path / "data", database_url=bare_database_url)
     settings.data.mkdir()
     restore_backup(BACKUP, settings) if request.param == "backup" else lay_out_data_folder(settings)
     with Site(settings) as site:

@@ -31,10 +31,10 @@ def blank(column):
     return {} if "JSON" in str(column.type) else BLANKS[column.type.python_type]
 
 
-def test_they_open_with_their_meaning(start_site, database_url, tmp_path):
+def test_they_open_with_their_meaning(start_site, bare_database_url, tmp_path):
     (tmp_path / "data").mkdir()
     engine, schema = (
-        open_engine(ServerSettings(data=tmp_path / "data", database_url=database_url)),
+        open_engine(ServerSettings(data=tmp_path / "data", database_url=bare_database_url)),
         MetaData(),
     )
     with engine.begin() as connection:
@@ -45,7 +45,7 @@ def test_they_open_with_their_meaning(start_site, database_url, tmp_path):
             connection.execute(schema.tables[name].insert(), blanks | row)
     engine.dispose()
 
-    site = start_site()
+    site = start_site(database_url=bare_database_url)
 
     (check,) = site.admin.gate(1).checks
     assert (check.rule, check.for_title, check.opponent_faults) == (
