@@ -1,4 +1,12 @@
-"""aubin-tchoi's tree search: play out every sequence of jumps and falls among the bars in sight."""
+"""aubin-tchoi's tree search: play out every sequence of jumps and falls among the bars in sight.
+
+A node that crashes is worth 0, a leaf is worth its heuristic, and any other node is worth the sum of its
+children. The bird jumps if that child is worth more. The author's own settings are
+`builtin:tree:alpha=0,beyond=0,points=false,retry=false`.
+
+We add three things. Equal nodes are merged, and the last search is recycled while it holds; neither changes
+a decision. With `points`, a node is instead worth its better child plus what it is paid.
+"""
 
 from typing import Final, NamedTuple
 

@@ -5,6 +5,11 @@
 
 The caller plays the matches and picks the unit of cost. A race is plain data, so it can be stored
 between any two calls.
+
+Most of the budget goes to generations of trials, in which the worse half is dropped twice. Half of each
+generation comes from Optuna, and the rest are the leader, the leaders' mean and their neighbours. The best
+then meet in a playoff, and fresh seeds confirm its winner. The size of a lead counts a little beside a win,
+so that there is a slope even where every match is lost.
 """
 
 import random
