@@ -20,12 +20,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use. Never with fastmath: rules must match their engines bit for bit."""
+    """Compile `function` on first use. Never with fastmath: rules must match their engines bit for bit.
+
+    It is inlined into the kernels that call it, where the sizes of its arrays are constants.
+    """
     folder = cache_folder() / "kernels" / _sources_key(function.__module__)
     # numba checks only the function's own file, and reads this setting while it decorates.
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, os.fspath(folder)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        dispatcher = numba.njit(
+            cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, forceinline=True
+        )(function)
     finally:
         numba.config.CACHE_DIR = usual_folder
     if not numba.config.DISABLE_JIT:

@@ -109,6 +109,21 @@ def test_recurrent_state_starts_at_zero_and_is_carried(arena, tmp_path):
     assert "".join(transcript(play_one(arena, bot)).outputs).split()[:7] == list("1001001")
 
 
+def test_loops_that_take_turns_at_one_host_play_as_they_do_alone(arena, tmp_path):
+    bots = [arena.resolve(write_rhythm_onnx(tmp_path / f"{n}.onnx", 8, n), SOLO) for n in (3, 4)]
+    slot = np.zeros(1, np.int64)
+    with arena.loop(SOLO, bots, 1) as first, arena.loop(SOLO, bots, 1) as second:
+        for number, loop in enumerate((first, second)):
+            loop.start(slot, slot + 7, slot[:, None] + number, recorded=[0])
+        for loop in (first, first, second, first, second, second, second, first, second):
+            loop.step()
+        arena._onnx_sessions.describe(str(write_rhythm_onnx(tmp_path / "late.onnx", 2, 2)))
+        second.step()
+
+        played = ["".join(loop.ledger.records[0].seats[0].outputs).split() for loop in (first, second)]
+    assert played == [list("1001"), list("100010")]
+
+
 def test_more_models_than_the_host_keeps_still_play(arena, tmp_path, monkeypatch):
     monkeypatch.setattr(onnx_sessions, "MAX_SESSIONS", 2)
     bots = [arena.resolve(write_rhythm_onnx(tmp_path / f"{n}.onnx", 1, n), SOLO) for n in range(2, 7)]

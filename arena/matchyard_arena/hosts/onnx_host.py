@@ -1,12 +1,15 @@
 """Holds many ONNX sessions and runs them on request. It keeps nothing about a match."""
 
+import math
 import mmap
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matchyard_arena.hosts.channel import NEXT_STATE, STATE, serve, tensors_in
 
@@ -20,6 +23,31 @@ MOST_INSPECTED_BYTES: Final = 64 * 1024 * 1024  # Reading a graph takes more cop
 TRIAL_BATCHES: Final = 5
 FATAL_ONLY: Final = 4
 REALS: Final = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
+
+Rows: TypeAlias = dict[str, tuple[NDArray[np.float32], tuple[int, ...]]]
+
+
+class Call:
+    """One run of a session. Each input and output is some shared rows, and the model's shape for them."""
+
+    def __init__(self, session: Any, types: dict[str, str], inputs: Rows, outputs: Rows) -> None:
+        self._session, self._outputs, self._names = session, outputs, list(outputs)
+        self._feed, self._copies = {}, []
+        for name, (rows, shape) in inputs.items():
+            if rows.dtype == types[name] and rows.flags.c_contiguous and rows.size == math.prod(shape):
+                self._feed[name] = rows.reshape(shape)
+            else:
+                self._feed[name] = np.empty(shape, types[name])
+                self._copies.append((self._feed[name].reshape(-1, *rows.shape[1:]), rows))
+
+    def run(self) -> None:
+        for copy, rows in self._copies:
+            copy[: len(rows)], copy[len(rows) :] = rows, rows[-1]  # The last row fills a fixed batch.
+        for name, result in zip(self._names, self._session.run(self._names, self._feed), strict=True):
+            rows, expected = self._outputs[name]
+            if result.shape != expected:
+                raise ValueError(f"its output {name!r} has the shape {result.shape}, not {expected}")
+            rows[...] = result.reshape(-1, *rows.shape[1:])[: len(rows)]
 
 
 class Model:
@@ -46,26 +74,21 @@ class Model:
                 if 0 < self._fixed_rows <= MAX_ROWS_PER_RUN:
                     self._adopt(_open(onnx_graphs.with_free_batch(content, self._fixed_rows)))
 
-    def run(self, tensors: dict[str, Any], wiring: list[Any], start: int, stop: int) -> None:
-        """`wiring` is a `Wiring` as JSON has it."""
+    def calls(self, tensors: dict[str, Any], wiring: list[Any], start: int, stop: int) -> Iterator[Call]:
+        """What plays these rows, whatever they hold by then. `wiring` is a `Wiring` as JSON has it."""
         inputs, outputs, width, batched = wiring
         if width:  # The shared state is as wide as the widest of the batch's models needs.
             tensors = tensors | {STATE: tensors[STATE][:, :width]}
             inputs, outputs = [*inputs, (STATE, STATE, [width])], [*outputs, (NEXT_STATE, STATE, [width])]
-        names, step = [port[0] for port in outputs], (self._fixed_rows or MAX_ROWS_PER_RUN) if batched else 1
+        step = (self._fixed_rows or MAX_ROWS_PER_RUN) if batched else 1
         for first in range(start, stop, step):
             last = min(first + step, stop)
-            rows, batch = slice(first, last), [last - first] * batched
-            if batched and self._fixed_rows > last - first:  # The last row fills the batch.
-                rows, batch = np.arange(first, first + step).clip(max=last - 1), [step]  # type: ignore[assignment]
-            feed = {
-                name: np.ascontiguousarray(tensors[role][rows], self._types[name]).reshape(batch + shape)
-                for name, role, shape in inputs
-            }
-            for (name, role, shape), result in zip(outputs, self._session.run(names, feed), strict=True):
-                if result.shape != (expected := (*batch, *shape)):
-                    raise ValueError(f"its output {name!r} has the shape {result.shape}, not {expected}")
-                tensors[role][rows] = result.reshape(-1, *tensors[role].shape[1:])
+            batch = [self._fixed_rows or last - first] * batched
+            sources, targets = (
+                {name: (tensors[role][first:last], (*batch, *shape)) for name, role, shape in ports}
+                for ports in (inputs, outputs)
+            )
+            yield Call(self._session, self._types, sources, targets)
 
     def _adopt(self, freed: Any) -> None:
         """Use a session that takes any batch, if it gives what ours does: row by row is far slower."""
@@ -104,6 +127,9 @@ def _numpy_type(kind: str) -> str:
 
 
 def handle(request: dict[str, Any], shared: mmap.mmap) -> object:
+    """A request loads a model, or runs a batch. An empty one runs the last batch again."""
+    if request:
+        _calls.clear()
     if "load" in request:
         for name in request["drop"]:
             del _models[name]
@@ -112,11 +138,15 @@ def handle(request: dict[str, Any], shared: mmap.mmap) -> object:
         except Exception as error:  # onnxruntime's errors share no base class.
             return {"error": str(error)[:MAX_ERROR_CHARACTERS]}
         return model.description
-    tensors = tensors_in(shared, request["shapes"], request["rows"])
+    if request:
+        tensors = tensors_in(shared, request["shapes"], request["rows"])
+        for name, wiring, start, stop in request["runs"]:
+            _calls[name] = list(_models[name].calls(tensors, request["wirings"][wiring], start, stop))
     errors = {}
-    for name, wiring, start, stop in request["runs"]:
+    for name, calls in _calls.items():
         try:
-            _models[name].run(tensors, request["wirings"][wiring], start, stop)
+            for call in calls:
+                call.run()
         except Exception as error:
             errors[name] = str(error)[:MAX_ERROR_CHARACTERS]
     return errors
@@ -138,6 +168,7 @@ def _share_one_allocator() -> None:
 
 
 _models: dict[str, Model] = {}
+_calls: dict[str, list[Call]] = {}  # Of the last batch, by model
 
 if __name__ == "__main__":
     _share_one_allocator()

@@ -1,8 +1,9 @@
 """ONNX policies. All those of a loop share one pass through the features and one call to the host."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,20 +12,13 @@ from matchyard.games.draws import perturbed
 from matchyard.games.interface import Contract, Fault, Indices, Records, Setup, Tensors
 from matchyard_arena.bots import Bot
 from matchyard_arena.conversation import Failure
-from matchyard_arena.hosts.channel import STATE, tensors_in
+from matchyard_arena.hosts.channel import STATE
 from matchyard_arena.players.host import HostError
 from matchyard_arena.players.interface import Ledger, Player, batch_limit_s
 from matchyard_arena.players.onnx_contract import MASK_OF, Wiring, wire
-from matchyard_arena.players.onnx_sessions import OnnxSessions
+from matchyard_arena.players.onnx_sessions import Batch, OnnxSessions, Run
 
-
-class Run(NamedTuple):
-    """The rows of a batch that one model plays."""
-
-    model: str
-    wiring: int
-    start: int
-    stop: int
+Failures: TypeAlias = list[tuple[slice, Failure]]  # Each with its rows
 
 
 class OnnxPlayer(Player):
@@ -42,7 +36,8 @@ class OnnxPlayer(Player):
         self._lane_models = np.zeros(lanes, np.int64)
         self._temperatures, self._probable = np.zeros(lanes), np.zeros(lanes, np.bool_)
         self._states = np.zeros((lanes, 0), np.float32)
-        self._runs: list[Run] = []
+        self._batch = Batch([], [], {}, 0)
+        self._draws = self._takes_logs = False  # Whether any lane of the batch does
 
     def begin(self, lanes: Indices, bots: Sequence[Bot], seeds: Indices) -> None:
         identities = np.fromiter(map(id, bots), np.uint64, len(bots))
@@ -59,34 +54,30 @@ class OnnxPlayer(Player):
         lanes = lanes[np.argsort(self._lane_models[lanes], kind="stable")]
         models = self._lane_models[lanes]
         edges = [0, *(np.flatnonzero(models[1:] != models[:-1]) + 1).tolist(), len(lanes)]
-        self._runs = [
-            Run._make((*self._models[models[start]], start, stop)) for start, stop in pairwise(edges)
-        ]
+        runs = [Run._make((*self._models[models[start]], start, stop)) for start, stop in pairwise(edges)]
+        masks = {MASK_OF + name: shape for name, shape in self._contract.outputs.items() if self._wants_masks}
+        shapes = {**self._contract.inputs, **masks, **self._contract.outputs, STATE: self._states.shape[1:]}
+        self._batch = Batch(runs, self._wirings, shapes, len(lanes))
+        self._draws, self._takes_logs = self._temperatures[lanes].any(), self._probable[lanes].any()
         return lanes
 
     def act(self, views: Records, lanes: Indices) -> Records:
-        inputs = self._features.encode(views, lanes)
-        if self._wants_masks:
-            inputs = inputs | {
-                MASK_OF + name: mask for name, mask in self._features.masks(views, lanes).items()
-            }
         if self._counts_hands and self._states.size:  # A network was trained on one episode at a time.
             self._states[lanes[views["hand_turn"] == 0]] = 0
-        try:
-            logits, failures = self._infer(self._runs, inputs, views, lanes)
-        except (HostError, UnplayableBotError):
-            logits, failures = self._infer_apart(inputs, views, lanes)
+        logits, failures = self._logits(views, lanes)
         for tensor in logits.values():
             if np.isnan(tensor).any():
                 for row in np.flatnonzero(np.isnan(tensor).reshape(len(lanes), -1).any(axis=1)).tolist():
                     failures.append((slice(row, row + 1), Failure(Fault.INVALID, "its output holds NaN")))
                 np.nan_to_num(tensor, copy=False)
-            if (probable := self._probable[lanes]).any():
+            if self._takes_logs:
+                probable = self._probable[lanes]
                 with np.errstate(divide="ignore"):
                     tensor[probable] = np.log(tensor[probable].clip(min=0))
         if self._ledger.on_logits:
             self._ledger.on_logits(logits, self._features.masks(views, lanes))
-        logits = perturbed(logits, views, self._temperatures[lanes])
+        if self._draws:
+            logits = perturbed(logits, views, self._temperatures[lanes])
         actions = self._features.best_actions(views, lanes, logits)
         for rows, failure in failures:
             actions[rows] = np.zeros(1, actions.dtype)
@@ -114,46 +105,53 @@ class OnnxPlayer(Player):
         self._admitted[id(bot)] = self._models.index(model), temperature, probable
         return self._admitted[id(bot)]
 
-    def _infer(
-        self, runs: list[Run], inputs: Tensors, views: Records, lanes: Indices
-    ) -> tuple[Tensors, list[tuple[slice, Failure]]]:
-        """The outputs lie in shared memory, until the next call."""
-        host = self._sessions.load([run.model for run in runs])
-        shapes = {name: tensor.shape[1:] for name, tensor in inputs.items()}
-        shapes |= {**self._contract.outputs, STATE: self._states.shape[1:]}
-        tensors = tensors_in(host.shared, shapes, len(lanes))
-        for name, tensor in inputs.items():
-            tensors[name][...] = tensor
-        np.take(self._states, lanes, axis=0, out=tensors[STATE], mode="clip")
-        request = {"shapes": shapes, "rows": len(lanes), "wirings": self._wirings, "runs": runs}
-        errors = host.call(request, batch_limit_s(self._game, views))
-        self._states[lanes] = tensors[STATE]
-        failures = [
-            (slice(start, stop), Failure(Fault.CRASH, "onnxruntime could not run it", str(errors[model])))
-            for model, _, start, stop in runs
-            if model in errors
-        ]
+    def _logits(self, views: Records, lanes: Indices) -> tuple[Tensors, Failures]:
+        """They may lie in shared memory, until the next call."""
+        try:
+            tensors = self._sessions.lay_out(self._batch)
+        except UnplayableBotError:
+            tensors = {
+                name: np.zeros((len(lanes), *shape), np.float32) for name, shape in self._batch.shapes.items()
+            }
+            self._encode(views, lanes, tensors)
+            failures = self._run_apart(tensors, views, lanes)
+        else:
+            self._encode(views, lanes, tensors)
+            try:
+                failures = self._run(self._batch, tensors, views, lanes)
+            except HostError:
+                failures = self._run_apart(tensors, views, lanes)
         return {name: tensors[name] for name in self._contract.outputs}, failures
 
-    def _infer_apart(
-        self, inputs: Tensors, views: Records, lanes: Indices
-    ) -> tuple[Tensors, list[tuple[slice, Failure]]]:
+    def _encode(self, views: Records, lanes: Indices, tensors: Tensors) -> None:
+        self._features.encode_into(views, lanes, tensors)
+        if self._wants_masks:
+            for name, mask in self._features.masks(views, lanes).items():
+                tensors[MASK_OF + name][...] = mask
+
+    def _run(self, batch: Batch, tensors: Tensors, views: Records, lanes: Indices) -> Failures:
+        self._states.take(lanes, axis=0, out=tensors[STATE], mode="clip")
+        errors = self._sessions.run(batch_limit_s(self._game, views))
+        self._states[lanes] = tensors[STATE]
+        return [
+            (slice(start, stop), Failure(Fault.CRASH, "onnxruntime could not run it", str(errors[model])))
+            for model, _, start, stop in batch.runs
+            if model in errors
+        ]
+
+    def _run_apart(self, tensors: Tensors, views: Records, lanes: Indices) -> Failures:
         """After the host has died or hung: ask each model by itself, so that only the guilty one fails."""
-        logits = {
-            name: np.zeros((len(lanes), *shape), np.float32) for name, shape in self._contract.outputs.items()
-        }
-        failures = []
-        for model, wiring, start, stop in self._runs:
+        failures = Failures()
+        for model, wiring, start, stop in self._batch.runs:
             rows = slice(start, stop)
-            own_inputs = {name: tensor[rows] for name, tensor in inputs.items()}
+            batch = replace(self._batch, runs=[Run(model, wiring, 0, stop - start)], rows=stop - start)
+            own = self._sessions.lay_out(batch)
+            for name, tensor in own.items():
+                tensor[...] = tensors[name][rows]
             try:
-                own_logits, failed = self._infer(
-                    [Run(model, wiring, 0, stop - start)], own_inputs, views[rows], lanes[rows]
-                )
+                failures += [(rows, one) for _, one in self._run(batch, own, views[rows], lanes[rows])]
             except HostError as error:
                 failures.append((rows, error.failure))
-                continue
-            failures += [(rows, failure) for _, failure in failed]
-            for name, tensor in own_logits.items():
-                logits[name][rows] = tensor
-        return logits, failures
+            for name in self._contract.outputs:
+                tensors[name][rows] = own[name]
+        return failures

@@ -117,7 +117,7 @@ def _check_hostile_replies(setup: Setup) -> None:
 def _check_features(setup: Setup, act: Act) -> None:
     contract, slot, matches = setup.game.contract, np.zeros(1, np.int64), setup.matches(1)
     assert contract is not None
-    features = setup.features(setup.seats)
+    features, in_place = setup.features(setup.seats), setup.features(setup.seats)
     matches.reset(slot, slot + setup.game.seeds[-1])
     for _ in range(FEATURE_TURNS):
         slots, lanes = np.nonzero(matches.asked)
@@ -130,6 +130,10 @@ def _check_features(setup: Setup, act: Act) -> None:
             require(
                 fits and np.isfinite(inputs[name]).all(), f"The input {name} must be finite float32 {shape}."
             )
+        written = {name: np.full_like(inputs[name], np.nan, order="C") for name in contract.inputs}
+        in_place.encode_into(views, lanes, written)
+        same = all(np.array_equal(tensor, inputs[name]) for name, tensor in written.items())
+        require(same, "`encode_into` must write what `encode` returns.")
         masks = features.masks(views, lanes)
         for name, shape in contract.outputs.items():
             fits = masks[name].shape == (len(views), *shape)
