@@ -22,6 +22,7 @@ from matchyard_server.db import migrate
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.histories.entrants import import_entrants
 from matchyard_server.leagues.service import add_league
+from matchyard_server.matches.blocks import write_blocks
 from matchyard_server.matches.columns import MatchColumns
 from matchyard_server.matches.storage import store_matches
 from matchyard_server.settings import ServerSettings
@@ -76,6 +77,8 @@ def write_past(data: Path, entrants: int) -> None:
             for job in np.split(against, JOBS_AN_ENTRANT):
                 store_matches(server, db, league, simulate(place, job, ids, strengths, rng), "import")
             db.flush()
+    while write_blocks(server) is not None:  # As a server would have, while they were played
+        pass
     server.engine.dispose()
 
 

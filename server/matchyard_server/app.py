@@ -36,6 +36,7 @@ from matchyard_server.leagues import routes as leagues
 from matchyard_server.leagues.models import League
 from matchyard_server.lifecycle import routes as lifecycle
 from matchyard_server.matches import routes as matches
+from matchyard_server.matches.blocks import write_blocks
 from matchyard_server.matches.reruns import Reruns
 from matchyard_server.operations import routes as operations
 from matchyard_server.operations.backups import remove_leftovers
@@ -131,6 +132,7 @@ def _add_loops(server: Server) -> None:
     server.add_loop(deal_attacks, share=0.1)
     server.add_loop(deliver_due)
     server.add_loop(renew_digests)
+    server.add_loop(write_blocks, share=0.3)
     server.add_league_loop(rate_league, share=0.1)
     server.add_league_loop(keep_watch, share=0.05)
     server.add_league_loop(keep_strengths, share=0.05)

@@ -92,7 +92,8 @@ class Server:
         return None
 
     def wake(self, step: Step) -> None:
-        self._loops[step].wake()
+        if step in self._loops:  # A server that only fills a database has none.
+            self._loops[step].wake()
 
     def wake_for_league(self, league_id: int, *steps: LeagueStep) -> None:
         """Those named, or else every league loop."""

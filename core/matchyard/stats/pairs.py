@@ -118,11 +118,17 @@ class PairCounts:
         return _pair_keys(self.first, self.second)
 
 
-def count_pairs(players: BySeat, ranks: BySeat, rounds: Sequence[int] | Integers | None = None) -> PairCounts:
+def count_pairs(
+    players: BySeat,
+    ranks: BySeat,
+    rounds: Sequence[int] | Integers | None = None,
+    times: Integers | None = None,
+) -> PairCounts:
     """Sum matches of any number of seats. A lower rank is better.
 
     `players` and `ranks` have a row per match: lists of any length, or arrays padded with `EMPTY_SEAT`.
     Matches of one round share a number in `rounds`; one with `NO_ROUND` is a round by itself.
+    Without `rounds`, `times` may say how many matches each row stands for.
     """
     seated, ranked = _by_seat(players), _by_seat(ranks)
     if len(seated) < 2 or not seated.size:
@@ -135,29 +141,38 @@ def count_pairs(players: BySeat, ranks: BySeat, rounds: Sequence[int] | Integers
     keys, pair = np.unique(_pair_keys(low[met], high[met]), return_inverse=True)
 
     match_count = seated.shape[1]
-    round_of = np.arange(match_count)
+    weight = np.ones(match_count) if times is None else times.astype(np.float64)
+
+    def meetings(group: Integers, scores: Floats, is_each_alone: bool) -> tuple[Integers, Integers, Floats]:
+        """For each pair in each group of comparisons: the pair, the group, and the mean score."""
+        if is_each_alone:
+            return pair, group, scores
+        found, place = np.unique(pair * match_count + group, return_inverse=True)
+        return *np.divmod(found, match_count), np.bincount(place, scores) / np.bincount(place)
+
+    pair_of_match, its_match, round_scores = meetings(match, (lead + 1) / 2, len(seated) == 2)
+    pair_of_round, round_weight = pair_of_match, weight[its_match]
     if rounds is not None:
-        numbers = np.asarray(rounds, dtype=np.int64)
-        round_of = np.unique(np.where(numbers == NO_ROUND, -1 - round_of, numbers), return_inverse=True)[1]
-    pair_rounds, pair_round = np.unique(pair * match_count + round_of[match], return_inverse=True)
-    round_scores = np.bincount(pair_round, (lead + 1) / 2) / np.bincount(pair_round)
-    pair_of_round = pair_rounds // match_count
-    pair_of_match = pair if len(seated) == 2 else np.unique(pair * match_count + match) // match_count
+        numbers, alone = np.asarray(rounds, dtype=np.int64), -1 - np.arange(match_count)
+        round_of = np.unique(np.where(numbers == NO_ROUND, alone, numbers), return_inverse=True)[1]
+        pair_of_round, _, round_scores = meetings(round_of[match], (lead + 1) / 2, False)
+        round_weight = np.ones(len(pair_of_round))
 
-    def total(rows: Integers, values: Floats | None = None) -> NDArray[Any]:
-        return np.bincount(rows, values, len(keys))
+    def total(rows: Integers, values: Floats) -> Floats:
+        return np.bincount(rows, values, len(keys)).astype(np.float64)
 
+    losses, draws, wins = np.bincount(3 * pair + lead + 1, weight[match], 3 * len(keys)).reshape(-1, 3).T
     return PairCounts(
         first=keys >> _ID_BITS,
         second=keys & (1 << _ID_BITS) - 1,
-        matches=total(pair_of_match),
-        wins=total(pair[lead > 0]),
-        draws=total(pair[lead == 0]),
-        losses=total(pair[lead < 0]),
-        games=total(pair, comparison_worth((seated != EMPTY_SEAT).sum(axis=0))[match]),
-        rounds=total(pair_of_round),
-        round_sum=total(pair_of_round, round_scores),
-        round_squares=total(pair_of_round, round_scores**2),
+        matches=total(pair_of_match, weight[its_match]).astype(np.int64),
+        wins=wins.astype(np.int64),
+        draws=draws.astype(np.int64),
+        losses=losses.astype(np.int64),
+        games=total(pair, (weight * comparison_worth((seated != EMPTY_SEAT).sum(axis=0)))[match]),
+        rounds=total(pair_of_round, round_weight).astype(np.int64),
+        round_sum=total(pair_of_round, round_weight * round_scores),
+        round_squares=total(pair_of_round, round_weight * round_scores**2),
     )
 
 

@@ -97,9 +97,9 @@ def pack(matches: MatchColumns) -> dict[str, bytes | None]:
     known = {name: getattr(matches, name) for name in DETAILS}
     details = {name: column for name, column in known.items() if column and column.count(None) < len(column)}
     return {
-        "seating": _compress(seating.tobytes()),
-        "facts": _compress(to_json(by_name)),
-        "details": _compress(to_json(details)),
+        "seating": compress(seating.tobytes()),
+        "facts": compress(to_json(by_name)),
+        "details": compress(to_json(details)),
         "behaviour": None if matches.behaviour is None else matches.behaviour.astype("<f4").tobytes(),
     }
 
@@ -131,5 +131,5 @@ def unpack_json(packed: bytes) -> dict[str, Any]:
     return columns
 
 
-def _compress(data: bytes) -> bytes:
+def compress(data: bytes) -> bytes:
     return zstandard.compress(data, 1)

@@ -1,11 +1,10 @@
 """Conditions on the facts of a match, such as `size>=48`."""
 
-import math
 import operator
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
 from typing import Any, Final, Self
 
 import numpy as np
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 
 from matchyard.errors import InvalidInputError
 from matchyard.results import Fact
-from matchyard.stats.pairs import EMPTY_SEAT
-from matchyard_server.matches.columns import unpack_json
+from matchyard_server.matches.facts import FactColumn, understood
 
 COMPARISONS: Final[dict[str, Callable[[Any, Any], Any]]] = {
     "<=": operator.le,
@@ -25,8 +23,6 @@ COMPARISONS: Final[dict[str, Callable[[Any, Any], Any]]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-TRUTHS: Final = {"false": 0, "true": 1}
-VALUES_REMEMBERED: Final = 4096
 TEXTS_NAMED: Final = 8
 MOST_CONDITIONS: Final = 8
 CONDITION: Final = re.compile(rf"([^<>=!]+)({'|'.join(COMPARISONS)})([^<>=!].*)")
@@ -75,7 +71,7 @@ class Condition:
         found = CONDITION.fullmatch(text.strip())
         if found is None:
             raise InvalidInputError(f"Expected a condition such as size>=48 or map=desert, not {text!r}.")
-        return cls(found[1].strip(), found[2], _understood(found[3].strip().strip("\"'")))
+        return cls(found[1].strip(), found[2], understood(found[3].strip().strip("\"'")))
 
     def check_value(self) -> None:
         """Against the values of the fact that `holds` has met."""
@@ -87,36 +83,29 @@ class Condition:
             known = ", ".join(sorted(seen.texts)) + " and more" * (len(seen.texts) == TEXTS_NAMED)
             raise InvalidInputError(f"The fact {self.name!r} is never {self.value!r}. Its values: {known}.")
 
-    def holds(
-        self, entrants: NDArray[np.int32], facts: dict[str, Any], details: bytes
-    ) -> NDArray[np.bool_] | None:
-        """For each match of a batch; None if none has the fact. A seat's own may hold for any seat."""
-        if self.name in facts:
-            return self._holds_for_each(facts[self.name])
-        if self.name == "seats":
-            return self._holds_for_each((entrants != EMPTY_SEAT).sum(axis=1).tolist())
-        columns = unpack_json(details)
-        if self.name == "turns" and "turns" in columns:
-            return self._holds_for_each(columns["turns"])
-        by_match = [
-            [facts[self.name] for facts in seats or () if self.name in facts]
-            for seats in columns.get("seat_facts", ())
-        ]
-        if not any(by_match):
-            return None
-        return np.array([sum(map(self._remembered, values)) > 0 for values in by_match])
-
-    def _holds_for_each(self, values: list[Fact | None]) -> NDArray[np.bool_]:
-        return np.fromiter(map(self._remembered, values), np.bool_, len(values))
-
-    @cached_property
-    def _remembered(self) -> Callable[[Fact | None], bool]:
-        return lru_cache(VALUES_REMEMBERED)(self._holds_for)
-
-    def _holds_for(self, fact: Fact | None) -> bool:
+    def holds(self, fact: FactColumn | None, matches: int) -> NDArray[np.bool_]:
+        """For each match. A seat's own fact may hold for any seat."""
+        passes = np.zeros(matches, np.bool_)
         if fact is None:
-            return False
-        value = _understood(fact) if isinstance(fact, str) else fact
+            return passes
+        others = np.fromiter(map(self._holds_for, fact.others), np.bool_, len(fact.others))
+        by_value = np.concatenate([self._holds_for_sorted(fact.numbers), others]).take(fact.codes)
+        if fact.rows is None:
+            return by_value
+        passes[fact.rows.compress(by_value)] = True
+        return passes
+
+    def _holds_for_sorted(self, numbers: NDArray[Any]) -> NDArray[np.bool_]:
+        self._seen.numbers |= len(numbers) > 0
+        if isinstance(self.value, str):
+            return np.full(len(numbers), self.comparison == "!=")
+        # In Python's numbers, since NumPy would round a large integer to compare it with a float.
+        start, end = (find(numbers, self.value, key=np.generic.item) for find in (bisect_left, bisect_right))
+        self._seen.its_value |= start < end
+        by_side = [COMPARISONS[self.comparison](side, 0) for side in (-1, 0, 1)]
+        return np.repeat(by_side, [start, end - start, len(numbers) - end])
+
+    def _holds_for(self, value: Fact) -> bool:
         self._seen.its_value |= value == self.value
         if not isinstance(value, str):
             self._seen.numbers = True
@@ -125,18 +114,3 @@ class Condition:
         if isinstance(value, str) != isinstance(self.value, str):
             return self.comparison == "!="
         return bool(COMPARISONS[self.comparison](value, self.value))
-
-
-def _understood(text: str) -> float | str:
-    try:
-        number = int(text) if text.lstrip("-").isdecimal() else float(text)
-    except ValueError:
-        return TRUTHS.get(text.casefold(), text)
-    return text if isinstance(number, float) and math.isnan(number) else number
-
-
-def facts_in_details(details: bytes) -> set[str]:
-    """The names that a condition may use beside a batch's own facts."""
-    columns = unpack_json(details)
-    names = {name for seats in columns.get("seat_facts", ()) for facts in seats or () for name in facts}
-    return names | ({"turns"} & columns.keys())

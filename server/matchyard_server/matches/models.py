@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Final
+from typing import Any, Final
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -35,6 +35,37 @@ class Batch(Base):
     facts: Mapped[bytes]
     details: Mapped[bytes]
     behaviour: Mapped[bytes | None]
+
+
+class Block(Base):
+    """A second copy of the rated matches in a range of batches, in the form that `matches.blocks` filters."""
+
+    __tablename__ = "blocks"
+    __table_args__ = (Index(None, "league_id", "after_batch"), {"info": {"backed_up": False}})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    league_id: Mapped[int] = mapped_column(ForeignKey("leagues.id"))
+    after_batch: Mapped[int]
+    last_batch: Mapped[int]
+    fact_names: Mapped[list[Any]]
+    outcomes: Mapped[int]  # How many different ones `seating` holds
+    seating: Mapped[bytes]
+    codes: Mapped[bytes]
+
+
+class BlockFact(Base):
+    """A packed `matches.facts.FactColumn`."""
+
+    __tablename__ = "block_facts"
+    __table_args__ = ({"info": {"backed_up": False}},)
+
+    block_id: Mapped[int] = mapped_column(ForeignKey("blocks.id"), primary_key=True)
+    place: Mapped[int] = mapped_column(primary_key=True)  # In the block's `fact_names`
+    is_whole: Mapped[bool]
+    numbers: Mapped[bytes]
+    others: Mapped[bytes]
+    codes: Mapped[bytes]
+    rows: Mapped[bytes | None]
 
 
 class Appearance(Base):

@@ -1,6 +1,6 @@
 """Takes matches back, so that the ratings are as if they had never been played."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
@@ -15,6 +15,7 @@ from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.statuses import place_again
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
+from matchyard_server.matches.blocks import drop_blocks
 from matchyard_server.matches.columns import MatchColumns, pack, unpack
 from matchyard_server.matches.models import IDS_PER_BATCH, Appearance, Batch, BehaviourSum, Pair, Replay
 from matchyard_server.matches.replays import ReplayShelf
@@ -29,7 +30,9 @@ def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
     for league_id in {row.league_id for row in rows}:
         league, parts = db.get_one(League, league_id), []
         revision = advance_revision(server, db, league)
-        for batch in (db.get_one(Batch, row.id) for row in rows if row.league_id == league_id):
+        batch_ids = [row.id for row in rows if row.league_id == league_id]
+        drop_blocks(server, db, league_id, batch_ids)
+        for batch in (db.get_one(Batch, batch_id) for batch_id in batch_ids):
             batch.voided, matches = True, unpack(batch)
             parts.append(_rated(batch, matches, matches.present, revision))
         voided += sum(len(part.entrants) for part in parts)
@@ -65,10 +68,11 @@ def remove_league_sums(server: Server, db: Session, league: League) -> None:
 
 
 def _remove(
-    server: Server, db: Session, league: League, batch_ids: Iterable[int], entrant_ids: list[int] | None
+    server: Server, db: Session, league: League, batch_ids: Sequence[int], entrant_ids: list[int] | None
 ) -> set[int]:
     """The matches of these batches in which one of the entrants sat, or else all."""
     revision, parts = advance_revision(server, db, league), []
+    drop_blocks(server, db, league.id, batch_ids)
     for ids in in_chunks(batch_ids):
         for batch in db.scalars(select(Batch).where(Batch.id.in_(ids)).order_by(Batch.id)).all():
             matches = unpack(batch)

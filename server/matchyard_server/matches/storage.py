@@ -13,6 +13,7 @@ from matchyard_server.context import Server
 from matchyard_server.db import before_commit, execute_rows, now
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
+from matchyard_server.matches.blocks import BLOCK_MATCHES, wake_blocks
 from matchyard_server.matches.columns import MatchColumns, pack
 from matchyard_server.matches.models import BATCH_SIZE, IDS_PER_BATCH, Batch
 from matchyard_server.matches.sums import Rated, add_to_sums, rows_of, tally
@@ -50,6 +51,8 @@ def store_matches(
         ids += range(batch_id * IDS_PER_BATCH, batch_id * IDS_PER_BATCH + len(part))
     if rated and ids:
         league.matches += len(matches)
+        if league.matches % BLOCK_MATCHES < len(matches):
+            wake_blocks(server, db)
         revision = advance_revision(server, db, league)
         before_commit(
             db, add_to_sums, Rated.of(matches, league.id, revision, (kind, stream), not league.ignores_seed)

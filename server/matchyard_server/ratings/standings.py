@@ -19,15 +19,14 @@ from matchyard.wire.leagues import Standing
 from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.leagues.models import League
-from matchyard_server.matches.columns import unpack_json, unpack_seating
-from matchyard_server.matches.filters import Condition, facts_in_details, parse_conditions
-from matchyard_server.matches.models import Batch
+from matchyard_server.matches.blocks import Span, join_seatings, read_spans
+from matchyard_server.matches.filters import Condition, parse_conditions
 from matchyard_server.ratings.fitting import rate
 from matchyard_server.ratings.snapshot import Snapshot
 
 STANDINGS: Final = TypeAdapter(list[Standing])
 FILTERS_KEPT: Final = 16
-BATCHES_AT_A_TIME: Final = 500
+OUTCOMES_AT_A_TIME: Final = 500_000
 
 
 def standings(snapshot: Snapshot, offset: int = 0, limit: int | None = None) -> list[Standing]:
@@ -89,7 +88,7 @@ def filtered_snapshot(server: Server, snapshot: Snapshot, where: Sequence[str]) 
         return snapshot
     with _sieve(server, snapshot.league_id, conditions) as sieve:
         if sieve.last_batch and (unknown := {one.name for one in conditions} - sieve.found):
-            known = ", ".join(sorted(sieve.found | {"seats"}))
+            known = ", ".join(sorted(sieve.found))
             raise InvalidInputError(f"No match has the fact {min(unknown)!r}. There are: {known}.")
         for condition in sieve.conditions:
             condition.check_value()
@@ -117,7 +116,7 @@ def matches_by_run(server: Server, snapshot: Snapshot, where: Sequence[str]) -> 
     return Counter(dict(zip(names[1:], map(round, matches[1:]), strict=True)))
 
 
-def _number_runs(checkpoints: Sequence[tuple[int, str]]) -> tuple[list[str], Integers]:
+def _number_runs(checkpoints: Sequence[Any]) -> tuple[list[str], Integers]:
     """The runs' names, and by an entrant's id its run's place among them: 0, as at both ends, for none."""
     places = {run: place for place, run in enumerate(dict.fromkeys(run for _, run in checkpoints), 1)}
     run_of = np.zeros(max((entrant for entrant, _ in checkpoints), default=0) + 2, np.int64)
@@ -149,48 +148,44 @@ class _Sieve:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def catch_up(self, db: Session) -> None:
-        batches = select(Batch.id, Batch.size, Batch.seating, Batch.facts, Batch.details)
-        batches = batches.filter_by(league_id=self.league_id, rated=True, voided=False).order_by(Batch.id)
-        while (
-            rows := db.connection()
-            .execute(batches.where(Batch.id > self.last_batch).limit(BATCHES_AT_A_TIME))
-            .all()
-        ):
-            passed = [
-                self._sift(unpack_seating(row.seating, row.size), row.facts, row.details) for row in rows
-            ]
-            checkpoints = select(Entrant.id, Entrant.run).filter_by(league_id=self.league_id)
-            runs = _number_runs([(one, run) for one, run in db.execute(checkpoints) if run is not None])
-            for seats in {seating.shape[2] for seating in passed}:
-                alike = np.concatenate([seating for seating in passed if seating.shape[2] == seats], axis=1)
-                self._add(alike)
-                self._count_runs(alike[0], *runs)
-            self.last_batch = rows[-1].id
+        spans = read_spans(db, self.league_id, self.last_batch, {one.name for one in self.conditions})
+        while True:
+            passed, outcomes = [], 0
+            for span in spans:
+                passed.append(self._sift(span))
+                if (outcomes := outcomes + len(passed[-1][1])) >= OUTCOMES_AT_A_TIME:
+                    break
+            if not passed:
+                return
+            seatings, times = zip(*passed, strict=True)
+            self._add(db, join_seatings(seatings), np.concatenate(times))
+            self.last_batch = span.last_batch
 
-    def _sift(self, seating: Any, packed_facts: bytes, details: bytes) -> Any:
-        facts, passes = unpack_json(packed_facts), np.ones(seating.shape[1], np.bool_)
-        self.found.update(facts)
+    def _sift(self, span: Span) -> tuple[Any, Integers]:
+        """The outcomes of the matches that pass, and how often each came."""
+        self.found.update(span.fact_names)
+        passes = np.ones(len(span.codes), np.bool_)
         for condition in self.conditions:
-            holds = condition.holds(seating[0], facts, details)
-            passes &= False if holds is None else holds
-            if holds is not None:
-                self.found.add(condition.name)
-            elif condition.name not in self.found:  # If it stays unknown, the error lists all that there are.
-                self.found.update(facts_in_details(details))
-        return seating[:, passes]
+            passes &= condition.holds(span.facts.get(condition.name), len(passes))
+        times = np.bincount(span.codes.compress(passes))
+        return span.seating.take(np.flatnonzero(times), axis=1), times[times > 0]
 
-    def _add(self, seating: Any) -> None:
+    def _add(self, db: Session, seating: Any, times: Integers) -> None:
         entrants, ranks, faulted = seating
-        self.pairs += count_pairs(entrants, ranks)
-        seated = entrants != EMPTY_SEAT
+        counted = count_pairs(entrants, ranks, times=times)
+        self.pairs = self.pairs + counted if len(self.pairs) else counted
+        by_seat = np.broadcast_to(times[:, None], entrants.shape)
         size = max(self.tallies.shape[1], int(entrants.max(initial=0)) + 1)
-        added = [np.bincount(entrants[chosen], minlength=size) for chosen in (seated, faulted > 0)]
-        self.tallies = np.pad(self.tallies, ((0, 0), (0, size - self.tallies.shape[1]))) + added
+        self.tallies = np.pad(self.tallies, ((0, 0), (0, size - self.tallies.shape[1])))
+        for tally, chosen in zip(self.tallies, (entrants != EMPTY_SEAT, faulted > 0), strict=True):
+            tally += np.bincount(entrants[chosen], by_seat[chosen], size).astype(np.int64)
 
-    def _count_runs(self, entrants: Any, names: list[str], run_of: Integers) -> None:
+        checkpoints = select(Entrant.id, Entrant.run).filter_by(league_id=self.league_id)
+        names, run_of = _number_runs(db.execute(checkpoints.where(Entrant.run.is_not(None))).all())
         runs = np.sort(run_of.take(entrants, mode="clip"), axis=1)
-        matches = np.bincount(runs[np.diff(runs, axis=1, prepend=0) > 0], minlength=len(names))
-        self.run_matches.update(dict(zip(names, matches.tolist(), strict=True)))
+        is_first = np.diff(runs, axis=1, prepend=0) > 0
+        matches = np.bincount(runs[is_first], by_seat[is_first], len(names))
+        self.run_matches.update(dict(zip(names, map(round, matches), strict=True)))
 
 
 class _Sieves:

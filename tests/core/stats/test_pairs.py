@@ -9,8 +9,10 @@ seat = st.tuples(st.integers(0, 5), st.integers(1, 4))
 matches = st.lists(st.lists(seat, min_size=1, max_size=4), max_size=30)
 
 
-def count(played, rounds=None):
-    return count_pairs(*([[one[part] for one in match] for match in played] for part in (0, 1)), rounds)
+def count(played, rounds=None, times=None):
+    return count_pairs(
+        *([[one[part] for one in match] for match in played] for part in (0, 1)), rounds, times
+    )
 
 
 def assert_same(counts, expected):
@@ -48,6 +50,14 @@ def test_wins_agree_with_a_plain_count(played):
         ]
         assert wins == sum(a[1] < b[1] for a, b in meetings)
     assert len(counts) == len({(a[0], b[0]) for match in played for a in match for b in match if a[0] < b[0]})
+
+
+@given(matches, st.data())
+def test_a_row_that_stands_for_several_matches_counts_as_they_do(played, data):
+    times = np.array([data.draw(st.integers(1, 3)) for _ in played], np.int64)
+    repeated = [match for match, number in zip(played, times, strict=True) for _ in range(number)]
+
+    assert_same(count(played, times=times), count(repeated, [NO_ROUND] * len(repeated)))
 
 
 @given(matches, matches)
