@@ -50,7 +50,7 @@ class SelfPlay(VecEnv):
         self._reply()
         ended, rewards = np.array([state.is_terminal() for state in self._states]), np.zeros(self.num_envs)
         for match in np.flatnonzero(ended).tolist():
-            rewards[match] = np.sign(self._states[match].returns()[match % 2])
+            rewards[match] = self._states[match].returns()[match % 2]
             self._states[match] = self._deal(self._spiel.game.new_initial_state())
         return self.reset(), rewards, ended, [{} for _ in ended]
 

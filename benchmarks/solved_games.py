@@ -4,7 +4,8 @@ The tree is walked once, into the sequence form of Koller, Megiddo and von Steng
 takes milliseconds, where OpenSpiel's own takes seconds.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import reduce
 from itertools import product
 from pathlib import Path
 
@@ -17,13 +18,17 @@ from matchyard.games.libraries.openspiel import OpenSpiel
 from matchyard.games.registry import find_game
 from matchyard_arena.hosts.onnx_host import onnxruntime
 
-# Each is won, lost or drawn in one episode, so its value is a score.
+ONE_SHIP = {"board_width": 3, "board_height": 2, "ship_sizes": "[2]", "ship_values": "[1]"}
 GAMES = {
     "dice": ("liars_dice", {}),
     "goofspiel": ("goofspiel", {"num_cards": 5, "imp_info": True, "points_order": "descending"}),
     "oshi_zumo": ("oshi_zumo", {"coins": 8, "size": 1, "min_bid": 1}),
     "blotto": ("blotto", {"coins": 6}),
     "dark_hex": ("dark_hex", {"num_rows": 3, "num_cols": 2}),
+    "rps": ("matrix_rps", {}),
+    "battleship": ("battleship", {**ONE_SHIP, "num_shots": 2, "allow_repeated_shots": False}),
+    "kuhn": ("kuhn_poker", {}),
+    "leduc": ("leduc_poker", {}),
 }
 
 
@@ -62,28 +67,34 @@ class Seat:
             reach[1:].reshape(-1, self.actions)[level] = reach[self.parents[level], None] * chances[level]
         return reach
 
-    def best_value(self, values: np.ndarray) -> float:
+    def best_reply(self, values: np.ndarray) -> np.ndarray:
+        """The reach of the policy that earns most, given what each sequence earns by itself."""
+        choices = np.zeros(self.masks.shape)
         for level in reversed(self.levels):
             offered = np.where(self.masks[level], values[1:].reshape(-1, self.actions)[level], -np.inf)
             np.add.at(values, self.parents[level], offered.max(axis=1))
-        return float(values[0])
+            choices[level, offered.argmax(axis=1)] = 1
+        return self.reach(choices)
 
 
 class SolvedGame:
-    def __init__(self, name: str, options: dict[str, object]) -> None:
-        self._spiel = OpenSpiel(name, options)
+    def __init__(self, name: str, options: dict[str, object], hands: int = 1) -> None:
+        """A match is won by the sum of the returns of `hands` episodes, which are whole numbers."""
+        self._spiel, self._hands = OpenSpiel(name, options), hands
         self._seats = [Seat(self._spiel.game.num_distinct_actions()) for _ in range(2)]
-        self._leaves = Counter[tuple[int, ...]]()
+        self._leaves = defaultdict[int, Counter[tuple[int, ...]]](Counter)  # By the first seat's return
         self._walk(self._spiel.game.new_initial_state(), (0, 0), 1.0)
         for seat in self._seats:
             seat.finish()
-        self._payoffs = sparse.csr_array(
-            (list(self._leaves.values()), tuple(zip(*self._leaves, strict=True))),
-            [seat.sequences for seat in self._seats],
-        )
+        shape = [seat.sequences for seat in self._seats]
+        self._chances = {
+            won: sparse.csr_array((list(leaves.values()), tuple(zip(*leaves, strict=True))), shape)
+            for won, leaves in self._leaves.items()
+        }
+        self._payoffs = sum(won * chances for won, chances in self._chances.items())
 
     def worst_case(self, policy: Path) -> float:
-        """The score that a sampled ONNX policy keeps against a perfect exploiter, over both seats."""
+        """The score that a sampled ONNX policy keeps against the reply that earns most, over both seats."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(policy, options)
@@ -91,13 +102,22 @@ class SolvedGame:
         for seat in self._seats:
             logits = session.run(None, {given.name: seat.observations.reshape(-1, *given.shape[1:])})[0]
             reaches.append(seat.reach(special.softmax(np.where(seat.masks, logits, -np.inf), axis=1)))
-        first, second = self._seats
-        lost = first.best_value(self._payoffs @ reaches[1]) + second.best_value(-(reaches[0] @ self._payoffs))
-        return 0.5 - lost / 4
+        first = self._seats[0].best_reply(self._payoffs @ reaches[1])
+        second = self._seats[1].best_reply(-(reaches[0] @ self._payoffs))
+        return (self._score(reaches[0], second) + 1 - self._score(first, reaches[1])) / 2
+
+    def _score(self, first: np.ndarray, second: np.ndarray) -> float:
+        """The first seat's, from the two seats' reaches."""
+        most = max(map(abs, self._chances))
+        hand = np.zeros(2 * most + 1)
+        for won, chances in self._chances.items():
+            hand[most + won] = first @ chances @ second
+        match = reduce(np.convolve, [hand] * self._hands)
+        return float(match @ (np.sign(np.arange(len(match)) - len(match) // 2) + 1) / 2)
 
     def _walk(self, state: pyspiel.State, sequences: tuple[int, ...], chance: float) -> None:
         if state.is_terminal():
-            self._leaves[sequences] += chance * np.sign(state.returns()[0])
+            self._leaves[round(state.returns()[0])][sequences] += chance
         elif state.is_chance_node():
             for action, probability in state.chance_outcomes():
                 self._walk(state.child(action), sequences, chance * probability)

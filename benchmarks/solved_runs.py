@@ -20,6 +20,7 @@ import torch
 
 from matchyard.folders import cache_folder
 from matchyard_training.envs.batched import BatchedEnv
+from matchyard_training.envs.survey import single_hands
 from matchyard_training.ppo.folder import RunFolder, export
 from matchyard_training.ppo.learner import Learner
 from matchyard_training.ppo.settings import settings_for
@@ -65,11 +66,11 @@ def solved_run(game: str, learner: str, kind: str, seed: int, out: Path = FOLDER
 
 @cache
 def solved(game: str) -> SolvedGame:
-    return SolvedGame(*GAMES[game])
+    return SolvedGame(*GAMES[game], setup_of(game).game.hands)
 
 
 def train_ours(game: str, entropy_at: Callable[[float], float], seed: int, run: RunFolder) -> None:
-    setup, updates = setup_of(game), 8
+    setup, updates = single_hands(setup_of(game)), 8
     settings = settings_for(setup, {"seed": seed, "league_share": 0, "exploiter_share": 0, "turns": 4})
     with BatchedEnv(setup, settings.matches, seed=seed) as env:
         learner = Learner(env, settings)
