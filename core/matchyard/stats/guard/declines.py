@@ -148,11 +148,15 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
         levels = _unless_recovered(timeline, levels, np.arange(z.shape[1]) == column, SINGLE_FALL)
         for best in strongest_first(levels, z[:, column])[:1]:
             excess, excess_error = _beyond_the_others(timeline, best, column, error[best, column])
-            stands_out = grade(excess, excess / excess_error, SINGLE_FALL, len(strongest), stands[best])
+            # A fall is less likely to be luck if the other scores rose, so that alone may confirm it.
+            stands_out, by_itself = (
+                grade(excess, excess / excess_error, SINGLE_FALL, count, stands[best])
+                for count in (len(strongest), tests)
+            )
             if stands_out:
                 found = Finding(Kind.EXPLOITED, Sign.FELL_AGAINST_ONE, key, timeline.run.name)
                 found = _describe(found, timeline, best, column, shifts, column)
-                findings.append(found.graded(min(levels[best], stands_out)))
+                findings.append(found.graded(max(min(levels[best], stands_out), by_itself)))
     return findings
 
 

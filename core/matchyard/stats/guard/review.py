@@ -103,7 +103,10 @@ def _with_narrowing(fall: Finding, run: Run, action_spreads: Mapping[int, float]
     along = np.interp(
         np.arange(len(run.checkpoints)), known, [variety[one] for one in run.checkpoints[known]]
     )
-    before, after = (float(along[np.isin(run.checkpoints, ids)].mean()) for ids in (fall.early, fall.late))
+    # By where it has got to: play that breaks down can grow more varied before it narrows.
+    before, after = (
+        float(along[np.isin(run.checkpoints, ids)].mean()) for ids in (fall.early, fall.late[-1])
+    )
     if before - after < lost * max(before - least, 0.1):
         return fall
     narrowed = ("entropy" if entropies else "action spread", before, after)

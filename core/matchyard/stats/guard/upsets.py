@@ -28,7 +28,8 @@ CYCLE_GAP: Final = 0.12
 # Without an earlier score to compare with, style alone explains more.
 UPSET_BY_ANOTHER: Final = 0.20
 
-_CYCLE_WIDTHS: Final = (1, 2, 4)
+_CYCLE_WIDTHS: Final = (1, 2, 3)
+_CYCLE_LINK: Final = 0.07  # The least lead in a chain of wins
 _CLEAR_WIN: Final = 0.6
 _LATE_BLOCKS: Final = 4
 _CLEAR_RISE_Z: Final = 3.0
@@ -56,7 +57,7 @@ def _cycle(timeline: Timeline, standing: Standing, width: int) -> list[Finding]:
     for middle in range(len(chain)):
         chain = np.maximum(chain, np.minimum(chain[:, [middle]], chain[middle]))
     gap, key = (chain - lead)[-1], f"{Kind.CYCLE}:{timeline.run.name}"
-    z = np.where((chain[-1] >= LOSING_MARGIN) & (lead[-1] <= 0), gap / error[-1], 0.0)
+    z = np.where((chain[-1] >= _CYCLE_LINK) & (lead[-1] <= 0), gap / error[-1], 0.0)
     levels = grade(gap, z, CYCLE_GAP, len(chain) * len(_CYCLE_WIDTHS), key in standing)
     late = timeline.ids[stretch == stretch[-1]]
     return [

@@ -63,7 +63,7 @@ def test_an_imported_history_of_any_shape_is_judged_without_more_games(history):
         kind in history_trial(kind, seed, *history) for kind in ("overfit", "exploited") for seed in range(6)
     ]
 
-    assert sum(named) >= (9 if history[0] == "uneven" else 11)  # That one leaves the outsiders few games.
+    assert sum(named) >= 11
     assert not any(is_alarm(history_trial(kind, seed, *history)) for kind in SOUND_RUNS for seed in range(4))
 
 
@@ -298,7 +298,7 @@ def test_blocks_show_a_cycle_where_no_pair_has_games_enough():
 
 
 @pytest.mark.parametrize(
-    ("run", "raised"), [("falls into one routine", True), ("sheds random moves all along", False)]
+    ("run", "raised"), [("gives up moving", True), ("sheds random moves all along", False)]
 )
 def test_played_policies_that_narrow_collapse_and_those_that_learn_do_not(run, raised):
     policies = list(map((collapse.NARROWING | collapse.SOUND)[run], np.linspace(0, 1, 12)))
