@@ -46,6 +46,7 @@ def league(yard, tmp_path):
 def watch_and_pick(yard, league, folder, *flags):
     """The steps that were entered, the one that was picked, and what `watch` remarked."""
     watched = yard.run("watch", folder, "--league", league, "--run", "mine", "--once", *flags)
+    yard.client.wait_until_settled(league)
     picked = json.loads(yard.run("pick", "--league", league, "--run", "mine", "--json").stdout)
     entrants = yard.client.entrants(league, "mine")
     assert {(entrant.status, entrant.faults) for entrant in entrants} == {("placed", 0)}

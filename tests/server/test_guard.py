@@ -16,6 +16,7 @@ from matchyard_server.guard.trials import games_for_trial, new_findings
 from matchyard_server.guard.watch import keep_watch, owed_games
 from matchyard_server.ratings.fitting import current_snapshot
 
+from tests.server.conftest import sqlite_only
 from tests.support import run_matchyard, wait_until
 
 STEPS = range(100, 900, 100)
@@ -221,6 +222,38 @@ def test_a_playoff_finds_the_best_checkpoint_on_fresh_unrated_games_within_its_b
     assert site.admin.pick(league, "ppo").name == "ppo@900"
     with pytest.raises(InvalidInputError, match="too small"):
         site.admin.pick(league, "ppo", budget=3)
+
+
+def test_a_voided_workers_playoff_no_longer_decides_the_pick(site):
+    league = site.league(settings={"placed_elo": 80})
+    site.enter(league, "left")
+    enter_run(site, league, steps=STEPS[:3])
+    honest = rising_worker(site, left=50)
+    settle(site, league, honest)
+    honest.client.leave(honest.id)
+    faulty = site.worker({"ppo@100": 900})
+    site.admin.call(
+        PlayoffView, "POST", f"/leagues/{league}/playoffs", body=PlayoffDraft(run="ppo", budget=200)
+    )
+    faulty.work_until(lambda: site.admin.pick(league, "ppo").by_mean.fresh_games)
+
+    site.admin.void_worker(faulty.id)
+
+    assert site.admin.pick(league, "ppo").by_mean.fresh_games == 0
+
+
+@sqlite_only
+def test_a_pick_answers_at_once_and_names_the_checkpoints_that_it_left_out(site):
+    league = site.league(settings={"placed_elo": 80})
+    site.enter(league, "left")
+    enter_run(site, league, steps=[100])
+    settle(site, league, rising_worker(site))
+    enter_run(site, league, steps=[800])  # The worker is there, but takes no more jobs.
+
+    shown = run_matchyard("pick", "--league", league, env=site.env).stdout
+
+    assert shown.startswith("Submit ppo@100.")
+    assert "Not placed yet, so the pick may change: ppo@800." in shown
 
 
 def test_a_retired_checkpoint_is_not_picked(site):

@@ -7,6 +7,7 @@ import pytest
 from matchyard.results import MatchResult
 from matchyard.wire.attacks import TORCH, AttackResult, AttackScore
 from matchyard.wire.entrants import EntrantChange
+from matchyard.wire.gates import GateDraft, GateRules
 from matchyard.wire.guard import Hurry, OpponentQuery
 from matchyard.wire.leagues import LeagueChange
 from matchyard.wire.work import Report
@@ -120,6 +121,40 @@ def test_a_run_that_only_exploiters_see_through_is_sent_back_to_its_safest_check
     for abandoned in checkpoints[3:]:
         site.admin.change_entrant(abandoned.id, EntrantChange(retired=True))
     assert finish(site, league, worker).verdict.advice == "sound"
+
+
+@sqlite_only
+def test_a_checkpoint_that_has_fallen_takes_no_title_under_any_name(site):
+    league, checkpoints = start(site, STEPS[:4])
+    worker = attacker(site, {100: 0.3, 200: 0.36, 300: 0.1, 400: 0.1})
+    finish(site, league, worker)
+    worker.elo |= dict.fromkeys(["ppo@400", "copy", "ppo@500"], 900) | {"ppo@200": 1800}
+    copy = site.enter(league, "copy", content=b"ppo@400", candidate=True)
+    later = site.enter(league, "ppo@500", run="ppo", step=500, candidate=True)
+
+    def gate(entrant):
+        draft = GateDraft(entrant_id=entrant.id, rules=GateRules(against="left", promote=True))
+        opened = site.admin.open_gate(league, draft)
+        return worker.work_until(lambda: (now := site.admin.gate(opened.id)).ended_at and now)
+
+    for fallen in map(gate, (checkpoints[-1], copy)):
+        assert (fallen.state, fallen.promoted) == ("passed", False)
+        assert "fell from 36% at step 200 to 10% at step 400" in fallen.reason
+    assert "the guard warns against it" in gate(later).reason
+    assert gate(checkpoints[1]).promoted
+
+
+def test_voiding_a_worker_takes_back_its_attacks_and_another_does_them_again(site):
+    league, _ = start(site, STEPS[:4])
+    faulty = attacker(site, {100: 0.4, 200: 0.4, 300: 0.1, 400: 0.1})
+    assert finish(site, league, faulty).verdict.advice == "go_back"
+    faulty.client.leave(faulty.id)
+
+    site.admin.void_worker(faulty.id)
+
+    assert site.admin.guard(league).runs[0].attack.checkpoints == []
+    run = finish(site, league, attacker(site, dict.fromkeys(STEPS, 0.3)))
+    assert (run.verdict.advice, {one.score for one in run.attack.checkpoints}) == ("sound", {0.3})
 
 
 @sqlite_only

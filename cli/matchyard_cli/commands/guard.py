@@ -1,8 +1,7 @@
 """`guard`, `pick` and `head-to-head`."""
 
-from collections import Counter
 from contextlib import suppress
-from time import monotonic
+from itertools import count
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     )
 
 LOG_EVERY_S: Final = 15.0  # Where there is no terminal for a progress bar
-PLACING_WAIT_S: Final = 15.0  # After that, `pick` waits only for checkpoints that have not played at all.
+USABLE_GAMES: Final = 30  # Of one checkpoint, before `pick` answers
 
 app = typer.Typer()
 
@@ -61,7 +60,6 @@ def pick(
         int,
         typer.Option(min=0, metavar="MATCHES", help="Settle it on up to this many fresh matches. Try 18000."),
     ] = 0,
-    now: Annotated[bool, typer.Option("--now", help="Do not wait for new checkpoints to be placed.")] = False,
     as_json: Json = False,
 ) -> None:
     """Name the checkpoint to submit: the best against outsiders, of those that are as safe as any."""
@@ -73,8 +71,7 @@ def pick(
         def show(playoff: "PlayoffView") -> None:
             bar.update(task, completed=playoff.played, total=playoff.planned, visible=True)
 
-        if not now:
-            _wait_for_placing(client, league, run)
+        _wait_for_evidence(client, league, run)
         picked = client.pick(league, run, budget, show)
     if as_json:
         say_json(picked.model_dump(mode="json"))
@@ -174,34 +171,28 @@ def _show_paragraph(title: str, text: str, *more: str) -> None:
     say("\n  ".join([title, *lines, *more]) + "\n")
 
 
-def _wait_for_placing(client: "Client", league: str, run: str | None) -> None:
-    """For the checkpoints that are there now. One that has not played yet may well be the best."""
+def _wait_for_evidence(client: "Client", league: str, run: str | None) -> None:
+    """Only while every checkpoint is new, and for as long as one of them can get games."""
     from matchyard.client.entrants import PROGRESS_EVERY_S
     from matchyard.errors import UnauthorizedError
     from matchyard.wire.entrants import Status
 
-    unplaced = (Status.BUILDING, Status.PLACING)
-    new = [one for one in client.entrants(league, run) if one.run and one.status in unplaced]
-    new = [one for one in new if not (one.retired or one.candidate)]
-    if new and run is None:
-        with suppress(UnauthorizedError):
-            me = client.me().name
-            new = [one for one in new if one.owner == me]
-    if new:
-        remark(f"Waiting for {len(new):,} new checkpoint{'s' * (len(new) > 1)} to be placed. --now does not.")
-    held_up: Counter[str] = Counter()
-    deadline = monotonic() + PLACING_WAIT_S
-    for entrant in new:
-        progress = client.progress(league, entrant.id)
-        while progress.entrant.status in unplaced and not progress.alone:
-            if cause := progress.blocked or (progress.waiting_for and f"Waiting for {progress.waiting_for}."):
-                held_up[cause] += 1
-                break
-            if progress.entrant.games and monotonic() > deadline:
-                break
-            progress = client.progress(league, entrant.id, PROGRESS_EVERY_S)
-    for cause, count in held_up.items():
-        remark(f"{count:,} cannot be placed now, and may be better than the pick. {cause}")
+    me = None
+    with suppress(UnauthorizedError):
+        me = None if run else client.me().name
+    for look in count():
+        kept = [one for one in client.entrants(league, run) if one.run and not (one.retired or one.candidate)]
+        kept = [one for one in kept if one.owner == me] or kept
+        new = [one.id for one in kept if one.status in (Status.BUILDING, Status.PLACING)]
+        if not new or any(one.games >= USABLE_GAMES or one.status == Status.PLACED for one in kept):
+            return
+        if not look:
+            remark("Waiting for the first checkpoint to play.")
+        progress = client.progress(league, new[-1], PROGRESS_EVERY_S)
+        if cause := progress.blocked or (progress.waiting_for and f"Waiting for {progress.waiting_for}."):
+            remark(f"It cannot play now. {cause}")
+        if cause or progress.alone:
+            return
 
 
 def _show_pick(picked: "PickView") -> None:

@@ -38,6 +38,7 @@ from matchyard_server.gates.checks import (
 from matchyard_server.gates.fixed_checks import Look, look_at, plan_next_stage
 from matchyard_server.gates.models import TITLE_RULES, Check, Gate, Reign
 from matchyard_server.gates.views import describe_check, describe_faults, gate_view, summarise
+from matchyard_server.guard.trials import known_fall
 from matchyard_server.ladder.source import LadderState
 from matchyard_server.leagues.referees import ADD_CHANCE
 from matchyard_server.leagues.repeats import EQUAL_ROUNDS_TO_REST, resting_tables, table_of
@@ -106,14 +107,15 @@ def advance_gates(server: Server) -> float | None:
 
 def _advance(server: Server, gate_id: int, snapshot: Snapshot) -> None:
     with server.reading() as db:
-        due = filter(_is_due, db.get_one(Gate, gate_id).open_checks)
-        looks = {check.id: look_at(server, check, snapshot) for check in due}
+        gate = db.get_one(Gate, gate_id)
+        looks = {check.id: look_at(server, check, snapshot) for check in filter(_is_due, gate.open_checks)}
+        fall = known_fall(server, snapshot, gate.entrant_id) if gate.rules.promote else ""
     with server.writing() as db:
         gate = db.get_one(Gate, gate_id)
         if gate.done:
             return
         before = _outline(gate)
-        step = _wait_and_plan(server, db, gate, snapshot) or _judge(server, db, gate, snapshot, looks)
+        step = _wait_and_plan(server, db, gate, snapshot) or _judge(server, db, gate, snapshot, looks, fall)
         if step.state == GateState.RUNNING:
             step = _obstacle(server, db, gate) or step
         if step.state != GateState.RUNNING:
@@ -153,7 +155,10 @@ def _wait_and_plan(server: Server, db: Session, gate: Gate, snapshot: Snapshot) 
     return None
 
 
-def _judge(server: Server, db: Session, gate: Gate, snapshot: Snapshot, looks: dict[int, Look]) -> Step:
+def _judge(
+    server: Server, db: Session, gate: Gate, snapshot: Snapshot, looks: dict[int, Look], fall: str
+) -> Step:
+    """`fall` is what the guard holds against the candidate."""
     for check in gate.open_checks:
         if (look := looks.get(check.id)) and not _repeats_itself(db, check):
             check.state, check.finding = look
@@ -172,7 +177,7 @@ def _judge(server: Server, db: Session, gate: Gate, snapshot: Snapshot, looks: d
         plan_next_stage(server, add_check(gate, CheckKind.FAULT_RATE), snapshot)
         return PLAYING
     passed = "It passes every rule." if gate.checks else "The league has nobody to compare it with."
-    title = _bid_for_title(db, gate, snapshot) if gate.rules.promote else step
+    title = _bid_for_title(db, gate, snapshot, fall) if gate.rules.promote else step
     if title.state == GateState.RUNNING:
         return title
     return Step(GateState.PASSED, f"{passed} {title.reason}".strip())
@@ -243,7 +248,7 @@ def _repeats_itself(db: Session, check: Check) -> str:
     return ""
 
 
-def _bid_for_title(db: Session, gate: Gate, snapshot: Snapshot) -> Step:
+def _bid_for_title(db: Session, gate: Gate, snapshot: Snapshot, fall: str) -> Step:
     """Whatever its own rules, it must prove better than the holder, and hold up against the usual pool.
 
     The holder is looked up in the transaction that would replace it. If another gate got there first,
@@ -252,6 +257,8 @@ def _bid_for_title(db: Session, gate: Gate, snapshot: Snapshot) -> Step:
     champion = current_champion(db, gate.league_id)
     if champion and same_bot(champion, gate.entrant):
         return Step(GateState.PASSED, f"It is the same bot as the champion, {champion.name}.")
+    if fall:  # An overfit checkpoint beats its forerunners, so no number of games would show it.
+        return Step(GateState.FAILED, f"It takes no title, because the guard warns against it. {fall}")
     holder = champion or _first_holder(db, gate, snapshot)
     if holder and not same_bot(holder, gate.entrant):
         if not _find(gate, CheckKind.PROMOTION, holder, holder) and (wait := _add_bid(db, gate, holder)):

@@ -38,7 +38,7 @@ from matchyard_server.ratings.snapshot import Snapshot
 from matchyard_server.scheduling.built_bots import BuiltBots
 from matchyard_server.scheduling.dealer import charge, may_run
 from matchyard_server.scheduling.fleet import Fleet
-from matchyard_server.scheduling.jobs import OPEN_JOBS, create_job, park
+from matchyard_server.scheduling.jobs import OPEN_JOBS, cancel_jobs, create_job, park
 from matchyard_server.scheduling.models import Job
 from matchyard_server.scheduling.orders import JobSource, Lineup, Order, Priority
 from matchyard_server.scheduling.scheduler import wake_scheduler
@@ -240,6 +240,19 @@ def _keep_exploiter(
         attack.losses = [
             [key, [players[seat] for seat in one.players], one.ranks] for key, one in played.items()
         ]
+
+
+def drop_attacks_of(server: Server, db: Session, worker_id: int) -> list[Attack]:
+    """Those of which it trained any slice. The plans then ask for them again."""
+    streams = db.scalars(
+        select(Job.stream).where(Job.worker_id == worker_id, Job.kind.in_(SOURCES)).distinct()
+    )
+    dropped = list(filter(None, (db.get(Attack, int(stream)) for stream in streams.all())))
+    for attack in dropped:
+        for kind in SOURCES:
+            cancel_jobs(server, db, kind, str(attack.id))
+        db.delete(attack)
+    return dropped
 
 
 def exploiters_of(db: Session, ids: Iterable[int]) -> set[int]:

@@ -1,6 +1,6 @@
 """The checkpoint to submit, with runners-up and reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from matchyard_server.ratings.snapshot import Snapshot
 
 RUNNERS_UP: Final = 4
 WORTH_A_WORD: Final = 0.02
+UNPLACED: Final = (Status.BUILDING, Status.STALLED, Status.PLACING)
 
 
 class Ranking(NamedTuple):
@@ -46,6 +47,7 @@ def pick(server: Server, snapshot: Snapshot, run: str, playoff: Playoff | None =
     view, safety = _view(analysis, ranking), analysis.safety(run)
     view.blind &= not (safety and safety.telling)
     view.reasons += _others_passed_over(analysis, run, view.by_mean)
+    view.reasons += _still_to_come(snapshot, [run])
     if view.blind:
         view.reasons.append("This pick is blind: the run has met no outsider, so overfitting would not show.")
     if not plan.needless:
@@ -59,11 +61,14 @@ def pick_across_runs(server: Server, snapshot: Snapshot, user: User | None) -> P
     """Each of the user's runs sends its own pick. For someone who has no run, all the league's do."""
     analysis = analysis_of(server, snapshot)
     runs = [run for run in analysis.runs.values() if len(run.kept) and len(analysis.timeline(run.name).ids)]
-    runs = [run for run in runs if user and snapshot.entrants[run.kept[0]].owner_id == user.id] or runs
+    owned = {one.run for one in snapshot.entrants.values() if one.run and user and one.owner_id == user.id}
+    runs = [run for run in runs if run.name in owned] or runs
     if not runs:
         raise NotFoundError("The league has no checkpoint that has played. A checkpoint is named RUN@STEP.")
     if len(runs) == 1:
-        return pick(server, snapshot, runs[0].name)
+        view = pick(server, snapshot, runs[0].name)
+        view.reasons += _still_to_come(snapshot, owned - {view.run})
+        return view
     with server.reading() as db:
         finalists = [rank(db, analysis, run.name).best for run in runs]
         league = db.get_one(League, snapshot.league_id)
@@ -71,6 +76,7 @@ def pick_across_runs(server: Server, snapshot: Snapshot, user: User | None) -> P
     contest, weighed = final_contest(analysis.table, runs, finalists, weigh=alike)
     view = _view(analysis, Ranking(contest, contest.by_mean))
     view.reasons.insert(0, f"It is the best of the picks of {listing(run.name for run in runs)}.")
+    view.reasons += _still_to_come(snapshot, owned or list(analysis.runs))
     if not weighed:
         view.reasons.append("The runs were not attacked alike, so safety was weighed only within each.")
     view.reasons.append(plan_attack(server, league, analysis, view.run).summary)
@@ -191,6 +197,19 @@ def _exploiter_score(analysis: Analysis, checkpoint: int) -> float | None:
     if safety is None or not safety.telling or checkpoint not in safety.checkpoints:
         return None
     return float(safety.scores[safety.checkpoints == checkpoint][0])
+
+
+def _still_to_come(snapshot: Snapshot, runs: Collection[str]) -> list[str]:
+    new = [
+        one
+        for one in snapshot.entrants.values()
+        if one.run in runs and one.status in UNPLACED and not (one.retired or one.candidate)
+    ]
+    if not new:
+        return []
+    unplayed = sum(not one.games for one in new)
+    left_out = f" Those that have not played ({unplayed:,}) were left out." * bool(unplayed)
+    return [f"Not placed yet, so the pick may change: {listing(one.name for one in new[::-1])}.{left_out}"]
 
 
 def _others_passed_over(analysis: Analysis, run: str, best: Candidate) -> list[str]:

@@ -152,6 +152,17 @@ def drop_playoffs(server: Server, db: Session, league_id: int, ids: Set[int]) ->
             db.delete(playoff)
 
 
+def void_playoffs_of(server: Server, db: Session, worker_id: int) -> None:
+    """Even one that has ended no longer decides the pick."""
+    streams = db.scalars(select(Job.stream).filter_by(kind=Playoffs.kind, worker_id=worker_id).distinct())
+    ids = {int(stream.partition(":")[0]) for stream in streams}
+    reason = f"The matches of worker {worker_id} were voided."
+    for playoff in db.scalars(select(Playoff).where(Playoff.id.in_(ids))).all():
+        stop_playoff(server, db, playoff, reason)
+        playoff.problem = reason
+        advance_revision(server, db, db.get_one(League, playoff.league_id))
+
+
 def playoff_view(server: Server, playoff: Playoff) -> PlayoffView:
     result = None
     if playoff.done:

@@ -20,7 +20,7 @@ from matchyard_server.entrants.models import Entrant, Runtime
 from matchyard_server.gates import service as gates
 from matchyard_server.gates.champions import champion_ids
 from matchyard_server.guard import watch as guard
-from matchyard_server.guard.attacks import exploiters_of
+from matchyard_server.guard.attacks import drop_attacks_of, exploiters_of
 from matchyard_server.guard.models import Exploiter, Served
 from matchyard_server.guard.outsiders import load_relations
 from matchyard_server.guard.picks import ids_to_keep
@@ -84,6 +84,14 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
     for family in families:
         entrants.pass_on_name(server, db, league, family)
     return Removed(entrants=asked, matches=before - league.matches, freed_mb=_free_files(server, db, files))
+
+
+def void_attacks_of(server: Server, db: Session, worker_id: int) -> None:
+    """With the exploiters that they left."""
+    dropped = drop_attacks_of(server, db, worker_id)
+    for league_id in {attack.league_id for attack in dropped}:
+        ids = [one.exploiter_id for one in dropped if one.league_id == league_id and one.exploiter_id]
+        delete_entrants(server, db, db.get_one(League, league_id), [db.get_one(Entrant, one) for one in ids])
 
 
 def forget_results(server: Server, db: Session, league: League, gone: set[int], affected: set[int]) -> None:

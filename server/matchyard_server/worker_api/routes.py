@@ -26,7 +26,9 @@ from matchyard_server.accounts.dependencies import Admin, AsWorker, SignedIn
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import App, Db, PathId
 from matchyard_server.gates.machine import void_gates_of
+from matchyard_server.guard.playoffs import void_playoffs_of
 from matchyard_server.leagues.repeats import forget_first_rounds_of
+from matchyard_server.lifecycle.removal import void_attacks_of
 from matchyard_server.matches.removal import void_matches_of
 from matchyard_server.scheduling.fleet import Fleet, kaggle_pythons, queue_of
 from matchyard_server.scheduling.models import Worker
@@ -131,13 +133,15 @@ def note_departure(departure: Departure, server: App, _worker: AsWorker) -> None
 
 @router.post("/workers/{worker_id}/void")
 def void_worker(worker_id: PathId, server: App, _admin: Admin) -> Voided:
-    """Take a worker's matches out of the ratings and gates. Their entrants are placed again."""
+    """Take a worker's results out of ratings, gates, attacks and picks. Its entrants are placed again."""
     with server.writing() as db:
         worker = db.get(Worker, worker_id)
         if worker is None:
             raise NotFoundError(f"There is no worker with the id {worker_id}.")
         worker.matches = worker.timeouts = 0
         void_gates_of(server, db, worker_id)
+        void_attacks_of(server, db, worker_id)
+        void_playoffs_of(server, db, worker_id)
         forget_first_rounds_of(db, worker_id)
         return Voided(matches=void_matches_of(server, db, worker_id))
 
