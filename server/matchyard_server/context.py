@@ -29,6 +29,11 @@ class Server:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.engine = open_engine(settings)
+        # To end a transaction that only read, psycopg would drop all of the connection's prepared statements.
+        is_sqlite = self.engine.dialect.name == "sqlite"
+        self.reader = (
+            self.engine if is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
         self.signals = Signals()
         self._write_lock = threading.RLock()
         self._writer: Session | None = None
@@ -39,7 +44,7 @@ class Server:
 
     def reading(self) -> Session:
         """A session to use in a `with`. Each query sees all that was committed before it."""
-        return Session(self.engine, expire_on_commit=False)
+        return Session(self.reader, expire_on_commit=False)
 
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[Session]:
@@ -56,7 +61,7 @@ class Server:
                 yield self._writer
                 return
             try:
-                with self.reading() as db:
+                with Session(self.engine, expire_on_commit=False) as db:
                     self._writer = db
                     if self.engine.dialect.name == "sqlite":
                         db.connection().exec_driver_sql(

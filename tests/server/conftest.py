@@ -53,7 +53,8 @@ class Site:
             file.write_bytes(_migrated_sqlite())
         self.app = create_app(self.settings)
         self.server = self.app.state.server
-        self.server.engine.update_execution_options(compiled_cache=STATEMENTS)
+        for engine in (self.server.engine, self.server.reader):
+            engine.update_execution_options(compiled_cache=STATEMENTS)
         config = uvicorn.Config(self.app, port=0, log_config=None, timeout_graceful_shutdown=1, ws="none")
         self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._uvicorn.run)

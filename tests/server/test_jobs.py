@@ -12,7 +12,8 @@ from matchyard.client.entrants import Upload
 from matchyard.errors import InvalidInputError, MachineError, NotFoundError, UnplayableBotError
 from matchyard.formats.bundles import archive_of
 from matchyard.wire.work import Departure, Failure, Heartbeat, Report
-from matchyard_server.scheduling.fleet import queue_of
+from matchyard_server.scheduling.fleet import Fleet, queue_of
+from matchyard_server.scheduling.models import Worker
 from matchyard_server.worker_api.assignments import draw_seeds
 
 from tests.server.simulated import name_of
@@ -279,3 +280,20 @@ def test_seeds_stay_within_the_games_range_and_what_json_keeps_exact(key, low, h
 
     assert all(0 <= seed < min(high, 2**53) for seed in seeds)
     assert draw_seeds(key, range(10, 20), range(low, high)) == seeds[10:]
+
+
+def test_claims_in_one_transaction_get_what_each_would_get_alone(site):
+    league = site.league()
+    for name in "abcdefgh":
+        site.enter(league, name)
+    holder, reporter, *idle = workers = [site.worker() for _ in range(4)]
+    wait_until(lambda: site.admin.status().queued_jobs == 8)
+    held, reported = holder.next_job().id, reporter.next_job().id
+    claims = [(idle[0], None), (holder, None), (reporter, reported), (idle[1], None), (idle[0], None)]
+
+    with site.server.writing() as db:
+        fleet = site.server.part(Fleet)
+        fleet.expect_claims(db, [db.get_one(Worker, one.id) for one in workers[1:3]])
+        claimed = [fleet.claim(db, worker.id, reporting).id for worker, reporting in claims]
+
+    assert claimed == [reported + 1, held, reported + 2, reported + 3, reported + 1]

@@ -15,7 +15,7 @@ from matchyard_server.leagues.models import League
 from matchyard_server.scheduling.built_bots import BuiltBots
 from matchyard_server.scheduling.costs import Costs
 from matchyard_server.scheduling.fleet import Fleet, Machine
-from matchyard_server.scheduling.jobs import create_job
+from matchyard_server.scheduling.jobs import add_job, issued_rounds
 from matchyard_server.scheduling.models import OPEN, Job, JobState
 from matchyard_server.scheduling.orders import JobSource, JobSources, Order, Priority
 from matchyard_server.scheduling.shares import Shares
@@ -62,6 +62,7 @@ class Dealer:
         self._machines = server.part(Fleet).machines
         self._shares = server.part(Shares)
         self._leagues: dict[int, League] = {}
+        self._next_rounds: dict[tuple[str, str], int] = {}  # By kind and stream
         self._running = Counter[str | None]()
         self._queued = Counter[tuple[str | None, int]]()  # By machine and priority
         for machine, state, priority, count in db.execute(LOADS):
@@ -86,6 +87,7 @@ class Dealer:
             room = sum(self._room(machine, priority) for machine in self._machines)
             if not room:
                 return
+            self._db.flush()  # So that the sources see the jobs just issued.
             wants = [
                 want
                 for source in equals
@@ -148,8 +150,10 @@ class Dealer:
         idle = sum(max(machine.workers - self._load(machine), 0) for machine in roomy)
         part, rest, seconds = self._server.part(Costs).cut(self._db, want.league, want.order, idle)
         machine = self._least_busy(roomy).name
-        job = create_job(self._server, self._db, want.source, part, seconds, machine)
-        job.priority = priority
+        stream = want.source.kind, part.stream
+        first = self._next_rounds.get(stream) or issued_rounds(self._db, *stream)
+        job = add_job(self._server, self._db, want.source, part, seconds, first)
+        job.machine, job.priority, self._next_rounds[stream] = machine, priority, job.next_round
         charge(self._server, want.league, job, seconds)
         self._note_queued(machine, priority)
         want.order = rest or part

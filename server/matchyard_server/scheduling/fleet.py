@@ -22,13 +22,16 @@ from matchyard_server.scheduling.models import OPEN, Job, JobState, Worker
 
 MISSED_HEARTBEATS: Final = 4
 # What the worker holds already comes first, in case it never got the answer to its last claim.
-NEXT_JOB: Final = (
-    select(Job)
-    .where(Job.state.in_(OPEN), Job.machine == bindparam("machine"), Job.id != bindparam("reporting"))
-    .where(Job.worker_id.is_(None) | (Job.worker_id == bindparam("worker")))
+NEXT_JOBS: Final = (
+    select(Job, League)
+    .join(League)
+    .where(Job.state.in_(OPEN), Job.machine == bindparam("machine"))
+    .where(Job.worker_id.is_(None) | Job.worker_id.in_(bindparam("workers")))
     .order_by(Job.worker_id.is_(None), Job.priority, Job.id)
-    .limit(1)
+    .limit(bindparam("most"))
 )
+JOBS_SEEN_PER_CLAIM: Final = 2  # One may be the job whose report is on its way
+CLAIMABLE: Final = "claimable"
 
 log = structlog.get_logger()
 
@@ -84,11 +87,27 @@ class Fleet:
                 note_death(self._server, db, job)
         after_commit(db, self._count_machines)
 
+    def expect_claims(self, db: Session, workers: Collection[Worker]) -> None:
+        """Read the jobs that they will claim in this transaction, with one query for each machine."""
+        for machine in {worker.machine for worker in workers}:
+            ids = [worker.id for worker in workers if worker.machine == machine]
+            wanted = {"machine": machine, "workers": ids, "most": JOBS_SEEN_PER_CLAIM * len(ids)}
+            # The rows also keep each job's league in the session's memory.
+            rows = db.execute(NEXT_JOBS, wanted).all()
+            db.info.update({(CLAIMABLE, worker_id): rows for worker_id in ids})
+
     def claim(self, db: Session, worker_id: int, reporting: int | None) -> Job | None:
         worker = self._live_worker(db, worker_id)
-        job = db.scalar(
-            NEXT_JOB, {"machine": worker.machine, "worker": worker.id, "reporting": reporting or 0}
-        )
+
+        def next_job() -> Job | None:
+            jobs = (job for job, _ in db.info.get((CLAIMABLE, worker.id), ()) if job.id != reporting)
+            waiting = (job for job in jobs if job.state in OPEN and job.machine == worker.machine)
+            its_own = [job for job in waiting if job.worker_id in (worker.id, None)]
+            return min(its_own, key=lambda job: job.worker_id is None, default=None)
+
+        if (job := next_job()) is None:
+            self.expect_claims(db, [worker])
+            job = next_job()
         if job:
             job.state, job.worker_id = JobState.RUNNING, worker.id
             self._renewed_at[job.id] = time.monotonic()

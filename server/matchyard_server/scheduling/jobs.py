@@ -23,12 +23,16 @@ BUSY_LEAGUES: Final = select(Job.league_id).where(Job.state.in_(OPEN)).distinct(
 log = structlog.get_logger()
 
 
-def create_job(
-    server: Server, db: Session, source: JobSource, order: Order, seconds: float, machine: str | None = None
-) -> Job:
-    """Make all of an order one job. Without a machine it waits for the scheduler to choose one."""
-    players = order.players
-    first = next_round = issued_rounds(db, source.kind, order.stream)
+def create_job(server: Server, db: Session, source: JobSource, order: Order, seconds: float) -> Job:
+    """Make all of an order one job, which waits for the scheduler to choose its machine."""
+    job = add_job(server, db, source, order, seconds, issued_rounds(db, source.kind, order.stream))
+    db.flush()
+    return job
+
+
+def add_job(server: Server, db: Session, source: JobSource, order: Order, seconds: float, first: int) -> Job:
+    """With rounds numbered from `first`. It is written at the next flush, together with others."""
+    players, next_round = order.players, first
     lineups = []
     for lineup in (lineup for lineup in order.lineups if lineup.rounds):
         start = first if order.side_by_side else next_round
@@ -48,11 +52,9 @@ def create_job(
         next_round=next_round,
         seed_key=order.seed_key or secrets.token_hex(16),
         seed=order.seed,
-        machine=machine,
         seconds=seconds,
     )
     db.add(job)
-    db.flush()
     return job
 
 

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from matchyard_server.context import Server
 from matchyard_server.leagues.models import League
+from matchyard_server.scheduling.fleet import Fleet
 from matchyard_server.scheduling.models import Job, Worker
 
 MOST_AT_ONCE: Final = 64
@@ -37,7 +38,7 @@ class Intake:
     async def handle(
         self, write: Callable[[Session], Answer], worker_id: int, job_id: int | None = None
     ) -> Answer:
-        """Returns once it is committed. The ids say which rows `write` will ask for."""
+        """Returns once it is committed. The ids say which rows `write` will ask for. A claim names no job."""
         request = _Request(write, worker_id, job_id, asyncio.Future())
         self._waiting.append(request)
         if self._draining is None or self._draining.done():
@@ -58,7 +59,10 @@ class Intake:
                 # Held, so that the session finds them in memory.
                 job_ids = [request.job_id for request in group if request.job_id is not None]
                 _jobs = db.execute(JOBS, {"ids": job_ids}).all() if job_ids else ()
-                _workers = db.execute(WORKERS, {"ids": [request.worker_id for request in group]}).all()
+                workers = db.scalars(WORKERS, {"ids": [request.worker_id for request in group]}).all()
+                claimers = {request.worker_id for request in group if request.job_id is None}
+                if len(claimers) > 1:
+                    self._server.part(Fleet).expect_claims(db, [one for one in workers if one.id in claimers])
                 return [request.write(db) for request in group]
         except Exception as error:
             # Each is tried alone, so that one bad request does not take the others with it.
