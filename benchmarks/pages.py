@@ -21,6 +21,7 @@ from matchyard_server.context import Server
 from matchyard_server.db import migrate
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.histories.entrants import import_entrants
+from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.service import add_league
 from matchyard_server.matches.blocks import write_blocks
 from matchyard_server.matches.columns import MatchColumns
@@ -66,7 +67,8 @@ def write_past(data: Path, entrants: int) -> None:
     provide_first_tokens(server)
     with server.writing() as db:
         admin = find_user(db, "admin")
-        league = add_league(server, db, LeagueDraft(name="week", game="seabed", settings=AT_ONCE), admin)
+        draft = LeagueDraft(name="week", game="seabed", settings=AT_ONCE)
+        league = add_league(server, db, draft, setup_of_draft(server, draft, admin), admin)
         ids = np.array(list(import_entrants(server, db, league, admin, names).values()))
         for place, entrant in enumerate(ids.tolist()):
             db.get_one(Entrant, entrant).tags = [f"lr{place % 4}"]

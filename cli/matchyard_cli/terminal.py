@@ -42,7 +42,8 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def say_json(value: object) -> None:
-    print(json.dumps(value), flush=True)
+    """Plain values, or wire models among them."""
+    print(json.dumps(value, default=lambda model: model.model_dump(mode="json")), flush=True)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -171,7 +171,7 @@ def after_commit(db: Session, action: Callable[[], object]) -> None:
 
 
 def execute_rows(db: Session, statement: str, rows: Iterable[Sequence[object]]) -> None:
-    """Run SQL in which `{rows}` stands for the rows after VALUES. No two of them may have the same key.
+    """Run SQL in which `VALUES {rows}` stands for the rows. No two of them may have the same key.
 
     SQLite's driver gives up the interpreter's lock for each statement, so one for each row would crawl
     while any other thread is busy.
@@ -179,8 +179,23 @@ def execute_rows(db: Session, statement: str, rows: Iterable[Sequence[object]]) 
     connection = db.connection()
     mark = "?" if connection.dialect.name == "sqlite" else "%s"
     for chunk in in_chunks(rows):
-        marks = ",".join([f"({','.join([mark] * len(chunk[0]))})"] * len(chunk))
-        connection.exec_driver_sql(statement.format(rows=marks), tuple(chain.from_iterable(chunk)))
+        if mark == "?" or any(isinstance(value, str) for value in chunk[0]):
+            marks = ",".join([f"({','.join([mark] * len(chunk[0]))})"] * len(chunk))
+            connection.exec_driver_sql(statement.format(rows=marks), tuple(chain.from_iterable(chunk)))
+        else:
+            connection.exec_driver_sql(*_with_arrays(statement, list(zip(*chunk, strict=True))))
+
+
+def _with_arrays(statement: str, columns: list[tuple[Any, ...]]) -> tuple[str, tuple[str, ...]]:
+    """Numbers for PostgreSQL. With a parameter for each, psycopg would parse a long new text every time."""
+    arrays = (
+        f"%s::{'float8' if any(isinstance(one, float) for one in column) else 'bigint'}[]"
+        for column in columns
+    )
+    names = (f"column{number}" for number in range(1, len(columns) + 1))
+    rows = f"SELECT * FROM unnest({', '.join(arrays)}) AS given ({', '.join(names)})"
+    texts = tuple(f"{{{','.join(map(str, column))}}}" for column in columns)
+    return statement.replace("VALUES {rows}", rows), texts
 
 
 def delete_with_dependents(db: Session, table: FromClause, condition: ColumnElement[bool]) -> None:

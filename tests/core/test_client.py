@@ -109,3 +109,16 @@ def test_a_download_follows_a_link_and_never_replaces_a_pipe(tmp_path):
 def test_a_malformed_url_or_token_is_refused(url, token):
     with pytest.raises(InvalidInputError):
         Client(url, token)
+
+
+@pytest.mark.parametrize(
+    ("patience_s", "status", "tries"), [(0, 503, 1), (0, 429, 1), (10, 500, 1), (0.01, 429, 3)]
+)
+def test_only_a_patient_client_waits_and_for_a_rate_limit_beyond_its_patience(patience_s, status, tries):
+    client, requests = scripted(httpx.Response(status), httpx.Response(status), httpx.Response(500))
+    client.patience_s = patience_s
+
+    with pytest.raises(MachineError):
+        client.league("spring")
+
+    assert len(requests) == tries

@@ -1,6 +1,7 @@
 """Finds the broker from where this worker stands."""
 
-import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Final
 from urllib.parse import unquote, urlsplit
@@ -9,6 +10,7 @@ import structlog
 
 from matchyard.broker import EMBEDDED_SCHEME, check_broker
 from matchyard.errors import InvalidInputError, MachineError
+from matchyard.retries import FOR_EVER, keep_trying
 
 LOOPBACK_HOSTS: Final = ("localhost", "127.0.0.1", "::1")
 RETRY_S: Final = 1.0
@@ -24,19 +26,21 @@ def reachable_broker(broker_url: str, server_url: str) -> str:
             "The server uses its embedded broker, which only its own machine reaches. "
             "Start it with --broker redis://... to let other machines join."
         )
-    warned = False
-    while True:
-        for address in broker_addresses(broker_url, server_url):
-            try:
-                check_broker(address)
-            except MachineError as error:
-                cause = str(error)
-            else:
-                return address
-        if not warned:
-            log.warning("waiting for the broker", cause=cause)
-            warned = True
-        time.sleep(RETRY_S)
+    find = partial(_first_that_answers, broker_addresses(broker_url, server_url))
+    try:
+        return find()
+    except MachineError as error:
+        log.warning("waiting for the broker", cause=str(error))
+        return keep_trying(find, FOR_EVER, RETRY_S)
+
+
+def _first_that_answers(addresses: list[str]) -> str:
+    for address in addresses[:-1]:
+        with suppress(MachineError):
+            check_broker(address)
+            return address
+    check_broker(addresses[-1])
+    return addresses[-1]
 
 
 def broker_addresses(broker_url: str, server_url: str) -> list[str]:

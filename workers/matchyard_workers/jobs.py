@@ -2,11 +2,11 @@
 
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 from typing import Final
 
 import structlog
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from matchyard.errors import (
     LoggedError,
@@ -16,6 +16,7 @@ from matchyard.errors import (
     RefereeError,
     UnplayableBotError,
 )
+from matchyard.retries import keep_trying
 from matchyard.wire.attacks import AttackResult
 from matchyard.wire.bots import Artifact
 from matchyard.wire.work import AttackJob, BuildJob, Cause, Failure, Job, PlayJob, Report
@@ -23,17 +24,10 @@ from matchyard_arena.arena import Arena
 from matchyard_arena.rulebooks import Rulebook, Rulebooks
 from matchyard_workers.membership import AbandonedError, Lease, Membership
 
+# The server or its database may be restarting. Giving up would waste the job, though not lose it.
 LONGEST_OUTAGE_S: Final = 600
 
 log = structlog.get_logger()
-
-# The server or its database may be restarting. Giving up would waste the job, though not lose it.
-through_outages = retry(
-    retry=retry_if_exception_type(MachineError),
-    wait=wait_exponential(multiplier=0.1, max=2),
-    stop=stop_after_delay(LONGEST_OUTAGE_S),
-    reraise=True,
-)
 
 
 class JobRunner:
@@ -46,16 +40,15 @@ class JobRunner:
     def take_job(self) -> None:
         """Do the most urgent job that waits for this machine, if there is one."""
         try:
-            if job := self._claim():
+            if job := keep_trying(self._claim, LONGEST_OUTAGE_S):
                 with self._membership.holding(job.id) as lease:
                     report = self._run(job, lease)
-                    self._deliver(job.id, report)
+                    keep_trying(partial(self._client.report_job, job.id, report), LONGEST_OUTAGE_S)
         except AbandonedError:
             pass
         except MatchyardError as error:
             log.warning("a job is left to the server to send again", cause=str(error))
 
-    @through_outages
     def _claim(self) -> Job | None:
         try:
             return self._client.claim_job(self._membership.registration().id)
@@ -98,14 +91,10 @@ class JobRunner:
             self._rulebooks = Rulebooks(self._arena, self._fetch)
         return is_new
 
-    @through_outages
     def _fetch(self, artifact: Artifact) -> Path:
         self._downloads.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return self._client.download_artifact(artifact.sha256, self._downloads / artifact.sha256)
-
-    @through_outages
-    def _deliver(self, job_id: int, report: Report) -> None:
-        self._client.report_job(job_id, report)
+        target = self._downloads / artifact.sha256
+        return keep_trying(partial(self._client.download_artifact, artifact.sha256, target), LONGEST_OUTAGE_S)
 
 
 def _build(rulebook: Rulebook, job: BuildJob, report: Report) -> None:

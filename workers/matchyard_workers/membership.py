@@ -12,6 +12,7 @@ import structlog
 from matchyard.client import Client
 from matchyard.errors import MachineError, MatchyardError, NotFoundError
 from matchyard.games.registry import rules_versions
+from matchyard.retries import FOR_EVER, keep_trying
 from matchyard.wire.work import Heartbeat, HeartbeatReply, Registration, WorkerDraft
 from matchyard_arena.interpreters import kaggle_version
 from matchyard_workers.settings import WorkerSettings
@@ -111,19 +112,19 @@ class Membership(threading.Thread):
             os._exit(1)
 
     def _join_server(self) -> None:
-        patient_until, pause = time.monotonic() + QUIET_START_S, FIRST_CONTACT_RETRY_S
-        while True:
-            try:
-                self.client = self._connect(patience_s=0)
-                self.register()
-            except (MachineError, FileNotFoundError) as error:
-                if pause == FIRST_CONTACT_RETRY_S and time.monotonic() > patient_until:
-                    log.warning("waiting for the server", cause=str(error))
-                    pause = LATER_CONTACT_RETRY_S
-                time.sleep(pause)
-            else:
-                self.client.patience_s = PATIENCE_S
-                return
+        try:
+            keep_trying(self._introduce, QUIET_START_S, FIRST_CONTACT_RETRY_S)
+        except MachineError as error:
+            log.warning("waiting for the server", cause=str(error))
+            keep_trying(self._introduce, FOR_EVER, LATER_CONTACT_RETRY_S)
+        self.client.patience_s = PATIENCE_S
+
+    def _introduce(self) -> None:
+        try:
+            self.client = self._connect(patience_s=0)
+        except FileNotFoundError as error:  # The server writes the token's file as it starts.
+            raise MachineError(str(error)) from error
+        self.register()
 
     def _connect(self, patience_s: float) -> Client:
         token, token_file = self._settings.token, self._settings.token_file

@@ -89,7 +89,7 @@ def status(as_json: Json = False) -> None:
     with Client() as client:
         now = client.status()
     if as_json:
-        return say_json(now.model_dump(mode="json"))
+        return say_json(now)
     rows = [
         (
             str(one.id),

@@ -22,7 +22,7 @@ def list_challenges(league: League, as_json: Json = False) -> None:
     with Client() as client:
         challenges = client.challenges(league)
     if as_json:
-        return say_json([one.model_dump(mode="json") for one in challenges])
+        return say_json(challenges)
     rows = [
         (str(one.id), one.entrant, one.opponent, one.asked_by, f"{one.rounds_begun:,}", f"{one.rounds:,}")
         for one in challenges

@@ -81,7 +81,7 @@ def submit(
             entrant = placed.entrant
             (remark if as_json else say)(placed.summary())
     if as_json:
-        say_json(entrant.model_dump(mode="json"))
+        say_json(entrant)
 
 
 @runtime_app.command("add")
@@ -140,7 +140,7 @@ def list_entrants(
     with Client() as client:
         entrants = client.entrants(league, run)
     if as_json:
-        return say_json([entrant.model_dump(mode="json") for entrant in entrants])
+        return say_json(entrants)
     rows = [
         (
             one.name,

@@ -113,7 +113,7 @@ def list_gates(league: League, as_json: Json = False) -> None:
     with Client() as client:
         gates = list(client.gates(league))
     if as_json:
-        return say_json([one.model_dump(mode="json") for one in gates])
+        return say_json(gates)
     rows = [(str(one.id), one.name, one.state, f"{one.games:,}", one.reason) for one in gates]
     return say_table(("Gate", "Candidate", "State", "Games", "Reason"), rows)
 
@@ -135,7 +135,7 @@ def champions(league: League, as_json: Json = False) -> None:
     with Client() as client:
         reigns = client.champions(league)
     if as_json:
-        return say_json([one.model_dump(mode="json") for one in reigns])
+        return say_json(reigns)
     rows = [
         (one.name, f"{one.since.astimezone():%Y-%m-%d %H:%M}", str(one.gate_id or ""), "★" * one.current)
         for one in reigns

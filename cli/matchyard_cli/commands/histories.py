@@ -51,7 +51,7 @@ def import_history(
     with Client() as client:
         report = client.import_history(league, path, options)
     if as_json:
-        say_json(report.model_dump())
+        say_json(report)
         return
     place = f"the new league {league}" if report.created else league
     say(f"Imported {report.imported:,} matches of {report.entrants:,} entrants into {place}.")
@@ -70,7 +70,7 @@ def list_imports(league: League, as_json: Json = False) -> None:
     with Client() as client:
         imports = client.imports(league)
     if as_json:
-        return say_json([one.model_dump(mode="json") for one in imports])
+        return say_json(imports)
     rows = [
         (
             str(one.id),

@@ -102,7 +102,7 @@ def list_leagues(as_json: Json = False) -> None:
     with Client() as client:
         leagues = client.leagues()
     if as_json:
-        return say_json([league.model_dump(mode="json") for league in leagues])
+        return say_json(leagues)
     rows = [(one.name, _describe_rules(one), f"{one.matches:,}", one.paused or "") for one in leagues]
     return say_table(("League", "Rules", "Matches", "Paused"), rows)
 
@@ -154,7 +154,7 @@ def leaderboard(
     with Client() as client:
         standings = client.leaderboard(league, where or (), top)
         if as_json:
-            return say_json([standing.model_dump(mode="json") for standing in standings])
+            return say_json(standings)
         about = client.league(league)
     if standings:
         say_table(("#", "Name", "Elo", "mu", "sigma", "Games", "Score", "Faults", ""), map(_row, standings))

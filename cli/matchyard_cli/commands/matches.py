@@ -53,7 +53,7 @@ def matches(
         )
         found = list(islice(client.matches(league, query), last))
     if as_json:
-        return say_json([match.model_dump(mode="json") for match in found])
+        return say_json(found)
     if not found:
         return remark(f"{name} has no such match.")
     rows = [

@@ -1,7 +1,6 @@
 """HTTP for the client: tokens, retries, and errors turned back into Matchyard's own."""
 
 import hashlib
-import time
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -16,13 +15,12 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from matchyard.client.discovery import find_server
 from matchyard.errors import InvalidInputError, MachineError, MatchyardError
+from matchyard.retries import LONGEST_PAUSE_S, keep_trying
 from matchyard.wire.common import API_PREFIX, MAX_PAGE_SIZE, Page
 from matchyard.wire.errors import error_for
 
 TIMEOUT: Final = httpx.Timeout(300, connect=10)
 LOOPBACK: Final = ("127.0.0.1", "localhost", "::1")
-FIRST_PAUSE_S: Final = 0.05
-LONGEST_PAUSE_S: Final = 2.0
 RATE_WINDOW_S: Final = 60.0  # A server that has had too many requests takes more after this long
 UNAVAILABLE: Final = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 
@@ -31,6 +29,10 @@ Answer = TypeVar("Answer")
 
 class UnreachableError(MachineError):
     """The server did not answer, or said that it cannot for now."""
+
+
+class BusyError(MachineError):
+    """The server has had too many requests."""
 
 
 class Connection:
@@ -132,31 +134,30 @@ class Connection:
             headers = headers | {"Content-Type": "application/json"}
         given = {name: value for name, value in (params or {}).items() if value is not None}
         repeatable = repeatable or method != "POST"
-        started, pause = time.monotonic(), FIRST_PAUSE_S
-        deadline = started + self.patience_s
-        while True:
+
+        def send_once() -> httpx.Response:
             request = self._http.build_request(
                 method, self.url + API_PREFIX + path, params=given, headers=headers, **content
             )
             try:
                 response = self._http.send(request, stream=stream)
             except httpx.TransportError as error:
-                failure: MatchyardError = UnreachableError(
-                    f"No answer from the server at {self.url}: {error}"
-                )
-                try_again = repeatable or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            else:
-                if response.is_success:
-                    return response
-                failure = _failure(response)
-                asked_to_wait = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
-                try_again = asked_to_wait or (repeatable and response.status_code in UNAVAILABLE)
-                if asked_to_wait and self.patience_s:
-                    deadline = max(deadline, started + RATE_WINDOW_S + LONGEST_PAUSE_S)
-            if not try_again or time.monotonic() + pause > deadline:
-                raise failure
-            time.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_S)
+                raise UnreachableError(f"No answer from the server at {self.url}: {error}") from error
+            if not response.is_success:
+                raise _failure(response)
+            return response
+
+        def patience_s(error: MachineError) -> float:
+            if isinstance(error, BusyError):
+                return self.patience_s and max(self.patience_s, RATE_WINDOW_S + LONGEST_PAUSE_S)
+            never_arrived = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+            return (
+                self.patience_s
+                if never_arrived or (repeatable and isinstance(error, UnreachableError))
+                else 0
+            )
+
+        return keep_trying(send_once, patience_s)
 
 
 def league_path(league: str, rest: str = "") -> str:
@@ -182,9 +183,11 @@ def _failure(response: httpx.Response) -> MatchyardError:
         message = str(response.json()["detail"])
     except (ValueError, KeyError, TypeError):
         message = f"{response.url} answered {response.status_code} {response.reason_phrase}."
-    return (UnreachableError if response.status_code in UNAVAILABLE else error_for(response.status_code))(
-        message
-    )
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return BusyError(message)
+    if response.status_code in UNAVAILABLE:
+        return UnreachableError(message)
+    return error_for(response.status_code)(message)
 
 
 @cache

@@ -50,7 +50,7 @@ def import_history(
         plan = _plan(server, name, user, matches, options)
         with server.writing() as db:
             existing = _owned_league(db, name, user)
-            league = existing or add_league(server, db, LeagueDraft(name=name), user)
+            league = existing or add_league(server, db, LeagueDraft(name=name), None, user)
             replaced = [_find_import(db, league, import_id) for import_id in plan.replaced]
             entrants = {name: one for record in replaced for name, one in record.entrants.items()}
             before, affected = league.matches, _remove(server, db, league, replaced)

@@ -15,7 +15,7 @@ from matchyard_server.context import Server
 
 
 def setup_of_draft(server: Server, draft: LeagueDraft, user: User) -> Setup | None:
-    """The first call for a library's game can take seconds, so make it before a transaction."""
+    """For a library's game it can take seconds, so call it before a transaction."""
     if draft.game_files and not library_of(draft.game or ""):
         raise InvalidInputError("`game_files` belong to a library's game.")
     if draft.game is None:

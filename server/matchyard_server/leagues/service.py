@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, or_, select, true
 from sqlalchemy.orm import Session
 
 from matchyard.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
+from matchyard.games.interface import Setup
 from matchyard.validation import validate
 from matchyard.wire.accounts import Role
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings, LeagueView
@@ -17,15 +18,14 @@ from matchyard_server.accounts.service import require_owner
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit
-from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.referees import notices
 
 DEFAULT_SEATS: Final = 2
 
 
-def add_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
-    """An empty one. `lifecycle.leagues.create_league` also enters its sparring partners."""
+def add_league(server: Server, db: Session, draft: LeagueDraft, setup: Setup | None, user: User) -> League:
+    """An empty one, with its `games.setup_of_draft`. `lifecycle.leagues` also enters its first bots."""
     if db.scalar(select(League.id).filter_by(name=draft.name)):
         raise ConflictError(f"A league named {draft.name!r} exists. Choose another name.")
     league = League(
@@ -38,7 +38,7 @@ def add_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> L
     )
     if draft.game and draft.referee:
         raise InvalidInputError("A league has a game or a referee, not both.")
-    if setup := setup_of_draft(server, draft, user):
+    if setup:
         league.game_files = draft.game_files
         league.game, league.rules_version = setup.game.name, setup.game.rules_version
         league.options, league.seats = setup.options.model_dump(mode="json"), setup.seats

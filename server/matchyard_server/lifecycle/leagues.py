@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from matchyard.errors import InvalidInputError
+from matchyard.games.interface import Setup
 from matchyard.games.libraries.game import OWN_PREFIX
 from matchyard.games.registry import library_of
 from matchyard.wire.bots import BotKind
@@ -18,9 +19,9 @@ from matchyard_server.context import Server
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.service import note_change
 from matchyard_server.guard.outsiders import copy_relations
-from matchyard_server.leagues.games import setup_of_draft
 from matchyard_server.leagues.models import League, Member
 from matchyard_server.leagues.service import add_league
+from matchyard_server.lifecycle.entrants import heirs_of
 from matchyard_server.runs.service import copy_runs
 from matchyard_server.uploads.service import submit
 
@@ -31,8 +32,8 @@ KEPT_COLUMNS: Final = (
 )
 
 
-def create_league(server: Server, db: Session, draft: LeagueDraft, user: User) -> League:
-    league, setup = add_league(server, db, draft, user), setup_of_draft(server, draft, user)
+def create_league(server: Server, db: Session, draft: LeagueDraft, setup: Setup | None, user: User) -> League:
+    league = add_league(server, db, draft, setup, user)
     for builtin in sparring_partners(setup) if setup and draft.sparring else ():
         partner = EntrantDraft(builtin=PREFIX + builtin.name, held_out=builtin.held_out)
         submit(server, league, None, partner, None).anchor = True
@@ -64,8 +65,10 @@ def draft_of_fork(old: League, fork: LeagueFork, user: User) -> LeagueDraft:
     )
 
 
-def fork_league(server: Server, db: Session, old: League, draft: LeagueDraft, user: User) -> League:
-    league = add_league(server, db, draft, user)
+def fork_league(
+    server: Server, db: Session, old: League, draft: LeagueDraft, setup: Setup | None, user: User
+) -> League:
+    league = add_league(server, db, draft, setup, user)
     members = db.scalars(select(Member.user_id).filter_by(league_id=old.id)).all()
     db.add_all(Member(league_id=league.id, user_id=member) for member in {*members, old.owner_id})
 
@@ -76,13 +79,11 @@ def fork_league(server: Server, db: Session, old: League, draft: LeagueDraft, us
     copies = {original.id: _copy(original, league) for original in originals}
     db.add_all(copies.values())
     db.flush()
-    by_run = {copy.run: copy for copy in copies.values() if copy.run}
-    for original in originals:
-        if original.packed_from_id:
-            # If its source stays behind, another checkpoint of that run keeps it from being an outsider.
-            source = db.get_one(Entrant, original.packed_from_id)
-            if copy := copies.get(source.id) or by_run.get(source.run or ""):
-                copies[original.id].packed_from_id = copy.id
+    sources = {one.id: db.get_one(Entrant, one.packed_from_id) for one in originals if one.packed_from_id}
+    heirs = heirs_of(sources.values(), originals)
+    for packed, source in sources.items():
+        if heir := heirs.get(source.id):
+            copies[packed].packed_from_id = copies[heir].id
     copy_runs(db, old.id, league.id)
     copy_relations(db, old.id, copies)
     note_change(server, db, *copies.values())

@@ -26,11 +26,11 @@ from matchyard_server.guard.outsiders import load_relations
 from matchyard_server.guard.picks import ids_to_keep
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.leagues.models import League
-from matchyard_server.lifecycle.entrants import cancel_jobs_of
+from matchyard_server.lifecycle.entrants import heirs_of
 from matchyard_server.matches.removal import remove_league_sums, remove_matches_of
 from matchyard_server.ratings.fitting import Snapshots, current_snapshot
 from matchyard_server.runs.models import RunDetails
-from matchyard_server.scheduling.jobs import OPEN_JOBS
+from matchyard_server.scheduling.jobs import OPEN_JOBS, cancel_jobs_where
 from matchyard_server.settings import MB
 
 NAMES_SHOWN: Final = 3
@@ -73,7 +73,7 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
     ids, families = {one.id for one in doomed}, {one.family for one in doomed}
     files = {one.sha256: one.size for one in doomed if one.sha256}
     gates.forget_entrants(server, db, league, ids)
-    cancel_jobs_of(db, ids, rated_only=False)
+    cancel_jobs_where(db, lambda job: not ids.isdisjoint(job.players))
     _pass_on_relations(server, db, league, doomed)
     before = league.matches
     affected = remove_matches_of(server, db, league, ids) - ids
@@ -144,9 +144,8 @@ def _checkpoints(db: Session, league: League, run: str, user: User) -> Sequence[
 def _pass_on_relations(server: Server, db: Session, league: League, doomed: Sequence[Entrant]) -> None:
     """Nothing may become an outsider to a run because the checkpoint that it was tied to is deleted."""
     in_league, ids = select(Entrant).filter_by(league_id=league.id), {one.id for one in doomed}
-    everyone = db.scalars(in_league.order_by(Entrant.step)).all()
-    newest = {one.run: one.id for one in everyone if one.run and one.id not in ids}
-    heirs = {one.id: newest[one.run] for one in doomed if one.run in newest}
+    everyone = db.scalars(in_league).all()
+    heirs = heirs_of(doomed, [one for one in everyone if one.id not in ids])
     for copy in (one for one in everyone if one.packed_from_id in ids):
         copy.packed_from_id = heirs.get(copy.packed_from_id or 0)
         entrants.note_change(server, db, copy)

@@ -15,18 +15,19 @@ router = APIRouter(tags=["lifecycle"])
 
 @router.post("/leagues", status_code=status.HTTP_201_CREATED)
 def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
-    setup_of_draft(server, draft, user)
+    setup = setup_of_draft(server, draft, user)
     with server.writing() as db:
-        return league_view(leagues.create_league(server, db, draft, user))
+        return league_view(leagues.create_league(server, db, draft, setup, user))
 
 
 @router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
 def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
     with server.reading() as db:
         draft = leagues.draft_of_fork(find_league(db, league, user), fork, user)
-    setup_of_draft(server, draft, user)
+    setup = setup_of_draft(server, draft, user)
     with server.writing() as db:
-        return league_view(leagues.fork_league(server, db, find_league(db, league, user), draft, user))
+        old = find_league(db, league, user)
+        return league_view(leagues.fork_league(server, db, old, draft, setup, user))
 
 
 @router.patch("/entrants/{entrant_id}")

@@ -1,7 +1,7 @@
 """A job's life: issued, perhaps sent again, and then finished, parked or cancelled."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Final
 
 import structlog
@@ -74,8 +74,12 @@ def lineups_of(job: Job) -> Iterator[Lineup]:
 
 
 def cancel_jobs(server: Server, db: Session, kind: str, stream: str) -> None:
+    cancel_jobs_where(db, lambda job: (job.kind, job.stream) == (kind, stream))
+
+
+def cancel_jobs_where(db: Session, is_unwanted: Callable[[Job], bool]) -> None:
     """Their results will be refused, and a worker that holds one is told at its next heartbeat."""
-    for job in open_jobs(db, kind, stream):
+    for job in filter(is_unwanted, db.scalars(OPEN_JOBS).all()):
         job.state = JobState.CANCELLED
 
 

@@ -43,7 +43,7 @@ def create_league(
         raise FieldError("library_game", "Name the game, such as openspiel:connect_four.")
     draft = read_form(LeagueDraft, name=name, game=game or library_game, private=private)
     with blaming("game" if game else "library_game", MatchyardError):
-        setup_of_draft(visit.server, draft, user)  # It may take seconds, and is remembered.
+        setup = setup_of_draft(visit.server, draft, user)
     with blaming("name", ConflictError), visit.server.writing() as db:
-        lifecycle.create_league(visit.server, db, draft, user)
+        lifecycle.create_league(visit.server, db, draft, setup, user)
     return see_other(f"/leagues/{draft.name}")
