@@ -1,5 +1,6 @@
 """Plays fixtures of a game whose rules Matchyard has, through the match loop."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
@@ -44,9 +45,9 @@ class LoopReferee:
         tick = ticker(results, progress, lambda: self._keep(bots))
         batches, singles = sort_into_batches(bots, fixtures)
         for batch in batches:
-            for index, attempt in self._attempts(
-                bots, batch, min(len(batch), self.setup.game.batch_size), tick
-            ):
+            # In equal waves: a few matches left over would take as many steps as all the rest.
+            waves = math.ceil(len(batch) / self.setup.game.batch_size)
+            for index, attempt in self._attempts(bots, batch, math.ceil(len(batch) / waves), tick):
                 if attempt.settled:
                     results[index] = attempt.result
                 else:

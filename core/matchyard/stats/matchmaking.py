@@ -23,6 +23,7 @@ LOPSIDED_SCORE: Final = 0.95
 _SCOUTING_GAMES: Final = 8  # Against each opponent
 _LOPSIDED_GAMES: Final = 200
 _NEAREST: Final = 6
+_BATCH_GAMES: Final = 100
 _SURPLUS: Final = 0.03  # Of all that placing needs: cheaper than one more stage
 _USEFUL_ANCHOR: Final = 0.8  # Its games tell at least this share of what the best opponent's do
 
@@ -157,7 +158,9 @@ class Matchmaker:
             return probe if lacking > 0 else np.zeros(len(queued))
         if lacking <= 0 or allowed <= 0:
             return np.zeros(len(queued))
-        return np.asarray(shares * min((lacking + _SURPLUS * goal) / (shares @ per_game), allowed))
+        needed = lacking + _SURPLUS * goal
+        shares = _catching_up(shares, record.games + queued, min(needed / (shares @ per_game), allowed))
+        return np.asarray(shares * min(needed / (shares @ per_game), allowed))
 
     def _shares(self, record: _Record, per_game: Floats) -> Floats:
         """Split games among the nearest. Anchors in reach get half, or a line of equals would wander off."""
@@ -183,6 +186,13 @@ class Matchmaker:
         others = map(ratings.rating, ratings.ids[record.opponents[shortlist]].tolist())
         quality = np.array([trueskill.quality_1vs1(own, other, MODEL) for other in others])
         return shortlist[np.argsort(-quality, kind="stable")[:2]]
+
+
+def _catching_up(shares: Floats, played: Floats, games: float) -> Floats:
+    """Shares of more `games`, for the few opponents that are furthest behind: small batches play slowly."""
+    behind = np.maximum(shares * (games + played[shares > 0].sum()) - played, 0)
+    behind[np.argsort(-behind, kind="stable")[math.ceil(games / _BATCH_GAMES) :]] = 0
+    return np.asarray(behind / behind.sum())
 
 
 def seat_opponents(entrant: int, games_by_opponent: Mapping[int, float], seats: int) -> list[Pairing]:

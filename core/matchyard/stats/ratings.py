@@ -19,6 +19,7 @@ ELO_PER_MU: Final = 1600 / math.log(10) * SCORE_PER_MU
 
 _FEWEST_ROUNDS: Final = 200
 _ROUND_VARIANCE_LIMITS: Final = (0.5, 2.0)
+_CLEAR_EXCESS: Final = 0.7  # Two standard errors of a round variance, at an expected sum of squares of 1
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,10 @@ def fit_ratings(
     mu, margin, curvature = posterior.maximise(guess, start.draw_margin if start else 0.0, roots)
     centre = np.bincount(group, mu * is_anchor) / np.bincount(group, is_anchor)
 
-    round_variance = _round_variance(pairs)
+    round_variance, own_variance = _round_variances(pairs, posterior)
     sigma = np.full(len(ids), MODEL.sigma)
     played = games > 0
-    sigma[played] = np.minimum(np.sqrt(round_variance / curvature.diagonal[played]), MODEL.sigma)
+    sigma[played] = np.minimum(np.sqrt(own_variance[played] / curvature.diagonal[played]), MODEL.sigma)
     return Ratings(
         ids=ids,
         mu=mu - centre[group] + MODEL.mu,
@@ -150,16 +151,24 @@ def _groups(graph: Any, is_anchor: Flags) -> Integers:
     return np.asarray(np.argsort(order)[label])
 
 
-def _round_variance(pairs: PairCounts) -> float:
-    """Below 1 where swapping seats cancels luck, above 1 where a round's games repeat each other."""
-    pairs = pairs.select((pairs.rounds > 1) & (pairs.matches > pairs.rounds))
-    if np.sum(pairs.rounds - 1) < _FEWEST_ROUNDS:
-        return 1.0
-    observed = np.sum(pairs.round_squares - pairs.round_sum**2 / pairs.rounds)
+def _round_variances(pairs: PairCounts, posterior: Posterior) -> tuple[float, Floats]:
+    """Below 1 where swapping seats cancels luck, above 1 where a round's games repeat each other.
+
+    The league's, and each entrant's: the same, unless its own rounds clearly vary more.
+    """
+    usable = (pairs.rounds > 1) & (pairs.matches > pairs.rounds)
+    pairs = pairs.select(usable)
     # Two entrants with a and b seats make a * b comparisons, worth 3ab / (a + b + 1) independent ones.
     independent = pairs.matches * np.interp(
         pairs.comparisons / pairs.matches, (1, 2, 3, 4), (1, 1.5, 1.8, 2.4)
     )
     game_variance = (pairs.wins + pairs.draws / 4) / pairs.comparisons - pairs.score**2
-    expected = np.sum(game_variance / (independent - 1) * pairs.rounds * (pairs.rounds - 1))
-    return float(np.clip(observed / expected, *_ROUND_VARIANCE_LIMITS)) if expected > 1 else 1.0
+    observed, expected = np.zeros((2, len(usable)))
+    observed[usable] = pairs.round_squares - pairs.round_sum**2 / pairs.rounds
+    expected[usable] = game_variance / (independent - 1) * pairs.rounds * (pairs.rounds - 1)
+    if np.sum(pairs.rounds - 1) < _FEWEST_ROUNDS or expected.sum() <= 1:
+        return 1.0, np.ones(len(posterior.games))
+    league = float(np.clip(observed.sum() / expected.sum(), *_ROUND_VARIANCE_LIMITS))
+    own_expected = np.maximum(posterior.by_entrant(expected, expected), 1)
+    own = posterior.by_entrant(observed, observed) / own_expected - _CLEAR_EXCESS / np.sqrt(own_expected)
+    return league, np.clip(own, league, _ROUND_VARIANCE_LIMITS[1])

@@ -77,6 +77,19 @@ class Rounds(View):
     players: tuple[int, ...]  # Indices into the job's bots
     first: int
     seeds: list[int]
+    later_seeds: list[list[int]] = Field(
+        [],
+        description="By later rotation, its own seed in each round. Empty if a round's rotations share one",
+    )
+
+    def fixtures(self, rotate: bool) -> list[Fixture]:
+        columns = [self.seeds, *(self.later_seeds or [self.seeds] * (len(self.players) - 1))]
+        orders = [fixture.players for fixture in rotations(0, self.players, 0)][: None if rotate else 1]
+        return [
+            Fixture(seeds[place], players, self.first + place)
+            for place in range(len(self.seeds))
+            for players, seeds in zip(orders, columns, strict=False)
+        ]
 
 
 class BuildJob(View):
@@ -98,12 +111,7 @@ class PlayJob(View):
     rotate: bool = Field(True, description="False to play each seed once, in the order given")
 
     def fixtures(self) -> list[Fixture]:
-        fixtures = [
-            fixture
-            for rounds in self.rounds
-            for number, seed in enumerate(rounds.seeds, rounds.first)
-            for fixture in rotations(seed, rounds.players, number)[: None if self.rotate else 1]
-        ]
+        fixtures = [fixture for rounds in self.rounds for fixture in rounds.fixtures(self.rotate)]
         sample = [Fixture(one.seed, one.players, one.round, True) for one in fixtures[: self.replays]]
         return sample + fixtures[self.replays :]
 

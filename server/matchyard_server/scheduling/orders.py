@@ -50,6 +50,7 @@ class Order:
     side_by_side: bool = False  # Every lineup plays the same round numbers, and so the same seeds
     seed_key: str | None = None  # A secret from which round N gets the same seed in every order
     seed: int | None = None  # Play just this seed, once, in the order given, and keep its replay
+    parts: int = 0  # Of what is left of an order that is being cut: the jobs that it is still to make
 
     @property
     def players(self) -> list[int | str]:

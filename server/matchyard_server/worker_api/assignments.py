@@ -13,6 +13,7 @@ from matchyard.wire.referees import EXTERNAL_SEEDS
 from matchyard.wire.work import AttackJob, BuildJob, PlayJob, Rounds
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.guard import attacks
+from matchyard_server.ladder.source import Ladder
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import rules_of
 from matchyard_server.scheduling.models import Job
@@ -33,7 +34,11 @@ def assignment_for(db: Session, job: Job) -> AttackJob | BuildJob | PlayJob:
     if not job.lineups:
         return BuildJob(id=job.id, rules=rules_of(league), bot=bots[0])
 
-    allowed = find_game(league.game).seeds if league.game else EXTERNAL_SEEDS
+    game = find_game(league.game) if league.game else None
+    allowed = game.seeds if game else EXTERNAL_SEEDS
+    # In a mirrored game a seed's second match says little that is new. A gate's two versions may be nearly
+    # the same bot, and then it is that repeat which cancels the luck.
+    reseeded = game is not None and game.mirrored and job.kind == Ladder.kind
     rounds = [
         Rounds(
             players=players,
@@ -41,6 +46,10 @@ def assignment_for(db: Session, job: Job) -> AttackJob | BuildJob | PlayJob:
             seeds=draw_seeds(job.seed_key, range(first, first + count), allowed)
             if job.seed is None
             else [job.seed],
+            later_seeds=[
+                draw_seeds(f"{job.seed_key} {shift}", range(first, first + count), allowed)
+                for shift in range(1, len(players) if reseeded else 0)
+            ],
         )
         for players, first, count in job.lineups
     ]

@@ -42,6 +42,19 @@ def test_one_far_above_everybody_stops_after_a_few_hundred_games():
     assert league.ratings.at_least[13]
 
 
+def test_the_last_few_games_go_to_one_opponent_and_the_bulk_to_several():
+    league = ModelLeague(np.full(14, 25.0), 2, np.random.default_rng(0))
+    league.place(range(13))
+    league.play(league.refit(14).plan(13, 2))
+    matchmaker = league.refit(14)
+    bulk = {one.players[1]: 2.0 * one.rounds for one in matchmaker.plan(13, 2)}
+    assert len(bulk) >= 6
+
+    nearly_all = {opponent: 0.92 * games for opponent, games in bulk.items()}
+
+    assert len(matchmaker.plan(13, 2, nearly_all)) == 1
+
+
 def test_games_under_way_are_not_asked_for_again():
     league = ModelLeague(np.full(14, 25.0), 2, np.random.default_rng(0))
     league.place(range(13))

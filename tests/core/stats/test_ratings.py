@@ -105,6 +105,18 @@ def test_rounds_that_cancel_luck_narrow_the_interval_and_repeats_widen_it(
     assert low <= fit_ratings(counts, range(seats)).round_variance <= high
 
 
+def test_an_entrant_whose_own_rounds_repeat_keeps_a_wide_interval_among_many_that_do_not():
+    rng, rounds = np.random.default_rng(0), 3000
+    players = np.concatenate([np.tile([[one, 0], [0, one]], (rounds, 1)) for one in range(1, 11)])
+    first_wins = rng.integers(2, size=len(players))
+    first_wins[1 : 2 * rounds : 2] = 1 - first_wins[0 : 2 * rounds : 2]  # Entrant 1 wins both or neither.
+    ranks = np.stack([2 - first_wins, 1 + first_wins], axis=1)
+
+    sigma = fit_ratings(count_pairs(players, ranks, np.arange(len(players)) // 2), range(11)).sigma
+
+    assert sigma[1] / sigma[2] == pytest.approx(math.sqrt(2 / 1.1), rel=0.03)
+
+
 @given(results, results)
 def test_any_results_give_finite_ratings_that_do_not_depend_on_the_start(earlier, later):
     def count(rows):
