@@ -58,7 +58,8 @@ class OnnxPlayer(Player):
         masks = {MASK_OF + name: shape for name, shape in self._contract.outputs.items() if self._wants_masks}
         shapes = {**self._contract.inputs, **masks, **self._contract.outputs, STATE: self._states.shape[1:]}
         self._batch = Batch(runs, self._wirings, shapes, len(lanes))
-        self._draws, self._takes_logs = self._temperatures[lanes].any(), self._probable[lanes].any()
+        self._draws = bool(self._temperatures[lanes].any())
+        self._takes_logs = bool(self._probable[lanes].any())
         return lanes
 
     def act(self, views: Records, lanes: Indices) -> Records:
