@@ -1,6 +1,6 @@
 """The guard's verdicts and picks on real runs in solved games, beside each checkpoint's exact worst case.
 
-python -m benchmarks.guard_runs [--runs DIR] [--games dice ...] [--seeds N] [--server]
+python -m benchmarks.guard_runs [--runs DIR] [--games dice ...] [--learners ...] [--schedules ...] [--seeds N]
 
 Ladder games and exploiters are real, and the guard's own rules choose them, under default settings. They are
 played in this process and kept beside each run. `--server` instead times `guard --wait` on two workers.
@@ -43,6 +43,7 @@ from benchmarks.solved_games import GAMES, setup_of
 from benchmarks.solved_runs import FOLDER, LEARNERS, SCHEDULES, solved_run
 from tests.yard import Yard
 
+TUNED_ON: Final = ("dice", "goofspiel", "oshi_zumo", "kuhn")
 FALLEN: Final = 0.15  # From the best worst case to the last
 SOUND: Final = 0.08  # An annealed run that falls no further than this is sound too
 NEAR_ENOUGH: Final = 0.05
@@ -50,6 +51,7 @@ MATCH_S: Final = 60e-6  # What an exploiter's match costs in these games. Fixed,
 
 
 class Judged(NamedTuple):
+    tuned: bool
     fall: float
     annealed: bool
     kinds: set[str]
@@ -61,27 +63,40 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, default=FOLDER)
     parser.add_argument("--games", nargs="+", choices=GAMES, default=["goofspiel"])
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--schedules", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--server", action="store_true")
     arguments, judged = parser.parse_args(), []
     for seed, game, learner, kind in product(
-        range(1, arguments.seeds + 1), arguments.games, LEARNERS, SCHEDULES
+        range(1, arguments.seeds + 1), arguments.games, arguments.learners, arguments.schedules
     ):
         run = RunFolder(solved_run(game, learner, kind, seed, arguments.runs))
         truth = np.array(list(json.loads((run.path / "truth.json").read_text()).values()))
         kinds, go_back, picks = (judge_on_server if arguments.server else judge)(game, run)
         judged.append(
             one := Judged(
-                truth.max() - truth[-1], kind == "annealed", kinds, go_back, list(truth.max() - truth[picks])
+                game in TUNED_ON,
+                truth.max() - truth[-1],
+                kind == "annealed",
+                kinds,
+                go_back,
+                list(truth.max() - truth[picks]),
             )
         )
         short = "/".join(f"{100 * points:.0f}" for points in one.shortfalls)
         print(f"{run.path.name}: fell {100 * one.fall:.0f}, short by {short}, {' '.join(kinds)}", flush=True)
+    for title, tuned in (("Games on which the guard was tuned", True), ("Held-out games", False)):
+        if runs := [one for one in judged if one.tuned == tuned]:
+            print(f"{title}: {len(runs)} runs")
+            summarise(runs)
+
+
+def summarise(judged: list[Judged]) -> None:
     fallen, sound = (
         [one for one in judged if one.fall >= FALLEN],
         [one for one in judged if one.fall <= SOUND or not one.annealed],
     )
-    print(f"{len(judged)} runs")
     count("Fell by 15 points: sent back as overfit or collapse", fallen, _is_named, 95)
     count("Sound: no alarm", sound, lambda one: not is_alarm(one.kinds), 95)
     count("The pick is within 5 points of the best", judged, lambda one: one.shortfalls[0] <= NEAR_ENOUGH, 95)

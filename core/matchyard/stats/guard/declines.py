@@ -21,7 +21,6 @@ from matchyard.stats.guard.findings import (
 )
 from matchyard.stats.guard.timeline import Shifts, Timeline, gain
 from matchyard.stats.pairs import Flags, Integers
-from matchyard.stats.posterior import SCORE_PER_MU
 
 BROAD_FALL: Final = 0.05
 BROAD_FALL_WITHOUT_WORST: Final = 0.03
@@ -30,7 +29,6 @@ STILL_WINNING: Final = 0.6  # An opponent that the run still beats by this much 
 
 _MOST_SINGLE_FALLS: Final = 8
 _MOST_UNMET: Final = 0.25  # Of the evidence for a fall
-_OWN_GAIN_TRIES: Final = 3
 _RECOVERY_TAILS: Final = (1, 2, 4)  # Checkpoints. The newest alone may not have played enough yet
 
 
@@ -67,16 +65,14 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
 
     kind, own_gain_elo = Kind.OVERFIT, None
     if levels[best] == CONFIRMED:
-        best, own_gain_elo = _with_own_gain(timeline, pooled, order[levels[order] == CONFIRMED])
-        if own_gain_elo is None:
+        since = _onset(timeline, best, timeline.members(counted[best]), fall[best])
+        if (own_gain_elo := _own_gain_elo(timeline, since)) is None:
             # Checkpoints that are merely off form do worse against everybody too.
             z = fall / np.hypot(pooled.error[:, 0], timeline.form_error(pooled.after[:, 0]))
             levels = grade(fall, z, BROAD_FALL, timeline.tests, stands) * (levels == CONFIRMED)
             if not (levels == CONFIRMED).any():
                 return []
             kind, best = Kind.REGRESSED, strongest_first(levels, z)[0]
-        elif _fell_on_itself(timeline, _onset(timeline, best, timeline.members(counted[best]), fall[best])):
-            kind, best, own_gain_elo = Kind.REGRESSED, order[0], None
     found = Finding(
         kind, Sign.FELL_AGAINST_OUTSIDERS, keys[kind], timeline.run.name, own_gain_elo=own_gain_elo
     )
@@ -108,30 +104,13 @@ def _unless_recovered(timeline: Timeline, levels: Integers, parties: Flags, floo
     return levels
 
 
-def _with_own_gain(timeline: Timeline, pooled: Shifts, comparisons: Integers) -> tuple[int, float | None]:
-    """A comparison over which the run gained on itself, with the gain; failing that, the strongest."""
-    middles = [timeline.cuts[windows[comparisons]].sum(axis=1) for windows in (timeline.early, timeline.late)]
-    furthest_apart = comparisons[np.argsort(middles[0] - middles[1], kind="stable")]
-    own = timeline.own_ratings
-    for comparison in dict.fromkeys([*comparisons[:_OWN_GAIN_TRIES], *furthest_apart[:_OWN_GAIN_TRIES]]):
-        late, early = (
-            timeline.checkpoints(windows[comparison]) for windows in (timeline.late, timeline.early)
-        )
-        gained, error = gain(own, late, early)
-        # A ladder of neighbours measures a long stretch loosely: it is enough that the two lines part.
-        parted = gained + pooled.fall[comparison, 0] / SCORE_PER_MU >= SUSPICION_Z * error
-        if gained >= (1.0 if parted else CLEAR_Z) * error:
-            return comparison, gained * own.elo_per_mu
-    return comparisons[0], None
-
-
-def _fell_on_itself(timeline: Timeline, since: int) -> bool:
-    """Then whatever it gained on its own past came before the fall, and is no sign of overfitting."""
-    turn = int(timeline.position[timeline.table.ratings.index(since)])
-    after = timeline.ids[turn:]
-    before = timeline.ids[max(turn - (len(after) + 1) // 2, 0) : turn]
-    gained, error = gain(timeline.own_ratings, after, before)
-    return gained <= -SUSPICION_Z * error
+def _own_gain_elo(timeline: Timeline, since: int) -> float | None:
+    """What the run has gained on its own past, unless it fell on that too when it fell against outsiders."""
+    turn, own = int(timeline.position[timeline.table.ratings.index(since)]), timeline.own_ratings
+    before, after = np.split(timeline.ids, [turn])
+    gained, error = gain(own, after, before)
+    lately, lately_error = gain(own, after, before[-((len(after) + 1) // 2) :])
+    return gained * own.elo_per_mu if gained >= error and lately > -SUSPICION_Z * lately_error else None
 
 
 def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:

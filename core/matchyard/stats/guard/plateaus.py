@@ -34,9 +34,7 @@ def _stuck(timeline: Timeline, found: Finding, caution: float) -> list[Finding]:
     """A run that most outsiders crush has no score to lose, so no other rule would speak of it."""
     ids, ratings = timeline.ids, timeline.table.ratings
     width = (len(ids) - int(LEARNING_SHARE * len(ids))) // 2
-    cells = timeline.foreign.select(timeline.foreign.row >= len(ids) - width)
-    column = np.searchsorted(timeline.parties, timeline.table.party[cells.opponent])
-    games, points = (np.bincount(column, cells.games * x, len(timeline.parties)) for x in (1.0, cells.score))
+    games, points = timeline.records(len(ids) - width)[1:]
     met = timeline.outsider_columns & (games >= FEWEST_GAMES)
     crushing = met & (ratio(points, games) < 0.5 - IN_REACH)
     if 2 * crushing.sum() <= met.sum():

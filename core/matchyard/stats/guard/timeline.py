@@ -117,6 +117,15 @@ class Timeline:
         """The position at which the last few blocks begin."""
         return int(self.blocks[max(len(self.blocks) - 1 - blocks, 0)])
 
+    def records(self, start: int) -> tuple[Cells, Floats, Floats]:
+        """The results against others from a position on, and their games and points by party."""
+        cells = self.foreign.select(self.foreign.row >= start)
+        return cells, self.by_party(cells, 1.0), self.by_party(cells, cells.score)
+
+    def by_party(self, cells: Cells, per_game: float | Floats) -> Floats:
+        column = np.searchsorted(self.parties, self.table.party[cells.opponent])
+        return np.bincount(column, cells.games * per_game, len(self.parties)).astype(np.float64)
+
     def weight(self, cells: Cells) -> Floats:
         return self.table.weight(cells.games, self.pair_noise)
 

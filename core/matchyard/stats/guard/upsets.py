@@ -112,17 +112,15 @@ def _own_results(timeline: Timeline, stretch: Integers) -> list[Floats]:
 def find_upsets(timeline: Timeline, standing: Standing) -> list[Finding]:
     """An opponent that beats the late checkpoints, far beyond how the two do against the others."""
     table, start = timeline.table, timeline.tail_start(min(_LATE_BLOCKS, (len(timeline.blocks) + 1) // 3))
-    cells = timeline.foreign.select(timeline.foreign.row >= start)
-    column = np.searchsorted(timeline.parties, table.party[cells.opponent])
-    games, points = (np.bincount(column, cells.games * x, len(timeline.parties)) for x in (1.0, cells.score))
-    surprise = np.bincount(column, cells.games * (cells.expected - cells.score), len(games))
+    cells, games, points = timeline.records(start)
+    surprise = timeline.by_party(cells, cells.expected - cells.score)
     losing = (games >= FEWEST_GAMES) & (
         0.5 * games - points >= np.maximum(LOSING_MARGIN * games, np.sqrt(games))
     )
     suspects = np.flatnonzero(losing & (surprise > 0))
     findings = []
     for suspect in suspects[np.argsort(-surprise[suspects] / games[suspects], kind="stable")][:_MOST_TRIED]:
-        met = cells.select(column == suspect)
+        met = cells.select(table.party[cells.opponent] == timeline.parties[suspect])
         if timeline.shifts.z[:, suspect].min(initial=0.0) <= -_CLEAR_RISE_Z:
             continue
         lead, lead_error = lead_against_others(table, timeline.places[start:], np.unique(met.opponent))
