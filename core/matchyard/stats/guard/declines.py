@@ -66,7 +66,7 @@ def _fall_against_outsiders(timeline: Timeline, standing: Standing, explained: b
     kind, own_gain_elo = Kind.OVERFIT, None
     if levels[best] == CONFIRMED:
         since = _onset(timeline, best, timeline.members(counted[best]), fall[best])
-        if (own_gain_elo := _own_gain_elo(timeline, since)) is None:
+        if (own_gain_elo := _own_gain_elo(timeline, best, since)) is None:
             # Checkpoints that are merely off form do worse against everybody too.
             z = fall / np.hypot(pooled.error[:, 0], timeline.form_error(pooled.after[:, 0]))
             levels = grade(fall, z, BROAD_FALL, timeline.tests, stands) * (levels == CONFIRMED)
@@ -104,11 +104,11 @@ def _unless_recovered(timeline: Timeline, levels: Integers, parties: Flags, floo
     return levels
 
 
-def _own_gain_elo(timeline: Timeline, since: int) -> float | None:
+def _own_gain_elo(timeline: Timeline, comparison: int, since: int) -> float | None:
     """What the run has gained on its own past, unless it fell on that too when it fell against outsiders."""
     turn, own = int(timeline.position[timeline.table.ratings.index(since)]), timeline.own_ratings
     before, after = np.split(timeline.ids, [turn])
-    gained, error = gain(own, after, before)
+    gained, error = gain(own, after, timeline.checkpoints(timeline.early[comparison]))
     lately, lately_error = gain(own, after, before[-((len(after) + 1) // 2) :])
     return gained * own.elo_per_mu if gained >= error and lately > -SUSPICION_Z * lately_error else None
 
