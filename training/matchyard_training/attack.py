@@ -135,7 +135,7 @@ def _test(
     arena: Arena, setup: Setup, target: Bot, policy: Policy, order: Attack, progress: Progress | None
 ) -> tuple[AttackScore, list[MatchResult]]:
     """The exploiter has one seat, and the target all the others."""
-    affordable = order.budget // TRAINED_FOR_EACH_TEST // (setup.game.hands if setup.game.amounts else 1)
+    affordable = order.budget // max(TRAINED_FOR_EACH_TEST, setup.game.hands if setup.game.amounts else 1)
     rounds = math.ceil(min(order.tests, max(affordable, FEWEST_TESTS)) / setup.seats)
     seeds = np.random.default_rng([order.seed, order.budget, 1]).integers(
         setup.game.seeds.start, setup.game.seeds.stop, rounds

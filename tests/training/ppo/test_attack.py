@@ -107,6 +107,7 @@ def test_in_poker_the_exploiter_plays_for_chips(arena):
     result, _ = attack(arena, poker, arena.resolve("builtin:random", poker), Attack(seed=1, budget=8000))
 
     assert result.test.score < 0.15
+    assert result.test.games == 8000 // poker.game.hands
 
 
 def test_a_warm_start_takes_our_own_network_and_no_other(arena, tmp_path):
