@@ -26,13 +26,14 @@ class Courses:
         self._hashes = np.zeros(self._words.shape, np.uint64)
         self._first_steps, self._step = np.zeros(len(actions), np.int64), 0
         self._openings = np.zeros(actions.shape, np.int64)
+        self._last_hashes, self._lengths = self._hashes.copy(), self._first_steps.copy()
 
     def clear(self, slots: Indices) -> None:
         self._hashes[slots], self._openings[slots], self._first_steps[slots] = 0, 0, self._step
 
     def add_views(self, views: Records, lanes: Indices) -> None:
         """Each lane's first view counts, so that the same moves on another map make another match."""
-        if not (turns := views["turn"]).all():
+        if np.count_nonzero(turns := views["turn"]) < len(turns):
             rows, size = np.flatnonzero(turns == 0), views.itemsize
             firsts = views.view(np.uint8).reshape(-1, size)[rows, HEADER_BYTES:]
             self._openings.flat[lanes[rows]] = list(map(zlib.crc32, firsts))
@@ -49,14 +50,16 @@ class Courses:
     def steps(self, slot: int) -> int:
         return self._step - int(self._first_steps[slot])
 
-    def digests(self, slots: Indices, *endings: NDArray[np.integer]) -> list[int]:
-        """Of slots that the last step finished. Each of `endings` has a row for each."""
-        columns = [
+    def end(self, slots: Indices) -> None:
+        """The last step finished these."""
+        self._last_hashes[slots], self._lengths[slots] = (
             self._hashes[slots],
-            self._openings[slots],
-            *endings,
-            self._step - self._first_steps[slots, None],
-        ]
+            self._step - self._first_steps[slots],
+        )
+
+    def digests(self, slots: Indices, *endings: NDArray[np.integer]) -> list[int]:
+        """Of slots that have had their `end`. Each of `endings` has a row for each."""
+        columns = [self._last_hashes[slots], self._openings[slots], *endings, self._lengths[slots, None]]
         rows = np.hstack(columns, dtype=np.int64, casting="unsafe")
         # Each column is mixed by a generator of its own, so that their sum keeps all of them apart.
         mixed = split(split(np.arange(rows.shape[1]), 0), rows)

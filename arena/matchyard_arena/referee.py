@@ -18,6 +18,7 @@ from matchyard_arena.players.interface import MatchRecord
 from matchyard_arena.progress import Progress, Tick, ticker
 
 MAX_STARVATION: Final = 0.25
+REFILLED_SHARE: Final = 1 / 8  # Of a batch, at a time: one match costs nearly as much to end as many.
 
 
 @dataclass(slots=True)
@@ -81,7 +82,7 @@ class LoopReferee:
     def _attempts(
         self, bots: Sequence[Bot], fixtures: Batch, size: int, tick: Tick
     ) -> Iterator[tuple[int, _Attempt]]:
-        """Play `size` matches at a time, refilling each slot as it finishes."""
+        """Play `size` matches at a time, refilling the slots as they finish."""
         if not fixtures:
             return
         waiting = list(fixtures.items())[::-1]
@@ -93,9 +94,7 @@ class LoopReferee:
                     starting = {slot: waiting.pop() for slot in free[: len(waiting)].tolist()}
                     _start(loop, {slot: fixture for slot, (_, fixture) in starting.items()})
                     playing |= starting
-                while not len(free := loop.step()):
-                    tick()
-                tick()
+                free = _play_until_finished(loop, min(math.ceil(size * REFILLED_SHARE), len(playing)), tick)
                 indices, finished = zip(*map(playing.pop, free.tolist()), strict=True)
                 yield from zip(indices, _conclude(loop, free, finished), strict=True)
 
@@ -107,6 +106,18 @@ def _start(loop: MatchLoop, fixtures: dict[int, Fixture]) -> None:
         np.array([fixture.players for fixture in fixtures.values()], np.int64),
         [slot for slot, fixture in fixtures.items() if fixture.keep_replay],
     )
+
+
+def _play_until_finished(loop: MatchLoop, count: int, tick: Tick) -> Indices:
+    """The slots of at least this many matches."""
+    finished = []
+    while count > 0:
+        if len(slots := loop.step()):
+            loop.courses.end(slots)
+            finished.append(slots)
+            count -= len(slots)
+        tick()
+    return np.concatenate(finished)
 
 
 def _conclude(loop: MatchLoop, slots: Indices, fixtures: Sequence[Fixture]) -> Iterator[_Attempt]:
