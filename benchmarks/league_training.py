@@ -83,7 +83,7 @@ def score_against_builtins(checkpoint: Path, at_least: float | None = None) -> N
     with Arena() as arena:
         bot = arena.resolve(str(checkpoint), GAME.setup())
         for name, builtin in builtins_of(GAME.name).items():
-            if name != "random":
+            if name not in ("random", "network"):
                 score, margin = measure(arena, bot, arena.resolve(f"builtin:{name}", GAME.setup()), GAMES, 1)
                 label = f"Against {name}{', held out' * builtin.held_out}"
                 report(label, 100 * score, f"% ± {100 * margin:.1f}", at_least=at_least)

@@ -16,18 +16,18 @@ from matchyard.replays import decode_replay
 from matchyard.results import MatchResult
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import series
+from matchyard_bots.seabed.catalog import NETWORK
 from matchyard_training.packing.files import pack_file
 
 from benchmarks.head_to_head import measure
 from benchmarks.report import peer_command, report
-from benchmarks.seabed_checkpoints import TRAINED
 
 SETUP = GAME.setup()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkpoint", type=Path, default=TRAINED)
+    parser.add_argument("--checkpoint", type=Path, default=NETWORK)
     parser.add_argument("--programs", type=int, default=100, help="matches of the packed program")
     parser.add_argument("--batched", type=int, default=10_000, help="matches of its quantised network")
     arguments = parser.parse_args()

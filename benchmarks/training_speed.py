@@ -15,13 +15,13 @@ import numpy as np
 from matchyard.games.interface import Tensors
 from matchyard.games.seabed.game import GAME
 from matchyard.validation import parse_assignments
+from matchyard_bots.seabed.catalog import NETWORK
 from matchyard_training.envs.batched import BatchedEnv, Step
 from matchyard_training.ppo.learner import Learner
 from matchyard_training.ppo.plan import Plan
 from matchyard_training.ppo.training import Run, family_cpu_s
 
 from benchmarks.report import report
-from benchmarks.seabed_checkpoints import TRAINED
 
 PUBLISHED_PER_CORE = 9400  # reCurse: 300,000 steps a second on 32 cores and an RTX 3080
 ROUNDS = 5
@@ -55,24 +55,25 @@ def main() -> None:
     changes = parse_assignments(arguments.set)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as resources:
 
-        def start(name: str, **settings: object) -> Run:
+        def start(name: str, threads: int = 1, **settings: object) -> Run:
             plan = Plan(
                 GAME.setup(),
                 Path(folder, name),
                 name,
                 changes | settings,
-                initial=TRAINED,
+                initial=NETWORK,
                 device=arguments.device,
-                threads=1,
+                threads=threads,
             )
             return Run(plan, resources)
 
         # Past selves join quickly, so that the league's dearest opponents are in the mix.
-        alone, league = start("alone", league_share=0), start("league", snapshot_every=10, redraw_every=10)
+        soon = {"snapshot_every": 10, "redraw_every": 10}
+        alone, league, both = start("alone", league_share=0), start("league", **soon), start("two", 2, **soon)
         settings = alone.learner.settings
         with BatchedEnv(alone.learner.env.setup, settings.matches) as env:
             bare = Learner(Recording(env, settings.turns), settings, arguments.device)
-        trainers = [(bare, bare.update), (alone.learner, alone.update), (league.learner, league.update)]
+        trainers = [(bare, bare.update), *((run.learner, run.update) for run in (alone, league, both))]
         rates = np.zeros((1 + ROUNDS, len(trainers), 2))
         for round_number, index in np.ndindex(rates.shape[:2]):
             learner, update = trainers[index]
@@ -82,7 +83,9 @@ def main() -> None:
             rates[round_number, index] = (learner.steps - steps) / (
                 [family_cpu_s(), time.perf_counter()] - began
             )
-    (bare_rate, _), (alone_rate, _), (league_rate, league_wall_rate) = np.median(rates[1:], axis=0)
+    (bare_rate, _), (alone_rate, _), (league_rate, league_wall_rate), (_, two_cores) = np.median(
+        rates[1:], axis=0
+    )
     print(
         f"PPO on {arguments.device} in {bare.policy.precision}, epochs: {settings.epochs}, updates included"
     )
@@ -90,6 +93,8 @@ def main() -> None:
     report("Self-play: steps", alone_rate, "a CPU second")
     report("With the league: steps", league_rate, "a CPU second")
     report("With the league: steps", league_wall_rate, "a second")
+    report("With the league, on two cores: steps", two_cores, "a second")
+    report("That is, over one core", two_cores / league_wall_rate, "x")
     report("Self-play, as a share of bare torch", 100 * alone_rate / bare_rate, "%", at_least=80)
     report("With the league, as a share of self-play", 100 * league_rate / alone_rate, "%", at_least=80)
     report(

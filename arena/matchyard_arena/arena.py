@@ -22,7 +22,7 @@ from matchyard_arena.loop import MatchLoop
 from matchyard_arena.players.builtins import BuiltinPlayer
 from matchyard_arena.players.interface import Ledger, Player
 from matchyard_arena.players.launching import Sandboxes
-from matchyard_arena.players.onnx_contract import contract_of, wire
+from matchyard_arena.players.onnx_contract import contract_of, features_of, wire
 from matchyard_arena.players.onnx_policies import OnnxPlayer
 from matchyard_arena.players.onnx_sessions import OnnxSessions
 from matchyard_arena.players.policy_processes import PolicyProcesses
@@ -57,7 +57,7 @@ class Arena:
         self.sandboxes = Sandboxes(self.sandbox, Sandbox(trusting=True))
         self._onnx_sessions = OnnxSessions(self.sandboxes)
         self._environments = Environments(self.sandboxes)
-        self._checked: set[object] = set()  # Loading a large model again would evict others.
+        self._features: dict[object, int | None] = {}  # Loading a large model again would evict others.
         self._policy_processes = PolicyProcesses(self.sandboxes, self.cache)
         self._converter = Converter(self.cache, self._policy_processes, self._onnx_sessions, self.loop)
 
@@ -111,14 +111,18 @@ class Arena:
         bot = prepare_upload(name, spec.upload, spec.runtime, fetch, self.cache, self.sandbox, spec.python)
         bot = replace(bot, owner=spec.owner, temperature=spec.temperature)
         if bot.network:
-            bot = self._converter.converted(bot, setup)
-        if bot.kind == BotKind.ONNX_POLICY and (setup.game, bot.weights) not in self._checked:
+            bot = self._converter.converted(bot, setup.with_features(None))
+        if bot.kind != BotKind.ONNX_POLICY:
+            return bot
+        if (key := (setup.game, bot.weights)) not in self._features:
             try:
-                wire(setup.game, self._onnx_sessions.describe(str(bot.weights)))
+                description = self._onnx_sessions.describe(str(bot.weights))
             finally:
                 self._onnx_sessions.pause()
-            self._checked.add((setup.game, bot.weights))
-        return bot
+            version = features_of(setup.game, description)
+            wire(setup.with_features(version).game, description)
+            self._features[key] = version
+        return replace(bot, features=self._features[key])
 
     def verify(self, bot: Bot, setup: Setup) -> None:
         """Raise UnplayableBotError for a network that ever fails, or a Python policy that fails at once."""
@@ -150,6 +154,7 @@ class Arena:
                 self.cache.keep(path)
 
     def _make_player(self, setup: Setup, bot: Bot, ledger: Ledger, lanes: int) -> Player:
+        setup = setup.with_features(bot.features)
         match bot.kind:
             case BotKind.BUILTIN:
                 return BuiltinPlayer(setup, bot.builtin or "", lanes, ledger)

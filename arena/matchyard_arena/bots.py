@@ -37,6 +37,7 @@ class Bot:
     temperature: float | None = None  # Of a network's choices; None for the game's default
     owner: int | None = None  # Only one owner's checkpoints share a process.
     network: bool = False  # A Python policy that is a torch network, which is given the game's features
+    features: int | None = None  # The version of those that an ONNX policy takes; None for the first
 
     @property
     def environment(self) -> dict[str, str]:

@@ -221,7 +221,7 @@ class MatchLoop:
         if self._bot_players[index] == _VACANT:
             bot = self._bots[index]
             # One player stands for all the uploads of a kind.
-            family = bot.builtin or (bot.kind, bot.network)
+            family = bot.builtin or (bot.kind, bot.network, bot.features)
             if family not in self._player_numbers:
                 self._players.append(self._make_player(bot, self.ledger, len(self._lane_players)))
                 self._player_numbers[family] = len(self._players) - 1

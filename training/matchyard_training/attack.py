@@ -15,7 +15,6 @@ import torch
 
 from matchyard.errors import InvalidInputError
 from matchyard.games.interface import Setup, Tensors
-from matchyard.networks.initial import network_of
 from matchyard.results import Fixture, MatchResult, rotations
 from matchyard.wire.attacks import Attack, AttackResult, AttackScore
 from matchyard.wire.bots import BotKind
@@ -55,13 +54,11 @@ def attack(
     if problem := obstacle(setup):
         return AttackResult(problem=problem), []
     until = time.monotonic() + seconds
-    with _one_thread(), Exploiter(arena, setup, target, order.seed) as exploiter:
-        result = AttackResult(can_warm=exploiter.target_layers is not None)
+    with _one_thread(), Exploiter(arena, setup, target, order.seed, order.warm) as exploiter:
+        result = AttackResult(can_warm=exploiter.can_warm)
         if order.warm and not result.can_warm:
             result.problem = f"An exploiter cannot start from the weights of {target.name}."
             return result, []
-        if order.warm:
-            exploiter.start_warm()
         if state:
             saved = torch.load(io.BytesIO(state), weights_only=True)
             exploiter.learner.load_weights(saved)
@@ -88,14 +85,13 @@ def attack_for(
     if problem := obstacle(setup):
         raise InvalidInputError(problem)
     began = time.monotonic()
-    with _one_thread(), Exploiter(arena, setup, target, seed) as exploiter:
-        if warm := exploiter.target_layers is not None:
-            exploiter.start_warm()
+    with _one_thread(), Exploiter(arena, setup, target, seed, warm=True) as exploiter:
         while (spent := time.monotonic() - began) < seconds:
             on_spent(spent)
             exploiter.train_wave(spent / seconds)
             arena.keep([target])
-    policy, order = exploiter.learner.policy, Attack(seed=seed, budget=exploiter.matches, warm=warm)
+    policy = exploiter.learner.policy
+    order = Attack(seed=seed, budget=exploiter.matches, warm=exploiter.can_warm)
     test, _ = _test(arena, setup, target, policy, order, None)
     return Learnt(policy.model().SerializeToString(), order.budget, test)
 
@@ -154,7 +150,7 @@ def _test(
     results = play(policy, 0, recorded + fixtures[RECORDED:])
     after, before, doubt = tally_of(results, EXPLOITER), 0.5, 0.0
     if not order.warm:
-        untrained = make_policy(network_of(setup.game), order.seed)
+        untrained = make_policy(policy.network, order.seed)
         start = tally_of(play(untrained, 1, fixtures[: math.ceil(rounds / 4) * setup.seats]), EXPLOITER)
         before, doubt = start.score, start.margin
     helped = after.score - before > math.hypot(after.margin, doubt)

@@ -81,6 +81,18 @@ def wire(game: Game[Any], description: dict[str, Any]) -> Wiring:
     return Wiring(tuple(ports["input"]), tuple(ports["output"]), width, batched)
 
 
+def features_of(game: Game[Any], description: dict[str, Any]) -> int | None:
+    """The later version of the features that a model names, or whose inputs it has. None for the first."""
+    named, inputs = description["metadata"].get("matchyard_features"), description["inputs"]
+    for contract in map(contract_of, game.editions()[1:]):
+        fits = all(
+            name in inputs and _fitted(inputs[name][1][1:], shape) for name, shape in contract.inputs.items()
+        )
+        if named == str(contract.version) or (named is None and fits):
+            return contract.version
+    return None
+
+
 def contract_of(game: Game[Any]) -> Contract:
     if game.contract is None:
         raise UnplayableBotError(f"{game.title} has no features, so ONNX policies cannot play it.")
@@ -94,7 +106,7 @@ def _check_metadata(game: Game[Any], metadata: Mapping[str, str]) -> None:
     if (version := metadata.get("matchyard_features", str(installed))) != str(installed):
         raise UnplayableBotError(
             f"This ONNX policy was made for version {version!r} of the features of {game.name}, "
-            f"and version {installed} is installed."
+            f"and version {contract_of(game.editions()[-1]).version} is installed."
         )
 
 

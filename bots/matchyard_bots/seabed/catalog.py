@@ -1,11 +1,14 @@
 """Names and describes the built-in Seabed bots."""
 
+from pathlib import Path
 from typing import Final
 
 from matchyard.games.interface import Setup
 from matchyard.validation import Settings
 from matchyard_bots.interface import Brain, Builtin, Reflex
 from matchyard_bots.seabed.styles import Banker, Cautious, Diver, Pusher, Racer, Style
+
+NETWORK: Final = Path(__file__).with_name("network.onnx")
 
 
 def _wanderer(setup: Setup, parameters: Settings, lanes: int) -> Brain:
@@ -20,6 +23,12 @@ def _scripted(setup: Setup, style: Style, lanes: int) -> Brain:
     return Scripted(style, lanes)
 
 
+def _network(setup: Setup, parameters: Settings, lanes: int) -> Brain:
+    from matchyard_bots.network import Network
+
+    return Network(setup.with_features(2), NETWORK, lanes)
+
+
 BUILTINS: Final = (
     Builtin("random", "Heads for a new random point every turn.", Settings, _wanderer),
     Builtin("banker", "Makes short, shallow trips to be first with the easy fish.", Banker, _scripted),
@@ -27,4 +36,11 @@ BUILTINS: Final = (
     Builtin("cautious", "Keeps well away from monsters, and seldom lights up.", Cautious, _scripted),
     Builtin("pusher", "Herds off the map the fish that its rival lacks.", Pusher, _scripted, held_out=True),
     Builtin("racer", "Watches its rival, and surfaces just ahead of it.", Racer, _scripted, held_out=True),
+    Builtin(
+        "network",
+        "A network from `matchyard train`, and by far the strongest.",
+        Settings,
+        _network,
+        held_out=True,
+    ),
 )

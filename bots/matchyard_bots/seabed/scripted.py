@@ -18,8 +18,8 @@ from matchyard.games.seabed.layout import (
     LIT_RADIUS,
     MAX_CREATURES,
 )
-from matchyard.games.seabed.motion import has, nearest, scale, squared_distance
-from matchyard.games.seabed.piloting import THREAT_RADIUS, command, turn_clear
+from matchyard.games.seabed.motion import THREAT_RADIUS, has, nearest, scale, squared_distance
+from matchyard.games.seabed.piloting import command, turn_clear
 from matchyard.games.seabed.scoring import gain
 from matchyard.games.seabed.tracking import TRACKS, track
 from matchyard.games.seabed.values import drone_value, turns_to_surface, wanted_fish

@@ -19,6 +19,9 @@ def init(
     out: Annotated[Path, typer.Argument(help="The .onnx file to write.", dir_okay=False)],
     seed: Annotated[int, typer.Option(help="Chooses the weights.", min=0)] = 0,
     option: GameOptions = None,
+    features: Annotated[
+        int | None, typer.Option(min=1, help="The version of the game's features. By default, the first.")
+    ] = None,
 ) -> None:
     """Write an untrained network that follows the game's ONNX contract."""
     from matchyard.games.registry import find_game
@@ -26,7 +29,8 @@ def init(
     from matchyard.networks.initial import initial_policy
     from matchyard.validation import parse_assignments
 
-    model = initial_policy(find_game(game).setup(parse_assignments(option or [])).game, seed)
+    setup = find_game(game).setup(parse_assignments(option or []))
+    model = initial_policy(setup.with_features(features).game, seed)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model.SerializeToString())
     say(f"Wrote {out}: {count_parameters(model):,} parameters.")

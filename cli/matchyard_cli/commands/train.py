@@ -49,6 +49,9 @@ def train(
     initial: Annotated[
         Path | None, typer.Option("--from", help="Start from this checkpoint's weights.")
     ] = None,
+    features: Annotated[
+        int | None, typer.Option(min=1, help="The version of the game's features. By default, the newest.")
+    ] = None,
     self_play_only: Annotated[
         bool, typer.Option("--self-play-only", help="Play the current network alone.")
     ] = False,
@@ -68,7 +71,7 @@ def train(
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or another torch device.")] = "auto",
     threads: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="torch's threads. By default, all cores.")
+        int | None, typer.Option(min=1, max=1024, help="The cores to use. By default, all.")
     ] = None,
     trust_bots: Unconfined = False,
 ) -> None:
@@ -100,6 +103,7 @@ def train(
             settings=settings,
             resume=resume,
             initial=initial,
+            features=features,
             minutes=minutes,
             cpu_minutes=cpu_minutes,
             steps=steps,

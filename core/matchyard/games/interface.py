@@ -225,6 +225,10 @@ class Game(ABC, Generic[Options]):
         """Features with memory for `lanes` lanes."""
         raise InvalidInputError(f"{self.title} has no features, so ONNX policies cannot play it.")
 
+    def editions(self) -> Sequence["Game[Options]"]:
+        """The game once for each version of its features, oldest first. All play the same matches."""
+        return (self,)
+
     def search_moves(self) -> float | None:
         """The moves that a seat plays out in a match for each simulation of `Matches.search`, if any."""
         return None
@@ -264,3 +268,13 @@ class Setup:
 
     def features(self, lanes: int) -> Features:
         return self.game.features(self.options, lanes)
+
+    def with_features(self, version: int | None) -> "Setup":
+        """The same matches, as networks of this version of the features see them. None means the first."""
+        for game in self.game.editions():
+            if version is None or (game.contract and game.contract.version == version):
+                return Setup(game, self.options, self.seats)
+        raise InvalidInputError(f"{self.game.title} has no version {version} of its features.")
+
+    def with_newest_features(self) -> "Setup":
+        return Setup(self.game.editions()[-1], self.options, self.seats)

@@ -19,6 +19,15 @@ class RecurrentDesign:
 
 
 @dataclass(frozen=True)
+class SteeringDesign:
+    """For one input with a row for each unit. The same dense layers steer every unit, from its own row."""
+
+    widths: tuple[int, ...]
+    headings: str  # The output whose choices are directions, evenly spaced from +x towards +y
+    bearings: int  # A row starts with the x of so many directions worth heading in, and then their y
+
+
+@dataclass(frozen=True)
 class Penalty:
     """Steers a novice away from a bad habit."""
 
@@ -29,6 +38,6 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Training:
-    network: RecurrentDesign | None = None
+    network: RecurrentDesign | SteeringDesign | None = None
     settings: Mapping[str, float] = field(default_factory=dict)  # Other defaults for hyperparameters
     penalties: Mapping[str, Penalty] = field(default_factory=dict)

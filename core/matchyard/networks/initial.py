@@ -6,17 +6,22 @@ import onnx
 
 from matchyard.errors import InvalidInputError
 from matchyard.games.interface import Game
+from matchyard.games.training import RecurrentDesign, SteeringDesign
 from matchyard.networks.feedforward import FeedforwardNetwork
 from matchyard.networks.graph import random_layers
 from matchyard.networks.interface import Network
 from matchyard.networks.recurrent import RecurrentNetwork
+from matchyard.networks.steering import SteeringNetwork
 
 
 def network_of(game: Game[Any]) -> Network:
     if game.contract is None:
         raise InvalidInputError(f"{game.title} has no features, so ONNX policies cannot play it.")
-    if design := game.training.network:
-        return RecurrentNetwork(game.name, game.contract, design)
+    match design := game.training.network:
+        case RecurrentDesign():
+            return RecurrentNetwork(game.name, game.contract, design)
+        case SteeringDesign():
+            return SteeringNetwork(game.name, game.contract, design)
     return FeedforwardNetwork(game.name, game.contract)
 
 

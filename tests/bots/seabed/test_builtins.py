@@ -2,6 +2,7 @@ from importlib.resources import files
 from itertools import combinations
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,12 +11,13 @@ from matchyard.games.seabed.game import GAME
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import series
 from matchyard_bots.registry import builtins_of
+from matchyard_bots.seabed.catalog import NETWORK
 from matchyard_bots.seabed.styles import Style
 
 from tests.support import need_program
 
 SETUP = GAME.setup()
-STYLES = [name for name in builtins_of("seabed") if name != "random"]
+STYLES = [name for name in builtins_of("seabed") if name not in ("random", "network")]
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +75,33 @@ def test_no_two_styles_behave_alike(habits):
         assert list(one.values()) != pytest.approx(list(other.values()), rel=0.2)
 
 
-def test_two_styles_are_held_out():
+@pytest.mark.parametrize("name", STYLES)
+def test_the_network_beats_every_style(arena, name):
+    assert won(play(arena, "builtin:network", f"builtin:{name}", 100)) >= 0.85
+
+
+def test_the_network_plays_as_its_file_does_beside_one_of_the_first_features(arena):
+    rival = str(files("matchyard_bots.seabed") / "checkpoints" / "step_1060864.onnx")
+
+    built_in, uploaded = (play(arena, one, rival, 100) for one in ("builtin:network", str(NETWORK)))
+
+    assert [one.scores for one in built_in] == [one.scores for one in uploaded]
+    assert won(uploaded) >= 0.8
+
+
+def test_a_file_without_metadata_is_known_by_its_input(arena, tmp_path):
+    model = onnx.load(NETWORK)
+    model.ClearField("metadata_props")
+    onnx.save(model, tmp_path / "bare.onnx")
+
+    assert arena.resolve(str(tmp_path / "bare.onnx"), SETUP).features == 2
+
+
+def test_two_styles_and_the_network_are_held_out():
     assert [name for name, builtin in builtins_of("seabed").items() if builtin.held_out] == [
         "pusher",
         "racer",
+        "network",
     ]
 
 

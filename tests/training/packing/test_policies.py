@@ -13,6 +13,7 @@ from matchyard.networks.initial import initial_policy
 from matchyard_arena.arena import Arena
 from matchyard_arena.hosts.onnx_host import onnxruntime
 from matchyard_arena.series import series
+from matchyard_bots.seabed.catalog import NETWORK
 from matchyard_training.packing.bundler import bundle_source
 from matchyard_training.packing.files import pack_file
 from matchyard_training.packing.policies import pack_policy
@@ -30,25 +31,28 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packed")
     (folder / "net.onnx").write_bytes(initial_policy(GAME).SerializeToString())
     run_matchyard("pack", "net.onnx", "--out", "bot.py", "--quantised", "cut/quantised.onnx", cwd=folder)
+    run_matchyard("pack", NETWORK, "--out", "2/bot.py", "--quantised", "2/cut/quantised.onnx", cwd=folder)
     return folder
 
 
-def test_the_untrained_network_fits_and_needs_only_numpy(folder):
-    source = (folder / "bot.py").read_text("utf-8")
+@pytest.mark.parametrize(("version", "more"), [("", set()), ("2", {"partial"})])
+def test_each_network_fits_and_needs_only_numpy(folder, version, more):
+    source = (folder / version / "bot.py").read_text("utf-8")
 
     nodes = ast.walk(ast.parse(source, feature_version=(3, 9)))
     imported = {
         alias.name for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for alias in node.names
     }
     assert len(source.encode("utf-16-le")) // 2 < 100_000
-    assert imported == {"math", "numpy", "os", "zlib"}
+    assert imported == {"math", "numpy", "os", "zlib", *more}
 
 
-def test_as_a_program_it_scores_what_its_quantised_network_scores(folder):
+@pytest.mark.parametrize("version", ["", "2"])
+def test_as_a_program_it_scores_what_its_quantised_network_scores(folder, version):
     with Arena() as arena:
         packed, quantised = (
             arena.referee(SETUP).play(
-                [arena.resolve(str(folder / name), SETUP), arena.resolve("builtin:banker", SETUP)],
+                [arena.resolve(str(folder / version / name), SETUP), arena.resolve("builtin:banker", SETUP)],
                 series(GAME.seeds, 1, 2, 2),
             )
             for name in ("bot.py", "cut/quantised.onnx")
@@ -71,6 +75,18 @@ def test_its_features_from_the_official_text_equal_the_compiled_ones():
             ours, theirs = plain["encode"](memory, read, LANE), features.encode(views[turn : turn + 1], LANE)
 
             assert all(np.array_equal(ours[name], theirs[name]) for name in theirs), (recording["seed"], turn)
+
+
+def test_its_second_features_equal_the_compiled_ones_too():
+    plain = {}
+    exec(bundle_source("matchyard_training.packing.packed_bot", "SECOND_PILOT", "TRACKS"), plain)
+
+    for index, recording in enumerate(islice(recorded_matches("seabed").values(), 8)):
+        memory, features = np.zeros(1, plain["TRACKS"]), SETUP.with_features(2).features(1)
+        for view in recorded_views(recording)[index % 2, :60, None]:
+            ours, theirs = plain["SECOND_PILOT"][0](memory, view, LANE), features.encode(view, LANE)
+
+            assert np.array_equal(ours["drones"], theirs["drones"]), (recording["seed"], view["turn"])
 
 
 def test_input_layers_keep_16_bits_and_the_rest_8(folder):

@@ -16,6 +16,7 @@ from matchyard_training.ppo.settings import Hyperparameters, settings_for  # noq
 SEABED = find_game("seabed").setup()
 SETUPS = {
     "seabed": SEABED,
+    "seabed 2": SEABED.with_features(2),
     "flappy": find_game("flappy").setup(),
     "halite": find_game("halite").setup({"size": 8}),
 }
@@ -88,7 +89,7 @@ def test_a_bird_learns_of_its_crash_however_long_its_rival_flies_on():
 def test_a_rollout_obeys_the_masks_and_is_replayed_with_the_chances_it_was_played_with(game, turns):
     with BatchedEnv(SETUPS[game], 4, seed=0, restarts=game != "seabed") as env:
         learner = Learner(env, settings_for(env.setup, {"turns": turns, "minibatches": 2, "float32": True}))
-        learner.policy.load_layers(random_policy(env.setup, 0).layers())
+        learner.start_from(random_policy(env.setup, 0).layers())
         if game == "seabed":  # Its matches end at different turns, and so leave padding.
             learner.settings, settings = learner.settings.model_copy(update={"turns": 5}), learner.settings
             learner.collect()
@@ -98,7 +99,9 @@ def test_a_rollout_obeys_the_masks_and_is_replayed_with_the_chances_it_was_playe
 
     _, masks, choices, *_ = rollout.decisions
     assert all(masks[name].gather(-1, one[..., None]).all() for name, one in choices.items())
-    assert learner.learn(next(learner.batches(rollout)))[METRICS.index("kl")] == pytest.approx(0, abs=1e-6)
+    assert learner.learn(next(learner.batches(rollout, torch.Generator())))[
+        METRICS.index("kl")
+    ] == pytest.approx(0, abs=1e-6)
 
 
 def test_a_recurrent_network_forgets_the_match_before(env):
@@ -109,7 +112,22 @@ def test_a_recurrent_network_forgets_the_match_before(env):
     rollout, _ = learner.collect()
 
     assert rollout.fresh[1:].any()
-    assert learner.learn(next(learner.batches(rollout)))[METRICS.index("kl")] == pytest.approx(0, abs=1e-6)
+    assert learner.learn(next(learner.batches(rollout, torch.Generator())))[
+        METRICS.index("kl")
+    ] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_checkpoint_is_the_mean_of_the_latest_weights():
+    setup, seen = SETUPS["seabed 2"], []
+    with BatchedEnv(setup, 4, seed=0) as env:
+        learner = Learner(env, settings_for(setup, {"turns": 2, "averaging": 1, "overlap": False}))
+        for _ in range(4):
+            seen.append(learner.policy.layers()["light"].bias)
+            learner.update()
+
+    seen.append(learner.policy.layers()["light"].bias)
+    np.testing.assert_allclose(learner.average.layers()["light"].bias, np.mean(seen, axis=0), atol=1e-7)
+    assert not np.allclose(seen[-1], np.mean(seen, axis=0), atol=1e-5)
 
 
 def test_it_learns_what_is_rewarded(env, monkeypatch):

@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from matchyard.errors import ConflictError, InvalidInputError, NotFoundError
 from matchyard.games.registry import find_game
-from matchyard.networks.initial import initial_policy, network_of
+from matchyard.networks.initial import initial_policy
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.guard import Advice, Verdict
 from matchyard.wire.leagues import LeagueDraft
@@ -61,9 +61,10 @@ def league(yard, request, monkeypatch):
     ).name
 
 
-def test_a_run_that_is_stopped_moved_and_resumed_ends_as_one_that_was_not(tmp_path):
-    unbroken, _ = train(tiny(tmp_path / "unbroken", 12))
-    train(tiny(tmp_path / "broken", 7))
+@pytest.mark.parametrize("features", [1, None])
+def test_a_run_that_is_stopped_moved_and_resumed_ends_as_one_that_was_not(tmp_path, features):
+    unbroken, _ = train(tiny(tmp_path / "unbroken", 12, features=features))
+    train(tiny(tmp_path / "broken", 7, features=features))
     (tmp_path / "broken").rename(tmp_path / "moved")
 
     resumed, progress = train(tiny(tmp_path / "moved", 12, resume=True, settings={}))
@@ -71,7 +72,27 @@ def test_a_run_that_is_stopped_moved_and_resumed_ends_as_one_that_was_not(tmp_pa
     assert progress.steps == 12 * STEPS_PER_UPDATE
     assert resumed.read_bytes() == unbroken.read_bytes()
     log = EventAccumulator(str(tmp_path / "moved" / "logs")).Reload()
-    assert [one.step for one in log.Scalars("ppo/entropy")] == [n * STEPS_PER_UPDATE for n in range(1, 13)]
+    learnt = range(1 if features else 2, 13)  # With overlap, the first update only plays.
+    assert [one.step for one in log.Scalars("ppo/entropy")] == [n * STEPS_PER_UPDATE for n in learnt]
+
+
+def test_a_second_core_changes_nothing_that_is_learnt(tmp_path):
+    one, two = (train(tiny(tmp_path / str(threads), 6, threads=threads))[0] for threads in (1, 2))
+
+    assert one.read_bytes() == two.read_bytes() != train(tiny(tmp_path / "short", 5))[0].read_bytes()
+
+
+@pytest.mark.parametrize("features", [1, 2])
+def test_a_run_takes_the_features_of_the_weights_that_it_starts_from(tmp_path, features):
+    (start := tmp_path / "start.onnx").write_bytes(
+        initial_policy(SEABED.with_features(features).game).SerializeToString()
+    )
+
+    last, _ = train(tiny(tmp_path / "run", 1, initial=start))
+
+    assert read_layers(SEABED, last)[0].game.contract.version == features
+    with pytest.raises(InvalidInputError, match=f"for version {features} of the features"):
+        train(tiny(tmp_path / "run", 2, resume=True, features=3 - features))
 
 
 @pytest.mark.parametrize("game", ["flappy", "openspiel:liars_dice", "openspiel:kuhn_poker"])
@@ -179,6 +200,7 @@ def test_the_command_trains_a_users_own_environment_by_its_leagues_options(yard,
     ("arguments", "message"),
     [
         (["flappy", "--set", "crossing_penalty=0"], "is unknown"),
+        (["flappy", "--features", 2], "no version 2"),
         (["seabed", "--on-finding", "stop"], "needs --league"),
     ],
 )
@@ -196,7 +218,7 @@ def test_the_pool_favours_those_it_loses_to_and_forgets_the_easiest_past_self():
 
     weights = pool.draw(100, np.random.default_rng(0))
     assert max(weights, key=weights.get) == "builtin:diver"
-    assert not weights.keys() & {"self3", "builtin:pusher", "builtin:racer"}
+    assert not weights.keys() & {"self3", "builtin:pusher", "builtin:racer", "builtin:network"}
 
 
 def test_checkpoints_made_while_the_server_is_down_are_uploaded_later(yard, league, tmp_path, monkeypatch):
@@ -267,8 +289,7 @@ def test_a_verdict_stops_the_run_or_rolls_it_back(yard, league, tmp_path, monkey
     assert retired == ([192, 288] if reaction == OnFinding.ROLLBACK else [])
     assert progress.steps == (3 if reaction == OnFinding.STOP else 4) * STEPS_PER_UPDATE
     values = [
-        read_layers(network_of(SEABED.game), path)["value"].weight
-        for path in (last, RunFolder(tmp_path).checkpoint(96))
+        read_layers(SEABED, path)[1]["value"].weight for path in (last, RunFolder(tmp_path).checkpoint(96))
     ]
     assert np.allclose(*values) == (reaction == OnFinding.ROLLBACK)
 

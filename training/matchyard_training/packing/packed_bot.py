@@ -2,30 +2,39 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.interface import Tensors
+from matchyard.games.interface import Records, Tensors
 from matchyard.games.seabed.encoding import encode
+from matchyard.games.seabed.escapes import steer_by_logits
 from matchyard.games.seabed.layout import ACTION, DRONES_EACH
+from matchyard.games.seabed.perspectives import MIND, perceive
 from matchyard.games.seabed.piloting import act_on_logits
 from matchyard.games.seabed.reading import read_views
 from matchyard.games.seabed.replies import phrase_action
 from matchyard.games.seabed.tracking import TRACKS
 from matchyard_training.packing.characters import from_characters
 
+# For each version of the features: what turns views into inputs, and what turns logits into actions.
+Pilot: TypeAlias = tuple[Callable[..., Tensors], Callable[..., None]]
+FIRST_PILOT: Pilot = encode, act_on_logits
+MINDS: Records = np.zeros(1, MIND)
+SECOND_PILOT: Pilot = partial(perceive, MINDS), partial(steer_by_logits, MINDS)
 
-def play_match(network: Callable[[Tensors], Tensors], state_size: int) -> None:
+
+def play_match(network: Callable[[Tensors], Tensors], state_size: int, pilot: Pilot) -> None:
     memory, lanes, actions = np.zeros(1, TRACKS), np.zeros(1, np.int64), np.zeros(1, ACTION)
-    state = np.zeros((1, state_size), np.float32)
+    (see, act), state = pilot, np.zeros((1, state_size), np.float32)
     np.seterr(over="ignore")  # An exponential may overflow, to the right result
     for views in read_views(input):
-        outputs = network({**encode(memory, views, lanes), "state": state})
+        outputs = network({**see(memory, views, lanes), "state": state})
         state = outputs.get("next_state", state)
         moves, lights = (outputs[name].reshape(1, DRONES_EACH, -1) for name in ("move", "light"))
-        act_on_logits(memory, views, lanes, moves, lights, actions)
+        act(memory, views, lanes, moves, lights, actions)
         print(phrase_action(actions[0]), end="", flush=True)
 
 

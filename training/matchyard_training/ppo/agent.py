@@ -45,6 +45,7 @@ class Agent:
         self.optimizer = torch.optim.Adam(
             self.policy.parameters(), settings.learning_rate, (settings.momentum, 0.999), eps=1e-5, fused=True
         )
+        self.player = self.policy  # The one that decides
         self.steps = 0  # A step is one decision of one of its seats.
         self.recurrent = network.state_size > 0
         self._random = torch.Generator().manual_seed(settings.seed + 1)
@@ -96,12 +97,13 @@ class Agent:
             self._turns.append(unsettled)
         return rollout
 
-    def improve(self, rollout: Rollout | None) -> dict[str, float]:
+    def improve(self, rollout: Rollout | None, random: torch.Generator | None = None) -> dict[str, float]:
         """Returns the means of the `METRICS`, if there was anything to learn from."""
-        metrics = [self.learn(one) for _ in range(self.settings.epochs) for one in self.batches(rollout)]
+        epochs = (self.batches(rollout, random or self._random) for _ in range(self.settings.epochs))
+        metrics = [self.learn(batch) for batches in epochs for batch in batches]
         return dict(zip(METRICS, torch.stack(metrics).mean(0).tolist(), strict=True)) if metrics else {}
 
-    def batches(self, rollout: Rollout | None) -> Iterator[Batch]:
+    def batches(self, rollout: Rollout | None, random: torch.Generator) -> Iterator[Batch]:
         """A short rollout makes fewer, so that a few decisions never get the weight of many."""
         if rollout is None:
             return
@@ -109,7 +111,7 @@ class Agent:
         share = rollout.settled.sum() / (settings.turns * self.seats.sum())
         items = np.flatnonzero((rollout.grid >= 0).any(axis=0) if self.recurrent else rollout.settled)
         count = min(math.ceil(settings.minibatches * min(share, 1) - 0.1), len(items))
-        order = items[torch.randperm(len(items), generator=self._random).numpy()]
+        order = items[torch.randperm(len(items), generator=random).numpy()]
         for part in np.array_split(order, count) if count > 0 else ():
             rows, memory = part, None
             if self.recurrent:
@@ -193,7 +195,7 @@ class Agent:
         memory = None
         if self.recurrent:
             memory = Memory(self._state[self._tensor(acting)], self._rows(self._fresh, acting)[None])
-        return inputs, self.policy(inputs, memory)
+        return inputs, self.player(inputs, memory)
 
     def _rewards(self, step: Step) -> NDArray[np.float32]:
         rewards = step.rewards + np.float32(self.settings.draw_reward) * (step.ended & (step.results == 0))

@@ -5,14 +5,16 @@ import io
 import pickle
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from matchyard.errors import ConflictError, InvalidInputError
+from matchyard.games.interface import Setup
 from matchyard.networks.graph import Layer, read_model
-from matchyard.networks.interface import Network
+from matchyard.networks.initial import network_of
 from matchyard_training.ppo.network import Policy
 
 
@@ -69,13 +71,15 @@ def export(policy: Policy, path: Path) -> Path:
     return path
 
 
-def read_layers(network: Network, checkpoint: Path) -> dict[str, Layer]:
-    layers = network.layers_in(read_model(checkpoint))
-    if layers is None:
-        raise InvalidInputError(
-            f"{checkpoint} is not the network of `matchyard train` or `policy init` for {network.game}."
-        )
-    return layers
+def read_layers(setup: Setup, checkpoint: Path) -> tuple[Setup, dict[str, Layer]]:
+    """The setup with the checkpoint's version of the features, and its weights."""
+    model = read_model(checkpoint)
+    for game in setup.game.editions():
+        if layers := network_of(game).layers_in(model):
+            return replace(setup, game=game), layers
+    raise InvalidInputError(
+        f"{checkpoint} is not the network of `matchyard train` or `policy init` for {setup.game.name}."
+    )
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -2,10 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from copy import deepcopy
 from typing import Any, Final, NamedTuple
 
 import numpy as np
+import torch
 
+from matchyard.networks.graph import Layer
 from matchyard_training.envs.batched import BatchedEnv, Step
 from matchyard_training.ppo.agent import Agent
 from matchyard_training.ppo.rollouts import Rollout
@@ -14,6 +18,7 @@ from matchyard_training.ppo.settings import Hyperparameters
 EXPLOITER: Final = "exploiter"  # Its name among the opponents in a report
 # It learns faster than its target to stay near the best response, and explores more to find new ones.
 EXPLOITER_FACTORS: Final = {"learning_rate": 8, "epochs": 2, "entropy_weight": 3}
+MOST_AVERAGED: Final = 300  # Updates. Weights that lie much further apart no longer make one network.
 
 
 class Report(NamedTuple):
@@ -37,7 +42,19 @@ class Learner(Agent):
             own["seed"] = settings.seed ^ 2**62
             self.exploiter = Agent(env.setup.game, taken, settings.model_copy(update=own), device)
         self.on_turn: Callable[[], object] = lambda: None
+        self.helper: Executor | None = None  # With `overlap`, it learns while this thread plays.
         self._step: Step | None = None
+        self._unlearnt: Rollout | None = None
+        if settings.overlap:
+            self.player = deepcopy(self.policy)
+        # What a checkpoint holds. The mean of the latest weights plays better than any of them.
+        self.average = deepcopy(self.policy) if settings.averaging else self.policy
+
+    def start_from(self, layers: Mapping[str, Layer]) -> None:
+        self.policy.load_layers(layers)
+        self.average.load_layers(layers)
+        self.optimizer.state.clear()
+        self._unlearnt = None
 
     def begin(self, step: Step, seed: int) -> None:
         """Go on from an environment that has been reset."""
@@ -46,11 +63,27 @@ class Learner(Agent):
 
     def update(self) -> Report:
         """Play some turns of every match, and learn from them."""
-        rollout, scores = self.collect()
+        if self.settings.overlap:
+            metrics, scores = self._play_while_learning()
+        else:
+            rollout, scores = self.collect()
+            metrics = self.improve(rollout)
         if self.exploiter and self._step:
             self.exploiter.improve(self.exploiter.rollout(self._step))
         self.updates += 1
-        return Report(self.improve(rollout), scores)
+        if self.settings.averaging:
+            span = min(self.settings.averaging * self.updates + 1, MOST_AVERAGED)
+            for mean, latest in zip(self.average.parameters(), self.policy.parameters(), strict=True):
+                mean.data.lerp_(latest.data, 1 / span)
+        return Report(metrics, scores)
+
+    def _play_while_learning(self) -> Report:
+        """It learns from turns played one update ago, to the same result with or without a `helper`."""
+        self.player.load_state_dict(self.policy.state_dict())
+        lesson = self._unlearnt, torch.Generator().manual_seed(self.settings.seed ^ self.updates)
+        learning = self.helper.submit(self.improve, *lesson) if self.helper else None
+        self._unlearnt, scores = self.collect()
+        return Report(learning.result() if learning else self.improve(*lesson), scores)
 
     def collect(self) -> tuple[Rollout | None, dict[str | None, list[float]]]:
         """Without memory to unroll, it plays on until seats that wait have made up their turns."""
@@ -79,6 +112,8 @@ class Learner(Agent):
             "updates": self.updates,
             "env": self.env.snapshot(),
             "exploiter": exploiter,
+            "average": self.average.state_dict(),
+            "unlearnt": self._unlearnt and self._unlearnt.saved(),
         }
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
@@ -86,6 +121,10 @@ class Learner(Agent):
         # A state that lacks these is of a game in which every seat acts in every turn.
         implied = {"steps": self.updates * self.settings.turns * len(self.seats), "unsettled": []}
         super().restore({**implied, **snapshot})
+        if self.settings.averaging:
+            self.average.load_state_dict(snapshot.get("average", snapshot["policy"]))
+        if unlearnt := snapshot.get("unlearnt"):
+            self._unlearnt = Rollout.loaded(unlearnt, self.device)
         if self.exploiter:
             self.exploiter.restore(snapshot["exploiter"])
 

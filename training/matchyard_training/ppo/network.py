@@ -14,6 +14,7 @@ from matchyard.networks.feedforward import DILATIONS, HIDDEN, FeedforwardNetwork
 from matchyard.networks.graph import KERNEL, Layer
 from matchyard.networks.interface import VALUE, Network
 from matchyard.networks.recurrent import RecurrentNetwork
+from matchyard.networks.steering import PULLS, SteeringNetwork
 
 HEAD_GAIN: Final = 0.01  # Training starts from nearly even choices
 
@@ -39,7 +40,13 @@ class Policy(nn.Module):
         self.network, self.precision = network, precision
         self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
         for name, (outputs, inputs) in network.sizes.items():
-            gain = HEAD_GAIN if name in network.heads else 1.0 if name.startswith("gru") else math.sqrt(2)
+            gain = (
+                HEAD_GAIN
+                if name in (*network.heads, PULLS)
+                else 1.0
+                if name.startswith("gru")
+                else math.sqrt(2)
+            )
             key = _key(name)
             self.weights[key] = torch.randn(outputs, inputs, generator=generator) * gain / math.sqrt(inputs)
             self.biases[key] = torch.zeros(outputs)
@@ -144,10 +151,50 @@ class RecurrentPolicy(Policy):
         return values
 
 
+class SteeringPolicy(Policy):
+    network: SteeringNetwork
+
+    def __init__(self, network: SteeringNetwork, generator: torch.Generator, precision: torch.dtype) -> None:
+        super().__init__(network, generator, precision)
+        self.register_buffer("waves", _waves(network.heads[network.design.headings][-1:]), persistent=False)
+        self.register_buffer("compass", torch.tensor(network.compass), persistent=False)
+
+    def forward(self, inputs: Mapping[str, Tensor], memory: None = None) -> Outputs:
+        network, design = self.network, self.network.design
+        hidden = rows = inputs[network.input].flatten(0, 1)
+        for name in network.hidden:
+            hidden = linear(hidden, *self._hidden_layer(name)).relu_()
+        names = [PULLS, *network.heads]
+        weight, bias = map(torch.cat, zip(*map(self._layer, names), strict=True))
+        parts = linear(hidden, weight.to(self.precision)).float().add_(bias)
+        heads = dict(
+            zip(names, torch.split(parts, [network.sizes[name][0] for name in names], 1), strict=True)
+        )
+        pulled = heads.pop(PULLS).repeat(1, 2) * rows[:, : 2 * design.bearings]
+        heads[design.headings] = torch.addmm(heads[design.headings], pulled, self.get_buffer("compass"))
+        values = heads.pop(VALUE).reshape(-1, network.units).mean(1)
+        return Outputs(
+            {name: one.reshape(-1, *network.heads[name]) for name, one in heads.items()}, values, None
+        )
+
+    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
+        weight, bias = self._layers[name]
+        if name != self.network.design.headings:
+            return weight, bias
+        return self.get_buffer("waves") @ weight, self.get_buffer("waves") @ bias
+
+    def _as_learnt(self, name: str, values: Tensor) -> Tensor:
+        if name == self.network.design.headings:
+            values = torch.linalg.solve(self.get_buffer("waves"), values)
+        return values
+
+
 def make_policy(network: Network, seed: int, precision: torch.dtype = torch.float32) -> Policy:
     generator = torch.Generator().manual_seed(seed)
     if isinstance(network, RecurrentNetwork):
         return RecurrentPolicy(network, generator, precision)
+    if isinstance(network, SteeringNetwork):
+        return SteeringPolicy(network, generator, precision)
     return FeedforwardPolicy(network, generator, precision)
 
 

@@ -33,6 +33,7 @@ class Plan:
     settings: Mapping[str, object] = field(default_factory=dict)  # Hyperparameters other than the defaults
     resume: bool = False
     initial: Path | None = None  # A checkpoint whose weights it starts from
+    features: int | None = None  # Their version. By default, that of `initial`, or else the newest
     # It ends at the first of these. Minutes count from this start, and steps from the run's first.
     minutes: float | None = None
     cpu_minutes: float | None = None

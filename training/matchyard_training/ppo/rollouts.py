@@ -45,6 +45,16 @@ class Rollout(NamedTuple):
     fresh: NDArray[np.bool_]  # (turns, seats)
     state: Tensor  # (seats, size), before the first turn
 
+    def saved(self) -> list[Any]:
+        """As plain containers of tensors, which load without running code."""
+        return [tuple(self.decisions), *map(torch.as_tensor, self[1:])]
+
+    @classmethod
+    def loaded(cls, saved: Sequence[Any], device: torch.device) -> "Rollout":
+        decisions, gains, settled, grid, fresh, state = saved
+        arrays = settled.numpy(), grid.numpy(), fresh.numpy()
+        return cls(Decisions(*decisions).to(device), gains.to(device), *arrays, state.to(device))
+
 
 def gather(
     turns: Sequence[Turn], next_values: NDArray[np.float32], state: Tensor, settings: Hyperparameters

@@ -40,6 +40,10 @@ class Hyperparameters(Settings):
     shaping: float = Field(SHAPING, ge=0, description="The reward for a point of lead gained")
     draw_reward: float = Field(0, ge=-1, le=1)
     float32: bool = Field(False, description="Never compute in bfloat16, even where that is faster")
+    averaging: float = Field(
+        0, ge=0, le=1, description="The share of the run that a checkpoint averages over"
+    )
+    overlap: bool = Field(False, description="Play the next turns while learning from the last")
     league_share: float = Field(0.65, ge=0, le=1, description="Of the matches that are not self-play")
     exploiter_share: float = Field(0, ge=0, le=1, description="Of the matches, against a learning exploiter")
     opponents_at_once: int = Field(4, ge=1, le=64, description="Few, so that each plays a large batch")

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from torch.utils.tensorboard.writer import SummaryWriter
 
 from matchyard.errors import ConflictError, InvalidInputError, UnplayableBotError
 from matchyard.games.interface import Setup
+from matchyard.networks.graph import Layer
 from matchyard.networks.initial import network_of
 from matchyard.validation import validate
 from matchyard.wire.entrants import EntrantDraft
@@ -57,9 +59,10 @@ class Run:
         saved = self._folder.load_state() if plan.resume else None
         if not saved and (self._folder.state.exists() or self._folder.steps()):
             raise ConflictError(f"{plan.folder} holds a run. Go on with --resume, or choose another --run.")
-        self._setup, self._network = single_hands(plan.setup), network_of(plan.setup.game)
+        setup, initial = _edition(plan, saved)
+        self._setup = single_hands(setup)
         self._settings = settings = _settings(plan, self._setup, saved)
-        device, initial = _device(plan), read_layers(self._network, plan.initial) if plan.initial else None
+        device, threads = _device(plan), plan.threads or torch.get_num_threads()
         resources.enter_context(self._folder.locked())
         self._arena = resources.enter_context(Arena(trust_bots=plan.trust_bots))
         contested = math.ceil(settings.matches * settings.league_share)
@@ -74,6 +77,12 @@ class Run:
             resolve=self._resolve,
         )
         self.learner = Learner(resources.enter_context(env), settings, device)
+        resources.callback(torch.set_num_threads, torch.get_num_threads())
+        if settings.overlap and threads > 1:
+            threads //= 2
+            helper = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(threads,))
+            self.learner.helper = resources.enter_context(helper)
+        torch.set_num_threads(threads)
         self._pool = Pool.of(plan.opponents or (() if plan.own_past_only else sparring_builtins(self._setup)))
         self._heeded: list[str] = []
         self._bots: dict[str, Bot] = {}
@@ -82,7 +91,7 @@ class Run:
         if saved:
             self._restore(saved)
         if initial:
-            self.learner.policy.load_layers(initial)
+            self.learner.start_from(initial)
         for opponent in plan.opponents:
             env.admit(opponent)
         self._link = None
@@ -106,7 +115,7 @@ class Run:
         learner, settings = self.learner, self._settings
         if settings.league_share:
             if learner.updates % settings.snapshot_every == 0 and not self._plan.opponents:
-                past_self = export(learner.policy, self._folder.pool / f"step_{learner.steps}.onnx")
+                past_self = export(learner.average, self._folder.pool / f"step_{learner.steps}.onnx")
                 self._pool.add_past_self(self._folder.name_of(past_self))
             if learner.updates % settings.redraw_every == 0:
                 random = np.random.default_rng([settings.seed, learner.updates])
@@ -148,6 +157,7 @@ class Run:
         if self.learner.updates:
             run_state = {
                 "rules": _rules_of(self._plan.setup),
+                "features": self.learner.env.contract.version,
                 "settings": self._settings.model_dump(),
                 "pool": asdict(self._pool),
                 "heeded": self._heeded,
@@ -159,7 +169,7 @@ class Run:
             self._arena.keep([self._bots[name] for name in in_use & self._bots.keys()])
         path = self._folder.checkpoint(steps)
         if not path.exists():
-            self._plan.on_export(export(self.learner.policy, path), self.progress())
+            self._plan.on_export(export(self.learner.average, path), self.progress())
         if self._link:
             self._link.wake()
         return path
@@ -206,8 +216,7 @@ class Run:
         if not self._folder.checkpoint(step).exists():
             self._plan.on_note(f"Cannot roll back: {self._folder.checkpoint(step)} is gone.")
             return False
-        self.learner.policy.load_layers(read_layers(self._network, self._folder.checkpoint(step)))
-        self.learner.optimizer.state.clear()
+        self.learner.start_from(read_layers(self._setup, self._folder.checkpoint(step))[1])
         self._plan.on_note(f"Rolled back to the weights of {self._plan.run}@{step}.")
         return True
 
@@ -223,15 +232,32 @@ class Run:
             self._log.add_scalar(tag, value, self.learner.steps)
 
 
+def _edition(plan: Plan, saved: Mapping[str, Any] | None) -> tuple[Setup, dict[str, Layer] | None]:
+    """The setup with the run's version of the features, and the weights that it starts from."""
+    setup, layers = plan.setup.with_newest_features(), None
+    if saved:
+        if (rules := saved.get("rules", UNRECORDED_RULES)) != _rules_of(plan.setup):
+            options = "".join(f" --option {name}={value}" for name, value in rules["options"].items())
+            raise InvalidInputError(
+                f"This run is one of: train {rules['game']} --seats {rules['seats']}{options}"
+            )
+        setup = plan.setup.with_features(saved.get("features"))
+    elif plan.initial:
+        setup, layers = read_layers(plan.setup, plan.initial)
+    elif plan.features:
+        setup = plan.setup.with_features(plan.features)
+    version = network_of(setup.game).contract.version
+    if plan.features not in (None, version):
+        raise InvalidInputError(
+            f"These weights are for version {version} of the features, not {plan.features}."
+        )
+    return setup, layers
+
+
 def _settings(plan: Plan, setup: Setup, saved: Mapping[str, Any] | None) -> Hyperparameters:
     if not saved:
         no_novice = dict.fromkeys(setup.game.training.penalties if plan.initial else (), 0)
         return settings_for(setup, {**no_novice, **plan.settings})
-    if (rules := saved.get("rules", UNRECORDED_RULES)) != _rules_of(plan.setup):
-        options = "".join(f" --option {name}={value}" for name, value in rules["options"].items())
-        raise InvalidInputError(
-            f"This run is one of: train {rules['game']} --seats {rules['seats']}{options}"
-        )
     before = settings_for(setup, saved["settings"])
     settings = settings_for(setup, {**before.model_dump(), **plan.settings})
     for name in SHAPE_OF_A_RUN:
@@ -247,8 +273,6 @@ def _rules_of(setup: Setup) -> dict[str, Any]:
 
 
 def _device(plan: Plan) -> str:
-    if plan.threads:
-        torch.set_num_threads(plan.threads)
     if plan.device == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:

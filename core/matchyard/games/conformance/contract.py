@@ -45,8 +45,9 @@ def check_game(
     _check_repeatability(setup, make_act)
     _check_mishaps(setup, make_act)
     _check_hostile_replies(setup)
-    if setup.game.contract:
-        _check_features(setup, make_act(1))
+    for edition in setup.game.editions():
+        if edition.contract:
+            _check_features(setup.with_features(edition.contract.version), make_act(1))
 
 
 def _check_traits(game: Game[Any]) -> None:

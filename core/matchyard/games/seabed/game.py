@@ -5,8 +5,8 @@ from typing import Final
 
 from matchyard.games.interface import Dialogue, Features, Game, Matches
 from matchyard.games.seabed.layout import ACTION, SEATS, VIEW
-from matchyard.games.seabed.tensors import CONTRACT
-from matchyard.games.seabed.training import TRAINING
+from matchyard.games.seabed.tensors import CONTRACT, SECOND_CONTRACT
+from matchyard.games.seabed.training import SECOND_TRAINING, TRAINING
 from matchyard.validation import Settings
 
 
@@ -56,5 +56,21 @@ class Seabed(Game[SeabedOptions]):
 
         return SeabedFeatures(lanes)
 
+    def editions(self) -> tuple["Seabed", ...]:
+        return GAME, SECOND_EDITION
+
+
+class SecondEdition(Seabed):
+    """Its networks see the world from each drone."""
+
+    contract = SECOND_CONTRACT
+    training = SECOND_TRAINING
+
+    def features(self, options: SeabedOptions, lanes: int) -> Features:
+        from matchyard.games.seabed.features import PerspectiveFeatures
+
+        return PerspectiveFeatures(lanes)
+
 
 GAME: Final = Seabed()
+SECOND_EDITION: Final = SecondEdition()

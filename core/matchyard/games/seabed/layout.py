@@ -31,6 +31,8 @@ MONSTER_WARNING: Final = 300  # How far beyond the light a monster is reported
 BATTERY_MAX: Final = 30
 LIGHT_COST: Final = 5
 
+FISH_MARGIN: Final = 1000  # At the start: from the sides, the top of the band, the middle and other fish
+FISH_DEPTH_RANGE: Final = 500
 CALM_SPEED: Final = 200
 FLEE_SPEED: Final = 400
 HEARING_RADIUS: Final = 1400

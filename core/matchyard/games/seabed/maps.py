@@ -6,14 +6,22 @@ import numpy as np
 
 from matchyard.games.interface import Indices, Records
 from matchyard.games.seabed.java_random import draw_below, draw_word, seed_generator
-from matchyard.games.seabed.layout import BAND_TOP, BATTERY_MAX, DRONES, EDGE, FISH, MAX_MONSTERS, SAVE_DEPTH
+from matchyard.games.seabed.layout import (
+    BAND_TOP,
+    BATTERY_MAX,
+    DRONES,
+    EDGE,
+    FISH,
+    FISH_DEPTH_RANGE,
+    FISH_MARGIN,
+    MAX_MONSTERS,
+    SAVE_DEPTH,
+)
 from matchyard.games.seabed.motion import squared_distance
 from matchyard.jit import kernel
 
 DRONE_IDS: Final = (0, 2, 1, 3)
 DRONE_START_X: Final = (2000, 6000, 7999, 3999)
-FISH_MARGIN: Final = 1000  # From the sides, the top of the band, the middle and other fish
-FISH_DEPTH_RANGE: Final = 500
 PLACING_ATTEMPTS: Final = 102
 HALF_MAP: Final = 5000
 # The referee takes the cosine and sine of a huge multiple of 45 degrees; this is what comes out.

@@ -62,12 +62,12 @@ def act_on_logits(
         view, action, seat = views[n], actions[n], int(views[n]["seat"])
         for i in range(DRONES_EACH):
             drone = view["drones"][i]
-            possible, heading, highest = _possible_headings(drone, seat), 0, LOWEST
+            possible, heading, highest = possible_headings(drone, seat), 0, LOWEST
             for k in range(HEADINGS):
                 logit = move[n, i, k] if has(possible, k) else LOWEST
                 heading += (k - heading) * int(logit > highest)  # A branch here would often be mispredicted
                 highest = max(highest, logit)
-            x, y = _direction(heading, seat)
+            x, y = direction(heading, seat)
             x, y = turn_clear(drone, memory[lanes[n]], x, y, 1 - 2 * seat)
             command(action, i, drone, x, y, light[n, i, 1] > light[n, i, 0])
 
@@ -76,7 +76,7 @@ def act_on_logits(
 def act_on_choices(views: Records, move: Indices, light: Indices, actions: Records) -> None:
     for n in range(len(views)):
         for i in range(DRONES_EACH):
-            x, y = _direction(move[n, i] % HEADINGS, views[n]["seat"])
+            x, y = direction(move[n, i] % HEADINGS, views[n]["seat"])
             command(actions[n], i, views[n]["drones"][i], x, y, light[n, i] != 0)
 
 
@@ -89,11 +89,11 @@ def fill_masks(
         tracks, seat = memory[lanes[n]], int(views[n]["seat"])
         for i in range(DRONES_EACH):
             drone = views[n]["drones"][i]
-            possible = safe = _possible_headings(drone, seat)
-            threats = _threats(drone, tracks)
+            possible = safe = possible_headings(drone, seat)
+            threats = threats_to(drone, tracks)
             for k in range(HEADINGS if threats else 0):
-                x, y = _direction(k, seat)
-                if _is_hit(drone, x, y, tracks, threats):
+                x, y = direction(k, seat)
+                if is_hit(drone, x, y, tracks, threats):
                     safe &= ~(1 << k)
             for k in range(HEADINGS):
                 move[n, i, k] = has(safe if safe else possible, k)
@@ -103,8 +103,8 @@ def fill_masks(
 @kernel
 def turn_clear(drone: np.void, tracks: np.void, x: float, y: float, first_side: int) -> tuple[float, float]:
     """The unit vector (x, y), turned if need be by the least angle that avoids a hit, plus one degree."""
-    threats = _threats(drone, tracks)
-    if not threats or not _is_hit(drone, x, y, tracks, threats):
+    threats = threats_to(drone, tracks)
+    if not threats or not is_hit(drone, x, y, tracks, threats):
         return x, y
     least, way = HALF_TURN + 1, 0  # If no way is clear, it stays as it is.
     for side in (first_side, -first_side):
@@ -117,7 +117,7 @@ def turn_clear(drone: np.void, tracks: np.void, x: float, y: float, first_side: 
                 least, way = degrees, side
             degrees += doomed
     wider_x, wider_y = _rotated(x, y, way * (least + 1))
-    if _is_hit(drone, wider_x, wider_y, tracks, threats):
+    if is_hit(drone, wider_x, wider_y, tracks, threats):
         return _rotated(x, y, way * least)
     return wider_x, wider_y
 
@@ -126,18 +126,18 @@ def turn_clear(drone: np.void, tracks: np.void, x: float, y: float, first_side: 
 def command(action: np.void, line: int, drone: np.void, x: float, y: float, light: bool) -> None:
     """Order a drone at full speed along the unit vector (x, y)."""
     action["move"][line], action["light"][line] = 1, light
-    action["x"][line], action["y"][line] = _destination(drone, x, y)
+    action["x"][line], action["y"][line] = destination(drone, x, y)
 
 
 @kernel
-def _destination(drone: np.void, x: float, y: float) -> tuple[int, int]:
+def destination(drone: np.void, x: float, y: float) -> tuple[int, int]:
     """Moves stop at the map's sides, and at the depth where scans are saved."""
     dx, dy = rounded(x * DRONE_SPEED, y * DRONE_SPEED)
     return clamp(int(drone["x"]) + dx, 0, EDGE), clamp(int(drone["y"]) + dy, SAVE_DEPTH, EDGE)
 
 
 @kernel
-def _possible_headings(drone: np.void, seat: int) -> int:
+def possible_headings(drone: np.void, seat: int) -> int:
     if drone["emergency"]:
         return 1
     x, y = EDGE - int(drone["x"]) if seat else int(drone["x"]), int(drone["y"])
@@ -148,7 +148,7 @@ def _possible_headings(drone: np.void, seat: int) -> int:
 
 
 @kernel
-def _direction(heading: int, seat: int) -> tuple[float, float]:
+def direction(heading: int, seat: int) -> tuple[float, float]:
     return (1 - 2 * seat) * float(HEADING_X[heading]), float(HEADING_Y[heading])
 
 
@@ -159,7 +159,7 @@ def _rotated(x: float, y: float, degrees: int) -> tuple[float, float]:
 
 
 @kernel
-def _threats(drone: np.void, tracks: np.void) -> int:
+def threats_to(drone: np.void, tracks: np.void) -> int:
     """The tracked monsters that are near enough to hit the drone in this turn."""
     near = 0
     for i in range(FISH, MAX_CREATURES):
@@ -168,7 +168,7 @@ def _threats(drone: np.void, tracks: np.void) -> int:
 
 
 @kernel
-def _is_hit(drone: np.void, x: float, y: float, tracks: np.void, threats: int) -> bool:
+def is_hit(drone: np.void, x: float, y: float, tracks: np.void, threats: int) -> bool:
     vx, vy = _velocity(drone, x, y)
     hit = False
     for i in range(FISH, MAX_CREATURES):
@@ -178,7 +178,7 @@ def _is_hit(drone: np.void, x: float, y: float, tracks: np.void, threats: int) -
 
 @kernel
 def _velocity(drone: np.void, x: float, y: float) -> tuple[int, int]:
-    to_x, to_y = _destination(drone, x, y)
+    to_x, to_y = destination(drone, x, y)
     return limited(float(to_x - int(drone["x"])), float(to_y - int(drone["y"])), float(DRONE_SPEED))
 
 

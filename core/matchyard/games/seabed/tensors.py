@@ -1,6 +1,6 @@
 """The ONNX contract. Each input is an array of one of these records, viewed as float32."""
 
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
@@ -71,3 +71,38 @@ CONTRACT: Final = Contract(
     inputs=INPUT_SHAPES,
     outputs={"move": (DRONES_EACH, HEADINGS), "light": (DRONES_EACH, LIGHT_CHOICES)},
 )
+
+
+def _floats(*names: str, **counts: int) -> list[tuple[Any, ...]]:
+    return [(name, np.float32) for name in names] + [(name, np.float32, n) for name, n in counts.items()]
+
+
+# Version 2: a row for each own drone, with the world as it lies about that drone.
+SOUGHT: Final = 7  # The two nearest fish of each type that the team lacks, then the nearest of all
+HERDED: Final = 2  # The fish that the rival lacks, and that could soonest be driven off the map
+FEARED: Final = 3  # The nearest tracked monsters
+BEARINGS: Final = SOUGHT + HERDED + FEARED + 1  # The last is the drone's own last move
+SOUGHT_ROW: Final = np.dtype(
+    _floats("present", "distance", "in_light", "doubt", "x", "value", "race", "mate_lead", "rival_lacks")
+)
+HERDED_ROW: Final = np.dtype(
+    _floats("present", "distance", "dx", "dy", "vx", "side", "to_side", "doubt", "rival_distance", "harm")
+)
+FEARED_ROW: Final = np.dtype(_floats("present", "nearness", "vx", "vy", "next_distance"))
+BODY_ROW: Final = np.dtype(
+    _floats("x", "y", "dx", "dy", "vx", "vy", "battery", "lit", "emergency", "worth", "value", carried=3)
+)
+PERSPECTIVE: Final = np.dtype(
+    [
+        *_floats(bearing_x=BEARINGS, bearing_y=BEARINGS),
+        ("sought", SOUGHT_ROW, SOUGHT),
+        ("herded", HERDED_ROW, HERDED),
+        ("feared", FEARED_ROW, FEARED),
+        ("drones", BODY_ROW, 2 * DRONES_EACH),
+        *_floats(
+            "turn", "in_light", "wakes", "closed", unseen=4, scores=2, lacks=6, leads=5, signs=5, delays=2
+        ),
+    ]
+)
+PERSPECTIVES_SHAPE: Final = (DRONES_EACH, PERSPECTIVE.itemsize // 4)
+SECOND_CONTRACT: Final = Contract(version=2, inputs={"drones": PERSPECTIVES_SHAPE}, outputs=CONTRACT.outputs)

@@ -1,4 +1,4 @@
-"""How Seabed is learnt: the network of reCurse's winning entry, with 156k parameters, and its rewards."""
+"""How Seabed is learnt: on version 1 of its features as reCurse's winning entry was, and on version 2."""
 
 from collections.abc import Mapping
 from typing import Any, Final
@@ -6,8 +6,8 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from matchyard.games.seabed.tensors import OWN_DRONE_ROW
-from matchyard.games.training import Penalty, RecurrentDesign, Training
+from matchyard.games.seabed.tensors import BEARINGS, OWN_DRONE_ROW
+from matchyard.games.training import Penalty, RecurrentDesign, SteeringDesign, Training
 
 # The encoders run once for each entity and the GRU once in all, so the GRU holds most of the parameters.
 NETWORK: Final = RecurrentDesign(
@@ -36,4 +36,8 @@ TRAINING: Final = Training(
     NETWORK,
     settings={"draw_reward": 0.1},
     penalties={"crossing_penalty": Penalty(0.02, 2_000_000, _crossing)},
+)
+SECOND_TRAINING: Final = Training(
+    SteeringDesign(widths=(192, 128, 128), headings="move", bearings=BEARINGS),
+    settings={"learning_rate": 1e-3, "league_share": 0.25, "averaging": 0.05, "overlap": True},
 )

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from matchyard.games.seabed import piloting
 from matchyard.games.seabed.fish_lists import add_fish
 from matchyard.games.seabed.layout import DRONE, FISH
-from matchyard.games.seabed.piloting import _is_hit, _rotated, turn_clear
+from matchyard.games.seabed.piloting import _rotated, turn_clear
 from matchyard.games.seabed.tensors import CONTRACT, INPUT_ROWS
 from matchyard.games.seabed.tracking import TRACKS, track
 
@@ -179,7 +180,7 @@ def test_the_turn_is_the_one_that_trying_every_degree_finds():
         x, y = _rotated(1.0, 0.0, int(generator.integers(360)))
 
         def is_clear(degrees, x=x, y=y):
-            return not _is_hit(drone, *_rotated(x, y, degrees), tracks, threats)
+            return not piloting.is_hit(drone, *_rotated(x, y, degrees), tracks, threats)
 
         least = next(filter(is_clear, sorted(range(180, -181, -1), key=abs)), 0)
         wider = least + int(np.sign(least))
