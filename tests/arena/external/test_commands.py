@@ -33,6 +33,23 @@ def test_a_brutaltester_referee_gives_scores_and_the_tags_in_its_log(folder):
     assert (first["facts"], first["seat_facts"]) == ({"size": 16, "seed": 7}, [{"depth": 4}, {}])
 
 
+def test_a_bot_ends_only_once_all_that_it_wrote_has_arrived_and_as_it_would_alone(folder, arena):
+    # The referee reads nothing yet, so what is left of 100 kB has nowhere to go.
+    (folder / "waits.py").write_text(
+        "import subprocess, sys, time\n"
+        "long, dying = (subprocess.Popen(sys.argv[seat], stdout=subprocess.PIPE) for seat in (2, 4))\n"
+        "long.stdout.read(1), dying.stdout.read(), time.sleep(0.3)\n"
+        "print(int(long.poll() is None), -dying.wait())\n"
+        "long.terminate(), long.wait()"
+    )
+    (folder / "long.sh").write_text("exec head -c 100000 /dev/zero")
+    (folder / "dying.sh").write_text("kill -TERM $$")
+
+    [result], _ = attempt(arena, "python3 waits.py", ["long.sh", "dying.sh"], [1])
+
+    assert result.scores == [1, 15]
+
+
 def test_the_seed_goes_where_the_command_puts_it(folder, arena):
     [result], _ = attempt(arena, "python3 brutal.py -seed {SEED}", ["echo.sh", "low.sh", "low.sh"], [9])
 
