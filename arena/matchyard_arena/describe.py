@@ -14,7 +14,7 @@ CODINGAME_MAX_CHARACTERS: Final = 100_000
 MODELS: Final = {WeightsFormat.SB3: "Stable-Baselines3", WeightsFormat.TORCHSCRIPT: "TorchScript"}
 
 
-def describe_bundle(bundle: Bundle, is_runtime: bool = False) -> list[str]:
+def describe_bundle(bundle: Bundle, is_runtime: bool = False, may_be_codingame: bool = True) -> list[str]:
     """Lines to print. Raises a MatchyardError if the bot's files do not tell how to run it."""
     if bundle.filename.lower().endswith(".onnx"):
         return [f"ONNX policy, {bundle.size:,} bytes"]
@@ -34,7 +34,7 @@ def describe_bundle(bundle: Bundle, is_runtime: bool = False) -> list[str]:
     if recipe.build:
         lines.append(f"  build: {fill(recipe.build, **names)}")
     lines.append(f"  run:   {fill(recipe.run, **names) or 'the executable that the build makes'}")
-    if one_source_file:
+    if one_source_file and may_be_codingame:
         count = codingame_characters(bundle.content)
         verdict = "OVER its limit of" if count > CODINGAME_MAX_CHARACTERS else "of"
         lines.append(

@@ -146,7 +146,7 @@ def test_a_backup_restores_into_a_new_folder_but_not_under_a_running_server(yard
     run_matchyard("restore", tmp_path / "yard.tar", "--data", tmp_path / "new")
 
     report = run_matchyard("doctor", "--data", tmp_path / "new").stdout
-    assert [line.split()[:2] for line in report.splitlines()] == [
+    assert [line.split()[:2] for line in report.splitlines() if line[0] != " "] == [
         ["ok", name] for name in ("sandbox", "compilers", "broker", "database", "disk")
     ]
 

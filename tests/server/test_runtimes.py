@@ -49,3 +49,21 @@ def test_a_packed_bot_is_tied_to_its_checkpoint_whichever_comes_first(site, tmp_
     with site.server.reading() as db:
         sources = [db.get_one(Entrant, one.id).packed_from_id for one in (early, late, strangers)]
     assert sources == [checkpoint.id, checkpoint.id, None]
+
+
+def test_a_gates_own_runtime_is_not_listed_and_goes_with_its_last_entrant(site):
+    leagues, own = [site.league(name) for name in ("spring", "autumn")], f"gate-{'0f' * 8}"
+    site.admin.add_runtime("gate-keeper", Upload("net.py", b"another"))
+    file = site.settings.data / "artifacts" / site.admin.add_runtime(own, NET).sha256
+    first, _ = (site.enter(league, "a", runtime=own) for league in leagues)
+
+    site.admin.delete_entrant(first.id)
+    assert file.exists()
+    site.admin.delete_league("autumn")
+    assert not file.exists()
+
+    site.admin.add_runtime(own, NET)
+    last = site.enter("spring", "b", runtime=own)
+    assert [one.name for one in site.admin.runtimes()] == ["gate-keeper"]
+    site.admin.delete_entrant(last.id)
+    assert not file.exists()

@@ -35,6 +35,8 @@ LEADERS: Final = 6
 FEWEST_ROUNDS: Final = 2
 FEWEST_MATCHES: Final = 12  # For a new trial. Fields shrink, and then generations grow fewer, to afford them.
 FEWEST_CONFIRMING_ROUNDS: Final = 8  # Even over the budget: fewer could confirm nothing.
+FEWEST_PLAYOFF_ROUNDS: Final = FINALISTS + FINALISTS // 2 + FINALISTS // 4  # Of all its candidates
+OVERRUN_SHARE: Final = 0.1  # How far the last generation may run past the end of exploring
 MOST_MATCHES_IN_A_HEAT: Final = 40_000
 
 
@@ -79,12 +81,12 @@ class Race(BaseModel):
 
     def ask(self, spaces: Mapping[str, Space], budget: float) -> Heat | None:
         """The heat to play now, or None when done. A larger budget takes a race back to exploring."""
-        if budget > self.budget and self.phase != Phase.EXPLORING and self.spent < EXPLORING_SHARE * budget:
+        has_grown, self.budget = budget > self.budget, budget
+        if has_grown and self.phase != Phase.EXPLORING and self._affords_a_generation:
             self.phase, self.heat, self.finals = Phase.EXPLORING, None, {}
-        self.budget = budget
         if self.heat is None:
             chance = random.Random(f"{self.seed} {self.heats_told}")
-            explored = self.spent >= EXPLORING_SHARE * budget and self.heats_told > 1
+            explored = self.heats_told > 1 and not self._affords_a_generation
             self.heat = self._playoff(spaces) if explored else self._generation(spaces, chance)
         return None if self.phase == Phase.DONE else self.heat
 
@@ -126,9 +128,20 @@ class Race(BaseModel):
         return self.trials[self.leading]
 
     @property
+    def _exploring_budget(self) -> float:
+        """Less than its share where the shortest playoff and confirmation need more than theirs."""
+        shortest_ending = (FEWEST_PLAYOFF_ROUNDS + 2 * FEWEST_CONFIRMING_ROUNDS) * self.round_cost
+        return min(EXPLORING_SHARE * self.budget, self.budget - shortest_ending)
+
+    @property
+    def _affords_a_generation(self) -> bool:
+        left = self._exploring_budget - self.spent
+        return left > 0 and left + OVERRUN_SHARE * self.budget >= SMALLEST_FIELD * self.round_cost
+
+    @property
     def _first_heat_cost(self) -> float:
         # Each later heat of a generation has half the field of the first and costs half as much.
-        whole = EXPLORING_SHARE * self.budget / 2
+        whole = self._exploring_budget / 2
         return max(whole / self.generations, min(SMALLEST_FIELD * self._trial_cost, whole))
 
     @property
@@ -136,13 +149,15 @@ class Race(BaseModel):
         return max(self.round_cost, 1e-9) * max(FEWEST_ROUNDS, FEWEST_MATCHES / self.round_matches)
 
     def _generation(self, spaces: Mapping[str, Space], chance: random.Random) -> Heat:
-        size = int(min(max(self._first_heat_cost / self._trial_cost, SMALLEST_FIELD), LARGEST_FIELD))
+        left = self._exploring_budget + OVERRUN_SHARE * self.budget - self.spent
+        cost = min(self._first_heat_cost, left / 2)
+        size = int(min(max(cost / self._trial_cost, SMALLEST_FIELD), LARGEST_FIELD))
         # The leader runs again, so that luck cannot keep it there.
         field = [
             self._ranking()[0],
             *(self._enter(*one) for one in self._proposals(spaces, size - 1, chance)),
         ]
-        return self._heat(list(dict.fromkeys(field)), self._first_heat_cost)
+        return self._heat(list(dict.fromkeys(field)), cost)
 
     def _proposals(
         self, spaces: Mapping[str, Space], count: int, chance: random.Random

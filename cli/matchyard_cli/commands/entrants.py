@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matchyard.client import Client
     from matchyard.formats.bundles import Bundle
     from matchyard.wire.entrants import EntrantView, Progress
+    from matchyard.wire.leagues import LeagueView
 
 app = typer.Typer()
 runtime_app = typer.Typer(help="Register the programs that play your weights.", no_args_is_help=True)
@@ -71,7 +72,8 @@ def submit(
         if bot_build := found.bot_build:
             remark(f"This league builds bots with: {bot_build}")
         as_it_is = bot.startswith("builtin:") or (runtime and not build)
-        upload = bot if as_it_is else _bundle(Path(bot), build, describe=not (runtime or bot_build))
+        describe = not (runtime or bot_build)
+        upload = bot if as_it_is else _bundle(Path(bot), build, describe, league=found)
         entrant = client.submit(league, upload, draft)
         (remark if wait or as_json else say)(f"Entered {entrant.name} in {league}.")
         if entrant.retired:
@@ -107,11 +109,7 @@ def add_runtime(
     path = python_at(python) if python else None
     if path and not Path(path).is_file():
         remark(f"Warning: there is no {path} on this machine. Every worker needs it.")
-    upload = (
-        _bundle(bot, build, describe=True, is_runtime=True)
-        if bot
-        else Bundle(MANIFEST_NAME, b'network = ""\n')
-    )
+    upload = _bundle(bot, build, describe=True) if bot else Bundle(MANIFEST_NAME, b'network = ""\n')
     with Client() as client:
         runtime = client.add_runtime(name, upload, path)
     say(f"Added version {runtime.version} of {runtime.name}. Submit weights with --runtime {runtime.name}.")
@@ -214,16 +212,19 @@ def challenge(
     say(f"{name} will play {rounds:,} rounds against {opponent}.")
 
 
-def _bundle(path: Path, build: str | None, describe: bool, is_runtime: bool = False) -> "Bundle":
+def _bundle(path: Path, build: str | None, describe: bool, league: "LeagueView | None" = None) -> "Bundle":
+    """For a league, or else as a runtime."""
     from matchyard.errors import MatchyardError
     from matchyard.formats.bundles import bundle
 
     packed = bundle(path, build)
     if describe:
+        from matchyard.games.registry import library_of
         from matchyard_arena.describe import describe_bundle
 
+        is_elsewhere = league is not None and (league.kaggle or bool(library_of(league.game or "")))
         try:
-            remark("\n".join(describe_bundle(packed, is_runtime)))
+            remark("\n".join(describe_bundle(packed, league is None, may_be_codingame=not is_elsewhere)))
         except MatchyardError as error:
             # The workers decide: they may know languages that this machine does not.
             remark(f"Warning: {error}")

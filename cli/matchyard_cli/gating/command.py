@@ -67,11 +67,11 @@ def _gate(request: Request) -> Outcome:
     candidate, rules = read_bot(request.bot, request.build, lambda _: bool(request.runtime)), settings.rules
     try:
         with signals_as_interrupts(), open_league(settings, request.workers, request.trust_bots) as league:
-            draft.runtime = request.runtime and runtime_for(league, request.runtime, candidate)
             enter = partial(_enter_opponent, league, request, candidate)
             if rules.against:
                 rules.against = [text if text in CHOSEN_RIVALS else enter(text) for text in rules.rivals]
             rules.pool = list(map(enter, rules.pool))
+            draft.runtime = request.runtime and runtime_for(league, request.runtime, candidate)
             entrant = league.client.submit(league.name, candidate.upload, draft)
             budget = settings.model_dump(include=set(GateBudget.model_fields))
             asked = GateDraft(entrant_id=entrant.id, rules=rules, **budget)

@@ -65,6 +65,7 @@ def runtime_for(league: GateLeague, runtime: str, weights: Bot) -> str:
     with _files_of(runtime) as path:
         upload = bundle(path)
     # Its own name, so that no registered runtime gains a version and no other user's is in the way.
+    # The server knows it by this form, and deletes it with its last entrant.
     name = f"gate-{_hash(upload, client.me().name + upload.filename)[:16]}"
     return client.add_runtime(name, upload).name
 

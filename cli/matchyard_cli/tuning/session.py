@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from matchyard.client import Client
 from matchyard.errors import InvalidInputError
@@ -23,6 +23,8 @@ from matchyard_training.tuning.pools import default_opponents
 from matchyard_training.tuning.progress import Progress, load_progress
 from matchyard_training.tuning.subjects import Subject
 from matchyard_training.tuning.tuner import tune
+
+OVER_BUDGET: Final = 1.25
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def run_tuning(
     progress = load_progress(state, json.loads(json.dumps(task)), start, session.seed)
     if progress.matches:
         remark(f"Resuming from {state}, after {progress.matches:,} matches.")
-    remark(f"Tuning {len(start)} parameters against {', '.join(['its start', *(bot.name for bot in pool)])}.")
+    opponents = ", ".join(["its start", *(bot.name for bot in pool)])
+    remark(f"Tuning {len(start)} parameter{'s' * (len(start) != 1)} against {opponents}.")
 
     with ExitStack() as stack:
         reporter = LeaderReporter(
@@ -79,6 +82,8 @@ def run_tuning(
             reporter.note(progress)
 
         verdict = tune(session.runner, subject, pool, judges, session.budget, progress, after_heat)
+        if progress.race.spent > OVER_BUDGET * session.budget.amount:
+            remark(f"That took {progress.matches:,} matches, over the budget: fewer could confirm nothing.")
         (print_verdict_json if session.as_json else show_verdict)(subject, verdict, progress)
         reporter.upload(verdict.values, progress.matches)  # A run's last checkpoint is its winner.
 

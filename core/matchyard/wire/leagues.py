@@ -82,6 +82,7 @@ class LeagueView(View):
     game: str | None
     game_files: Sha256 | None = Field(None, description=GAME_FILES)
     external: bool = Field(description="Whether an external referee plays its matches")
+    kaggle: bool = Field(False, description="Whether that referee is one of Kaggle's games")
     bot_build: str | None = Field(description="How that referee's own tools build a bot, if they do")
     options: dict[str, JsonValue]
     rules_version: int | None

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -80,3 +80,7 @@ class Runtime(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     owner: Mapped[User] = relationship(lazy="joined")
+
+
+# `gate --runtime PATH` registers it for its own entrants. It is not listed, and is deleted with the last.
+IS_GATES_RUNTIME: Final = Runtime.name.regexp_match("^gate-[0-9a-f]{16}$")

@@ -12,6 +12,7 @@ from matchyard.games.interface import Setup
 from matchyard.validation import validate
 from matchyard.wire.accounts import Role
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings, LeagueView
+from matchyard.wire.referees import RefereeStyle
 from matchyard.wire.work import Rules
 from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import require_owner
@@ -103,6 +104,7 @@ def rules_of(league: League) -> Rules:
 def league_view(league: League) -> LeagueView:
     derived = {
         "external": league.referee is not None,
+        "kaggle": league.referee is not None and league.referee["command"]["style"] == RefereeStyle.KAGGLE,
         "bot_build": league.referee and league.referee["command"]["bot_build"],
         "notices": notices(league),
     }

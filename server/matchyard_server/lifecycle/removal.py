@@ -16,7 +16,7 @@ from matchyard_server.context import Server
 from matchyard_server.db import after_commit, delete_with_dependents, in_chunks
 from matchyard_server.entrants import service as entrants
 from matchyard_server.entrants import statuses
-from matchyard_server.entrants.models import Entrant, Runtime
+from matchyard_server.entrants.models import IS_GATES_RUNTIME, Entrant, Runtime
 from matchyard_server.gates import service as gates
 from matchyard_server.gates.champions import champion_ids
 from matchyard_server.guard import watch as guard
@@ -34,6 +34,7 @@ from matchyard_server.scheduling.jobs import OPEN_JOBS, cancel_jobs_where
 from matchyard_server.settings import MB
 
 NAMES_SHOWN: Final = 3
+RUNTIME_FILE: Final = Entrant.bot["runtime"]["sha256"].as_string()
 
 
 def delete_entrant(server: Server, db: Session, entrant: Entrant, user: User) -> Removed:
@@ -72,6 +73,7 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
     doomed = [*doomed, *(db.get_one(Entrant, one) for one in exploiters_of(db, [one.id for one in doomed]))]
     ids, families = {one.id for one in doomed}, {one.family for one in doomed}
     files = {one.sha256: one.size for one in doomed if one.sha256}
+    runtimes = {one.bot["runtime"]["sha256"] for one in doomed if one.bot and one.bot.get("runtime")}
     gates.forget_entrants(server, db, league, ids)
     cancel_jobs_where(db, lambda job: not ids.isdisjoint(job.players))
     _pass_on_relations(server, db, league, doomed)
@@ -83,6 +85,7 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
         delete_with_dependents(db, Entrant.__table__, Entrant.id.in_(chunk))
     for family in families:
         entrants.pass_on_name(server, db, league, family)
+    files |= _delete_gates_runtimes(db, runtimes)
     return Removed(entrants=asked, matches=before - league.matches, freed_mb=_free_files(server, db, files))
 
 
@@ -107,10 +110,12 @@ def delete_league(server: Server, db: Session, league: League, user: User) -> Re
     require_owner(user, league.owner_id, f"the league {league.name}")
     rows = db.execute(select(Entrant.id, Entrant.sha256, Entrant.size).filter_by(league_id=league.id)).all()
     files = dict.fromkeys(_league_files(league), 0) | {row.sha256: row.size for row in rows if row.sha256}
+    runtimes = set(db.scalars(select(RUNTIME_FILE).where(Entrant.league_id == league.id).distinct()))
     forget_results(server, db, league, {row.id for row in rows}, set())
     remove_league_sums(server, db, league)
     db.flush()
     delete_with_dependents(db, League.__table__, League.id == league.id)
+    files |= _delete_gates_runtimes(db, runtimes)
     after_commit(db, partial(server.signals.notify, league.id))
     return Removed(entrants=len(rows), matches=league.matches, freed_mb=_free_files(server, db, files))
 
@@ -124,12 +129,22 @@ def delete_runtime(server: Server, db: Session, name: str, user: User) -> Remove
     files = {one.sha256: one.size for one in versions}
     # Entrants know a runtime by its file, which may also be there under another name.
     needed = files.keys() - set(db.scalars(select(Runtime.sha256).where(Runtime.name != name)))
-    playing = select(Entrant).where(Entrant.bot["runtime"]["sha256"].as_string().in_(needed))
+    playing = select(Entrant).where(RUNTIME_FILE.in_(needed))
     if users := db.scalars(playing.limit(NAMES_SHOWN)).all():
         names = ", ".join(f"{one.name} in {one.league.name}" for one in users)
         raise ConflictError(f"The runtime {name} plays entrants such as {names}. Delete those first.")
     db.execute(delete(Runtime).filter_by(name=name))
     return Removed(entrants=0, matches=0, freed_mb=_free_files(server, db, files))
+
+
+def _delete_gates_runtimes(db: Session, files: set[str]) -> dict[str, int]:
+    """Those with these files that no entrant is played by any more. Returns their files' sizes."""
+    theirs = [one for one in db.scalars(select(Runtime).where(IS_GATES_RUNTIME)) if one.sha256 in files]
+    needed = set(db.scalars(select(RUNTIME_FILE).distinct())) if theirs else set()
+    unused = [one for one in theirs if one.sha256 not in needed]
+    for runtime in unused:
+        db.delete(runtime)
+    return {one.sha256: one.size for one in unused}
 
 
 def _checkpoints(db: Session, league: League, run: str, user: User) -> Sequence[Entrant]:

@@ -12,7 +12,7 @@ from matchyard_server.accounts.models import User
 from matchyard_server.accounts.service import find_user
 from matchyard_server.artifacts import ArtifactStore
 from matchyard_server.dependencies import DEFAULT_PAGE_SIZE, App, Cursor, Db, Limit, page_of
-from matchyard_server.entrants.models import Runtime
+from matchyard_server.entrants.models import IS_GATES_RUNTIME, Runtime
 from matchyard_server.entrants.service import entrant_view
 from matchyard_server.leagues.dependencies import VisibleLeague
 from matchyard_server.uploads import service
@@ -53,7 +53,8 @@ def add_runtime(
 def list_runtimes(
     db: Db, user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[RuntimeView]:
-    return page_of(db, select(Runtime), Runtime.id, partial(_runtime_view, user), cursor, limit)
+    named = select(Runtime).where(~IS_GATES_RUNTIME)
+    return page_of(db, named, Runtime.id, partial(_runtime_view, user), cursor, limit)
 
 
 @router.post("/artifacts", status_code=status.HTTP_201_CREATED)

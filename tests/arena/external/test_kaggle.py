@@ -135,7 +135,8 @@ def test_tune_takes_the_python_that_has_the_game(tmp_path):
 def test_a_league_has_the_games_agents_and_shows_its_viewer(yard, tmp_path):
     flags = ["--option=columns=4", "--option=rows=4", "--set=placing_games=2"]
     yard.run("league", "create", "four", "--game=kaggle:connectx", f"--python={sys.executable}", *flags)
-    yard.run("submit", write_files(tmp_path, {"left.py": LEFTMOST}) / "left.py", "--league=four", "--wait")
+    bot = write_files(tmp_path, {"left.py": LEFTMOST}) / "left.py"
+    assert "CodinGame" not in yard.run("submit", bot, "--league=four", "--wait").stderr
     match = next(iter(yard.client.matches("four")))
 
     with chromium() as browser:

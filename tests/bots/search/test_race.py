@@ -30,13 +30,13 @@ def new_race(space=SPACE, seed=1):
     return Race.starting_from([Trial(family="bot", values=start_of(space))], seed, generations=8)
 
 
-def run(race, budget, elo=true_elo, space=SPACE, between=lambda race: race):
+def run(race, budget, elo=true_elo, space=SPACE, between=lambda race: race, round_cost=1):
     while heat := race.ask({"bot": space}, budget):
         chance = random.Random(f"{race.seed} {race.heats_told}")
         tallies = [
             simulated(elo(race.trials[index].values), heat.rounds, chance) for index in heat.candidates
         ]
-        race.tell(tallies, heat.rounds * len(tallies))
+        race.tell(tallies, heat.rounds * len(tallies) * round_cost)
         race = between(race)
     return race
 
@@ -49,6 +49,11 @@ def test_it_climbs_to_near_the_best_within_its_budget_and_spends_least_on_poor_t
     by_truth = sorted(race.trials, key=lambda trial: true_elo(trial.values))
     worst, best = (sum(trial.tally.rounds for trial in part) for part in (by_truth[:20], by_truth[-20:]))
     assert best > 2 * worst
+
+
+@pytest.mark.parametrize("budget", [480, 600, 1000])
+def test_a_small_budget_leaves_room_for_the_playoff_and_the_confirmation(budget):
+    assert run(new_race(), budget, round_cost=12).spent == pytest.approx(budget, rel=0.15)
 
 
 def test_a_race_that_is_stored_after_every_heat_ends_as_one_that_is_not():

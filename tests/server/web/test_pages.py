@@ -12,6 +12,7 @@ from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.stats.guard.review import FALLS
 from matchyard.wire.entrants import EntrantChange
 from matchyard.wire.gates import GateDraft, GateRules
+from matchyard.wire.work import Failure, Report
 from matchyard_server.web.charts import finding_tone
 
 from tests.server.conftest import sqlite_only
@@ -299,3 +300,17 @@ def test_a_browser_without_scripts_gets_a_page_for_an_upload_that_is_too_large(s
 
 def test_a_fall_that_sends_a_run_back_is_never_drawn_as_a_mere_warning():
     assert {finding_tone(kind) for kind in FALLS} == {"bad"}
+
+
+@sqlite_only
+def test_runs_without_a_verdict_say_why(site, visitor):
+    league, worker = site.league(), site.worker()
+    site.enter(league, "broken@1")
+    failure = Failure(cause="bot", message="It has no weights.", bot=0)
+    site.admin.report_job(worker.next_job().id, Report(worker_id=worker.id, seconds=0, failures=[failure]))
+    site.enter(league, "waiting@1")
+    site.admin.leaderboard(league)  # Pages show the latest fit.
+
+    page = text_of(visitor().get(f"/leagues/{league}/runs"))
+
+    assert re.search(r"broken\s+Cannot play.*waiting\s+None yet", page, re.DOTALL)

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from matchyard.errors import ConflictError, MatchyardError
 from matchyard.games.registry import game_names
 from matchyard.wire.leagues import LeagueDraft
-from matchyard_server.entrants.models import Runtime
+from matchyard_server.entrants.models import IS_GATES_RUNTIME, Runtime
 from matchyard_server.guard.reports import guard_report
 from matchyard_server.leagues import service
 from matchyard_server.leagues.games import setup_of_draft
@@ -29,7 +29,8 @@ def leagues_page(visit: Visiting) -> Response:
         leaderboard = leaderboard_of(visit.server, league.id)
         report = guard_report(visit.server, leaderboard.snapshot, wait=False)
         cards.append((league, len(leaderboard.standings), leaderboard.rows[:LEADERS], report))
-    versions = visit.db.scalars(select(Runtime).order_by(Runtime.name, Runtime.version)) if visit.user else ()
+    named = select(Runtime).where(~IS_GATES_RUNTIME).order_by(Runtime.name, Runtime.version)
+    versions = visit.db.scalars(named) if visit.user else ()
     runtimes = {runtime.name: runtime for runtime in versions}.values()
     return visit.render("leagues.html", cards=cards, games=game_names(), runtimes=runtimes)
 

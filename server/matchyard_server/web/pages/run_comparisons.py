@@ -13,6 +13,7 @@ from matchyard_server.guard.reports import guard_report
 from matchyard_server.ratings.fitting import latest_snapshot
 from matchyard_server.runs.service import list_runs
 from matchyard_server.web.charts import Chart, Line
+from matchyard_server.web.leaderboard import STOPPED
 from matchyard_server.web.runs import curves_of, picks_of
 from matchyard_server.web.visits import Visiting, page_router
 
@@ -40,7 +41,9 @@ def runs_page(
     names = tuple(one.name for one in chosen)
     picks = picks_of(visit.server, league.id, *names)
     curves = list(curves_of(visit.server, league.id, *picks).values())
-    report = guard_report(visit.server, latest_snapshot(visit.server, league.id), wait=False)
+    snapshot = latest_snapshot(visit.server, league.id)
+    report = guard_report(visit.server, snapshot, wait=False)
+    playing = {entry.run for entry in snapshot.entrants.values() if entry.status not in STOPPED}
     return visit.render(
         "runs.html",
         league=league,
@@ -49,6 +52,7 @@ def runs_page(
         names=names,
         picks=picks,
         verdicts={one.name: one.verdict for one in report.runs},
+        stopped={entry.run for entry in snapshot.entrants.values()} - playing,
         differing=differing_hyperparameters(chosen),
         rating=_chart(curves, "elo", "Elo", ",.0f"),
         outsiders=_chart(curves, "outsider_score", "Score", ".1~%"),
