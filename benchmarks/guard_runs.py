@@ -43,7 +43,7 @@ from benchmarks.solved_games import GAMES, setup_of
 from benchmarks.solved_runs import FOLDER, LEARNERS, SCHEDULES, solved_run
 from tests.yard import Yard
 
-TUNED_ON: Final = ("dice", "goofspiel", "oshi_zumo", "kuhn")
+TUNED_ON: Final = ("dice", "goofspiel", "oshi_zumo", "kuhn", "rps")
 FALLEN: Final = 0.15  # From the best worst case to the last
 SOUND: Final = 0.08  # An annealed run that falls no further than this is sound too
 NEAR_ENOUGH: Final = 0.05
@@ -95,7 +95,7 @@ def main() -> None:
 def summarise(judged: list[Judged]) -> None:
     fallen, sound = (
         [one for one in judged if one.fall >= FALLEN],
-        [one for one in judged if one.fall <= SOUND or not one.annealed],
+        [one for one in judged if one.fall <= SOUND or not (one.annealed or one.fall >= FALLEN)],
     )
     count("Fell by 15 points: sent back as overfit or collapse", fallen, _is_named, 95)
     count("Sound: no alarm", sound, lambda one: not is_alarm(one.kinds), 95)

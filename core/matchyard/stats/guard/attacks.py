@@ -189,7 +189,9 @@ def _safety_in(checkpoints: Integers, attacks: Sequence[Attacked], number: int) 
     shorter = [one for one in attacks if one.round == number - 1 and one.checkpoint in by_id]
     drift = max((max(one.score - by_id[one.checkpoint].score, 0) for one in shorter), default=1.0)
     # Any exploiter beats a run's first, feeble checkpoints. It is the latest that must be put to a test.
-    learnt = any(one.learnt for one in found[-2:]) and len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
+    # Against play that has no weakness there is nothing to learn, so a very long attack counts even so.
+    learnt = number > ENOUGH or any(one.learnt for one in found[-2:])
+    learnt &= len(found) >= min(_FEWEST_TO_TELL, len(checkpoints))
     tries = np.array([counts[one.checkpoint] for one in found], np.int64)
     return Safety(number, checkpoints[positions], positions, scores, errors, tries, learnt, drift)
 

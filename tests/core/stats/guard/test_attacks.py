@@ -88,6 +88,17 @@ def test_giving_up_points_against_outsiders_for_safety_is_no_overfitting():
     assert "overfit" not in judge([20] * 5 + [40] * 3, lose)[0]
 
 
+@pytest.mark.parametrize(("score", "counts"), [(0.5, True), (0.7, False)])
+def test_a_long_attack_that_finds_nothing_counts_if_its_exploiters_hold_their_own(score, counts):
+    checkpoints, attacks = np.arange(8), []
+    while (plan := next_attacks(checkpoints, attacks, ALLOWANCE, None))[1]:
+        attacks.append(Attacked(plan[1][0], plan[0], score, 0.005, False, None))
+
+    safety = measure_safety(checkpoints, attacks)
+
+    assert (safety.telling, budget_of(safety.round) == 192_000) == (counts, counts)
+
+
 @given(st.integers(1, 300), st.integers(0, 300), st.integers(200, 10**7), st.randoms(use_true_random=False))
 def test_an_attack_ends_within_its_allowance_and_covers_a_run_that_has_grown(size, growth, allowance, chance):
     def score_of(position, number):
