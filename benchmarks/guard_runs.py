@@ -157,8 +157,8 @@ def judge(game: str, run: RunFolder) -> tuple[set[str], bool, list[int]]:
 
         pairs = PairCounts.from_rows(kept("ladder", ladder))
         table, attacks = crosstable(Truth(np.zeros(0), outsiders, checkpoints), pairs, len(steps)), []
-        favourite = checkpoints[contest_of(table).by_mean[0]]
-        while (plan := next_attacks(checkpoints, attacks, DEFAULT_CPU_S / MATCH_S, favourite))[1]:
+        ranking = checkpoints[contest_of(table).by_mean].tolist()
+        while (plan := next_attacks(checkpoints, attacks, DEFAULT_CPU_S / MATCH_S, ranking))[1]:
             number, target = plan[0], plan[1][0]
             attacks.append(exploit(target, number, sum(one[:2] == (target, number) for one in attacks)))
     table = Crosstable(pairs, table.ratings, [replace(table.runs[0], attacks=attacks)])

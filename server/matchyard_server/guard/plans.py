@@ -67,7 +67,7 @@ def plan_attack(server: Server, league: League, analysis: Analysis, name: str) -
         obstacle = f"its matches are too slow to train an exploiter in {STRETCH * most_s:g} s; {MORE_TIME}"
     else:
         number, targets, complete = next_attacks(
-            checkpoints, run.attacks, allowance, _favourite(analysis, name)
+            checkpoints, run.attacks, allowance, _ranking(analysis, name)
         )
     targets = [one for one in targets if entries[one].status in PLAYABLE and not obstacle]
     building = sum(entry.run == name and entry.status == Status.BUILDING for entry in entries.values())
@@ -121,9 +121,9 @@ def _allowance(attacks: Sequence[Attack], most_s: float) -> float:
     return most_s / min(timed)
 
 
-def _favourite(analysis: Analysis, run: str) -> int | None:
-    """What the ladder alone would pick, once it has stopped changing its mind."""
+def _ranking(analysis: Analysis, run: str) -> list[int]:
+    """The order in which the ladder alone would pick, once it has stopped changing its mind."""
     if analysis.owed[run] or analysis.snapshot.unplaced or not len(analysis.timeline(run).ids):
-        return None
+        return []
     contest = analysis.ladder_contest(run)
-    return int(contest.checkpoints[contest.by_mean[0]])
+    return list(map(int, contest.checkpoints[contest.by_mean]))

@@ -99,16 +99,16 @@ def common_safety(checkpoints: Integers, attacks: Sequence[Attacked]) -> Safety 
 
 
 def next_attacks(
-    checkpoints: Integers, attacks: Sequence[Attacked], allowance: float, favourite: int | None
+    checkpoints: Integers, attacks: Sequence[Attacked], allowance: float, ranking: Sequence[int]
 ) -> tuple[int, list[int], bool]:
     """The round to be in, its targets still to do, and whether those only add to a complete last round.
 
     `allowance` is in matches. It limits what is spent beyond the least that makes a verdict, and no one
-    exploiter gets more than `STRETCH` times it. `favourite` is what the ladder alone would pick.
+    exploiter gets more than `STRETCH` times it. `ranking` is the ladder's order of the checkpoints, if known.
     """
     last_round = sum(budget_of(number) <= STRETCH * allowance for number in range(1, _MOST_ROUNDS))
     number = min(max((one.round for one in attacks), default=0), last_round)
-    newest, favourites = len(checkpoints) - 1, np.flatnonzero(checkpoints == favourite).tolist()
+    newest, favourites = len(checkpoints) - 1, np.flatnonzero(np.isin(checkpoints, ranking[:1])).tolist()
     while True:
         safety, earlier = (_safety_in(checkpoints, attacks, one) for one in (number, number - 1))
         done, safest = safety.positions.tolist(), earlier.positions[np.argsort(-earlier.scores)[:2]].tolist()
@@ -131,16 +131,24 @@ def next_attacks(
     near = np.argsort(-likely)[: np.count_nonzero(likely > likely.max() - _NEAR)].tolist()
     more = list(dict.fromkeys([*wanted, *range(max(newest + 1 - _LATE, 0), newest), *near]))
     wanted = more[: max(int(allowance / budget_of(number)), len(wanted))]
-    return number, checkpoints[wanted[len(done) :]].tolist() or _in_doubt(safety), True
+    return number, checkpoints[wanted[len(done) :]].tolist() or _in_doubt(safety, ranking), True
 
 
-def _in_doubt(safety: Safety) -> list[int]:
-    """The safest, if it stands out: now and then an exploiter settles on a poor reply, ten points short."""
+def _in_doubt(safety: Safety, ranking: Sequence[int]) -> list[int]:
+    """Now and then an exploiter settles on a poor reply, ten points short, and flatters its target.
+
+    So the safest is tried again if it stands out, and then the pick if it is only just as safe.
+    """
+    if (safety.tries - 1).sum() >= _RETRIES + len(safety.tries) // 8:
+        return []
     best = int(np.argmax(safety.scores))
     lead = safety.scores[best] - np.median(safety.scores)
-    is_spent = (safety.tries - 1).sum() >= _RETRIES + len(safety.tries) // 8
-    wanted = 1 + (lead > _NEAR / 2) + (lead > _NEAR)
-    return [] if is_spent or safety.tries[best] >= wanted else [int(safety.checkpoints[best])]
+    if safety.tries[best] < 1 + (lead > _NEAR / 2) + (lead > _NEAR):
+        return [int(safety.checkpoints[best])]
+    safe = set(safety.checkpoints[safety.safe].tolist())
+    is_pick = safety.checkpoints == next((one for one in ranking if one in safe), -1)
+    doubted = is_pick & (safety.tries == 1) & (safety.scores < safety.scores[best] - _LUCK)
+    return list(map(int, safety.checkpoints[doubted]))
 
 
 def find_fall(run: str, safety: Safety, standing: Standing) -> list[Finding]:

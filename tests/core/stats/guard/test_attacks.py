@@ -16,8 +16,9 @@ ALLOWANCE = 1_500_000
 
 
 def attack_all(checkpoints, score_of, allowance=ALLOWANCE, entropy_of=lambda position: None, attacks=()):
+    """The ladder likes the newest best."""
     attacks = list(attacks)
-    while (plan := next_attacks(checkpoints, attacks, allowance, None))[1]:
+    while (plan := next_attacks(checkpoints, attacks, allowance, checkpoints[::-1].tolist()))[1]:
         target = plan[1][0]
         position = target - checkpoints[0]
         attacks.append(
@@ -73,6 +74,15 @@ def test_one_unlucky_exploiter_neither_raises_an_alarm_nor_decides_the_pick():
     assert judge([22] * 8, missed=missed) == (set(), 7, False)
 
 
+def test_a_pick_that_only_just_looks_safe_meets_a_second_exploiter():
+    luck = iter([0.05])
+
+    def missed(position, number):
+        return next(luck, 0) if (position, number) == (7, 3) else 0
+
+    assert judge([30] * 7 + [23], missed=missed)[1] == 6
+
+
 def test_a_short_attack_that_is_still_finding_more_does_not_call_a_fall():
     def missed(position, number):
         return 0.15 * (3 - number) * (position < 6)
@@ -91,7 +101,7 @@ def test_giving_up_points_against_outsiders_for_safety_is_no_overfitting():
 @pytest.mark.parametrize(("score", "counts"), [(0.5, True), (0.7, False)])
 def test_a_long_attack_that_finds_nothing_counts_if_its_exploiters_hold_their_own(score, counts):
     checkpoints, attacks = np.arange(8), []
-    while (plan := next_attacks(checkpoints, attacks, ALLOWANCE, None))[1]:
+    while (plan := next_attacks(checkpoints, attacks, ALLOWANCE, []))[1]:
         attacks.append(Attacked(plan[1][0], plan[0], score, 0.005, False, None))
 
     safety = measure_safety(checkpoints, attacks)
