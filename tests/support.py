@@ -30,8 +30,16 @@ def outside_data(relative):
 
 
 def recorded_matches(game):
-    paths = sorted(outside_data(f"conformance/{game}").glob("*seed*.json.xz"))
-    return {path.name: json.loads(lzma.decompress(path.read_bytes())) for path in paths}
+    """The larger set, which is kept outside the repository."""
+    return _read_recordings(outside_data(f"conformance/{game}").glob("*seed*.json.xz"))
+
+
+def own_recordings(game):
+    return _read_recordings(ROOT.glob(f"tests/core/games/recordings/{game}-*.json.xz"))
+
+
+def _read_recordings(paths):
+    return {path.name: json.loads(lzma.decompress(path.read_bytes())) for path in sorted(paths)}
 
 
 def need_program(name):

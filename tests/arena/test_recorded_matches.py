@@ -8,7 +8,7 @@ from matchyard.games.registry import find_game
 from matchyard.replays import decode_replay, simulate
 from matchyard_arena.series import series
 
-from tests.support import need_program, recorded_matches, run_matchyard
+from tests.support import need_program, own_recordings, recorded_matches, run_matchyard
 
 REPLAYER = r"""
 #include <stdio.h>
@@ -69,7 +69,7 @@ def test_every_recorded_match_has_the_same_inputs_and_scores(arena, replayer, tm
 
 @pytest.mark.parametrize("game", GAMES)
 def test_the_command_reproduces_a_recorded_match(replayer, tmp_path, game):
-    name, recording = next(iter(recorded_matches(game).items()))
+    name, recording = next(iter(own_recordings(game).items()))
     scripts = write_scripts(tmp_path, recording)
     options = [f"--option={key}={value}" for key, value in recording["options"].items()]
 

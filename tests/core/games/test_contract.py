@@ -6,7 +6,7 @@ from matchyard.games.conformance import check_game, check_recording
 from matchyard.games.registry import find_game
 from matchyard_bots.registry import builtins_of
 
-from tests.support import recorded_matches
+from tests.support import own_recordings, recorded_matches
 
 
 @pytest.mark.parametrize(
@@ -23,10 +23,23 @@ def test_the_game_keeps_the_contract_of_the_interface(name, player, options, sea
     check_game(find_game(name), builtins_of(name)[player], options, seats)
 
 
+@pytest.mark.parametrize(("name", "count"), [("flappy", 2), ("halite", 2), ("seabed", 5)])
+def test_our_own_recordings_are_reproduced(name, count):
+    """The moves are those of our built-in bots, and one match of each game ends a seat with a mistake.
+
+    They were replayed to another referee, which gave every input, score and rank: for Halite the engine of
+    HaliteChallenge/Halite-III, and for Seabed the referee of CodinGame/FallChallenge2023-SeabedSecurity.
+    Flappy has no official engine, so its referee was a plain script, written apart from the game's kernels.
+    """
+    check_all(name, own_recordings(name), count)
+
+
 @pytest.mark.parametrize(("name", "count"), [("flappy", 22), ("halite", 24), ("seabed", 100)])
 def test_every_recorded_match_is_reproduced(name, count):
-    recordings = recorded_matches(name)
+    check_all(name, recorded_matches(name), count)
 
+
+def check_all(name, recordings, count):
     assert len(recordings) >= count
     for file, recording in recordings.items():
         try:
