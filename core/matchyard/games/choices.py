@@ -9,10 +9,16 @@ from matchyard.games.interface import Contract, Features, Indices, Records, Tens
 OBSERVATION: Final = "observation"
 MASK: Final = "mask"
 ACTION: Final = "action"
+SEAT: Final = "seat"
 
 
 def choice_contract(shape: tuple[int, ...], actions: int) -> Contract:
     return Contract(version=1, inputs={OBSERVATION: shape}, outputs={ACTION: (actions,)})
+
+
+def seated_contract(shape: tuple[int, ...], actions: int, seats: int) -> Contract:
+    """For a game whose observation does not tell a network which seat it has."""
+    return Contract(version=2, inputs={OBSERVATION: shape, SEAT: (seats,)}, outputs={ACTION: (actions,)})
 
 
 def numbered_actions(choices: Indices, action_dtype: np.dtype[np.void]) -> Records:
@@ -38,3 +44,12 @@ class ChoiceFeatures(Features):
         lowest = np.finfo(np.float32).min
         legal_logits = np.where(views[MASK], np.maximum(logits[ACTION], lowest), -np.inf)
         return numbered_actions(legal_logits.argmax(axis=1), self._action_dtype)
+
+
+class SeatedFeatures(ChoiceFeatures):
+    def __init__(self, action_dtype: np.dtype[np.void], seats: int) -> None:
+        super().__init__(action_dtype)
+        self._flags = np.eye(seats, dtype=np.float32)
+
+    def encode(self, views: Records, lanes: Indices) -> Tensors:
+        return super().encode(views, lanes) | {SEAT: self._flags[views[SEAT]]}

@@ -5,7 +5,10 @@ torch = pytest.importorskip("torch")
 
 from matchyard.games.registry import find_game  # noqa: E402
 from matchyard.networks.initial import network_of  # noqa: E402
+from matchyard.wire.attacks import Attack  # noqa: E402
+from matchyard_arena.arena import Arena  # noqa: E402
 from matchyard_arena.hosts.onnx_host import onnxruntime  # noqa: E402
+from matchyard_training.attack import attack  # noqa: E402
 from matchyard_training.envs.batched import BatchedEnv  # noqa: E402
 from matchyard_training.ppo.agent import METRICS  # noqa: E402
 from matchyard_training.ppo.learner import Learner  # noqa: E402
@@ -165,3 +168,20 @@ def test_only_a_novice_pays_for_drones_that_swap_sides(env, inwards, steps, is_c
 
     assert (returns[1] < returns[0]).any() == is_charged
     assert (returns[1] <= returns[0]).all()
+
+
+def test_where_all_seats_see_the_same_an_exploiter_learns_a_reply_for_each(tmp_path):
+    """In matching pennies, one seat must copy a bot that always shows heads, and the other must not."""
+    pytest.importorskip("pyspiel")
+    setup = find_game("openspiel:matrix_mp").setup()
+    network = network_of(setup.game)
+    layers = make_policy(network, 0).layers()
+    layers["action"].bias[0] = 20
+    (tmp_path / "heads.onnx").write_bytes(network.model(layers).SerializeToString())
+
+    with Arena() as arena:
+        target = arena.resolve(str(tmp_path / "heads.onnx"), setup)
+        result, _ = attack(arena, setup, target, Attack(seed=1, budget=3000, tests=100))
+
+    assert result.test.score < 0.05
+    assert len(find_game("openspiel:goofspiel").setup().game.editions()) == 1

@@ -66,4 +66,5 @@ def single_hands(setup: Setup) -> Setup:
     """Where amounts count, a match is many hands. Each is an episode of its own to a learner."""
     if not setup.game.amounts or setup.game.hands == 1:
         return setup
-    return setup.game.setup(setup.options.model_dump(mode="json") | {"match.hands": 1}, setup.seats)
+    single = setup.game.setup(setup.options.model_dump(mode="json") | {"match.hands": 1}, setup.seats)
+    return single.with_features(setup.game.contract and setup.game.contract.version)

@@ -13,7 +13,14 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from matchyard.errors import InvalidInputError, RefereeError
-from matchyard.games.choices import ACTION, ChoiceFeatures, choice_contract
+from matchyard.games.choices import (
+    ACTION,
+    SEAT,
+    ChoiceFeatures,
+    SeatedFeatures,
+    choice_contract,
+    seated_contract,
+)
 from matchyard.games.interface import Dialogue, Features, Game, Matches, Setup
 from matchyard.games.libraries.environment import LIBRARIES, Source
 from matchyard.games.libraries.episodes import Episodes, LocalEpisodes, guarded
@@ -126,7 +133,17 @@ class LibraryGame(Game[LibraryOptions]):
         return LibraryDialogue()
 
     def features(self, options: LibraryOptions, lanes: int) -> Features:
+        if self.contract and SEAT in self.contract.inputs:
+            return SeatedFeatures(self.action_dtype, self.default_seats)
         return ChoiceFeatures(self.action_dtype) if self.contract else super().features(options, lanes)
+
+    def editions(self) -> tuple["LibraryGame", ...]:
+        if not (self.contract and self.survey.seats_see_alike):
+            return (self,)
+        layout, plain, seated = self.survey.layout, copy.copy(self), copy.copy(self)
+        plain.contract = choice_contract(layout.shape or (), layout.actions)
+        seated.contract = seated_contract(layout.shape or (), layout.actions, layout.seats)
+        return plain, seated
 
     def has_choices(self) -> bool:
         return True
@@ -146,6 +163,7 @@ class LibraryGame(Game[LibraryOptions]):
             self.opening_moves,
             self.hidden,
             self.default_temperature,
+            self.contract,
         )
 
     def _settle(self, source: Source, survey: Survey, match: MatchOptions) -> None:

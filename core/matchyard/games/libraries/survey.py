@@ -31,6 +31,7 @@ HANDS: Final = (100, 50, 20, 10, 5, 2, 1)
 class Survey:
     layout: Layout
     simultaneous: bool
+    seats_see_alike: bool  # They choose at once from one observation, which cannot say whose it is
     hidden: bool
     chance: bool
     amounts: bool
@@ -61,6 +62,7 @@ class _Playout:
     )  # Who moves, and what each seat sees
     returns: tuple[float, ...] = ()
     gained: bool = False  # Whether any seat was ever paid
+    told_apart: bool = False  # Whether seats that chose at once were ever shown different things
 
 
 def survey(environment: Environment) -> Survey:
@@ -86,6 +88,9 @@ def survey(environment: Environment) -> Survey:
     return Survey(
         layout=environment.layout,
         simultaneous=environment.simultaneous,
+        seats_see_alike=environment.simultaneous
+        and seats > 1
+        and not any(one.told_apart for one in playouts),
         hidden=_known(environment.hidden, _hides(playouts)),
         # A little chance, such as a toss for who starts, would still leave two bots with a few games.
         chance=_known(
@@ -133,6 +138,8 @@ def _play(environment: Environment, numbers: list[int]) -> list[_Playout]:
             views, playout = episodes.views[slot * seats + asked], playouts[slot]
             playout.course.append(hash((asked.tobytes(), views.tobytes())))
             playout.choices.append(math.prod(views["mask"].sum(axis=1).tolist()))
+            if environment.layout.shape is not None:
+                playout.told_apart |= bool((views["observation"] != views["observation"][0]).any())
             if environment.hidden is None:
                 with guarded():
                     playout.glimpses.append((int(asked[0]), environment.glimpse(slot)))
