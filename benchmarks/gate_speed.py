@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import tempfile
@@ -25,6 +26,7 @@ from tests.support import MATCHYARD, wait_until
 from tests.yard import Yard
 
 GAP_ELO = 30
+FIRST_MATCH_GATES = 11
 ROUGHLY = LeagueSettings(placed_elo=25, exploit_cpu_s=0)
 
 
@@ -39,7 +41,7 @@ def main() -> None:
         print(f"Two 156k Seabed networks {gap:.0f} Elo apart, with {arguments.workers} workers")
         for label, candidate, rival in (("stronger", stronger, weaker), ("weaker", weaker, stronger)):
             time_gates(yard, label, candidate, rival, arguments.gates)
-        time_first_match(yard.client, stronger, weaker, arguments.backlog)
+        time_first_matches(yard.client, weaker, arguments.backlog)
 
 
 def find_pair(client: Client) -> tuple[Upload, Upload, float]:
@@ -82,20 +84,27 @@ def time_gates(yard: Yard, label: str, candidate: Upload, rival: Upload, count: 
     report(f"Gating the {label}: CPU time, mean", (cpu_s(yard.family()) - cpu_before) / count, "s")
 
 
-def time_first_match(client: Client, candidate: Upload, rival: Upload, backlog: int) -> None:
+def time_first_matches(client: Client, rival: Upload, backlog: int) -> None:
+    """A gate waits for a worker to build it and again to play it, so one time is mostly luck."""
     league = client.create_league(
         LeagueDraft(name="busy", game="seabed", settings=LeagueSettings(exploit_cpu_s=0))
     ).name
     client.wait_until_placed(league, client.submit(league, rival).id)
     for step in range(backlog):
         client.submit(league, network(100 + step), EntrantDraft(run="ppo", step=step))
-    waiting = sum(entrant.status != "placed" for entrant in client.entrants(league))
-    started = time.perf_counter()
-    entrant = client.submit(league, candidate, EntrantDraft(candidate=True))
-    gate = client.open_gate(league, GateDraft(entrant_id=entrant.id))
-    wait_until(lambda: client.gate(gate.id).games, interval=0.05)
+    seconds = []
+    for candidate in map(network, range(10, 10 + FIRST_MATCH_GATES)):
+        started = time.perf_counter()
+        entrant = client.submit(league, candidate, EntrantDraft(candidate=True))
+        gate = client.open_gate(league, GateDraft(entrant_id=entrant.id))
+        wait_until(lambda: client.gate(gate.id).games, interval=0.02)  # noqa: B023
+        seconds.append(time.perf_counter() - started)
+        client.cancel_gate(gate.id)
+        time.sleep(random.random())
+    waiting = sum(entrant.status != "placed" for entrant in client.entrants(league, run="ppo"))
     label = f"From upload to the first counted match, with {waiting} checkpoints waiting"
-    report(label, time.perf_counter() - started, "s", at_most=3)
+    report(f"{label}: median", statistics.median(seconds), "s")
+    report(f"{label}: slowest", max(seconds), "s", at_most=3)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python -m benchmarks.onnx_play [--game GAME] [--jobs N]
 """
 
 import argparse
+import math
 import os
 import tempfile
 import time
@@ -38,9 +39,11 @@ def main() -> None:
         for seed, path in enumerate(paths):
             path.write_bytes(initial_policy(setup.game, seed).SerializeToString())
         bots = [arena.resolve(str(path), setup) for path in paths]
-        bare = bare_runner(paths[0], min(arguments.matches, setup.game.batch_size, MAX_ROWS_PER_RUN))
+        rows = min(arguments.matches, setup.game.batch_size, MAX_ROWS_PER_RUN)
+        bare = bare_runner(paths[0], rows)
         for opponents in (1, 4, OPPONENTS):
-            rates, bare_rates, job_s = [], [], []
+            rates, bare_rates, job_s, ceilings = [], [], [], []
+            small = bare_runner(paths[0], min(math.ceil(arguments.matches / opponents), rows))
             for job in range(arguments.jobs):
                 seeds = range(job * arguments.matches, job * arguments.matches + arguments.matches // 2)
                 fixtures = [one for seed in seeds for one in rotations(seed, (0, 1 + seed % opponents), seed)]
@@ -50,12 +53,16 @@ def main() -> None:
                 assert not any(fault for result in results for fault in result.faults)
                 rates.append(2 * sum(result.turns for result in results) / job_s[-1])
                 bare_rates.append(bare())
+                ceilings.append(
+                    2 / (1 + bare_rates[-1] / small())
+                )  # Half of the decisions are the opponents'.
             print(f" One checkpoint against {opponents}")
             report("Bare onnxruntime: decisions", np.median(bare_rates), "a CPU second")
             report("Matchyard: decisions", np.median(rates), "a CPU second")
             report("Matchyard: matches", arguments.matches / np.median(job_s), "a CPU second")
             share = 100 * np.median(np.divide(rates, bare_rates))
-            report("Share of bare onnxruntime", share, "%", at_least=70 if opponents == 1 else None)
+            report("Share of bare onnxruntime", share, "%", at_least=80)
+            report("The most that each opponent's small batch allows", 100 * np.median(ceilings), "%")
         resident = sum(process.memory_info().rss for process in family())
         report("This process and its children, with the bare session", resident / 2**20, "MiB", at_most=1000)
 

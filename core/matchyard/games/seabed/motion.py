@@ -85,15 +85,17 @@ def away_from_nearest(body: np.void, others: Records, members: int, radius: int)
 
     Members that tie for nearest count as one at their mean.
     """
-    least, count, x, y = radius * radius, 0, 0, 0
-    for i in range(len(others) if members else 0):
-        distance = squared_distance(body, others[i])
-        if distance <= least and has(members, i):
-            if distance < least:
-                least, count, x, y = distance, 0, 0, 0
-            count, x, y = count + 1, x + int(others[i]["x"]), y + int(others[i]["y"])
-    if count == 0:
+    if not members:
         return False, 0.0, 0.0
+    least = 1 << 62
+    for i in range(len(others)):  # Without a branch, since as a rule nobody is that near
+        least = min(least, squared_distance(body, others[i]) | (~members >> i & 1) << 61)
+    if least > radius * radius:
+        return False, 0.0, 0.0
+    count, x, y = 0, 0, 0
+    for i in range(len(others)):
+        tied = int(squared_distance(body, others[i]) == least) & (members >> i)
+        count, x, y = count + tied, x + tied * int(others[i]["x"]), y + tied * int(others[i]["y"])
     return True, int(body["x"]) - x / count, int(body["y"]) - y / count
 
 
