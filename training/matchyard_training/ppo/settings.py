@@ -16,8 +16,9 @@ from matchyard_training.envs.survey import seats_at_once, survey
 SUBJECT: Final = "Hyperparameters"
 # Where a fixed choice can be exploited. Self-play needs much entropy to keep from going round in circles.
 # An exploiter does that job at less cost, if the learner moves slowly and without momentum.
+# What circling is left cancels out in the mean of its weights.
 FOR_SELF_PLAY: Final[dict[str, float]] = {"entropy_weight": 0.2}
-FOR_AN_EXPLOITER: Final = {"entropy_weight": 0.05, "learning_rate": 7e-4, "momentum": 0}
+FOR_AN_EXPLOITER: Final = {"entropy_weight": 0.05, "learning_rate": 7e-4, "momentum": 0, "averaging": 0.3}
 LEAGUE_SHARE_BESIDE_AN_EXPLOITER: Final = 0.1
 SHORT_MATCH: Final = 4  # Decisions of a seat
 
