@@ -115,6 +115,44 @@ def test_a_changed_file_is_refused_until_it_replaces_its_import(site, tmp_path, 
 
 
 @sqlite_only
+@pytest.mark.parametrize("texts", [lines(100), duel(range(100), 1)], ids=["unseeded", "seeded"])
+def test_a_file_that_was_changed_where_it_had_grown_must_replace_its_import(site, tmp_path, texts):
+    for count in (40, 100):
+        site.admin.import_history("old", write(tmp_path / "games", texts[:count]))
+    path = write(tmp_path / "games", texts[:70] + texts[75:])
+
+    with pytest.raises(ConflictError, match="--revised"):
+        site.admin.import_history("old", path)
+    site.admin.import_history("old", path, ImportOptions(revised=True))
+
+    assert site.admin.league("old").matches == 95
+
+
+@sqlite_only
+def test_an_older_state_of_a_file_may_go_on_with_other_seeds(site, tmp_path):
+    for tail in (range(0), range(40, 60), range(60, 70)):
+        site.admin.import_history("old", write(tmp_path / "games", duel(range(40), 1) + duel(tail, 2)))
+
+    assert site.admin.league("old").matches == 70
+
+
+@sqlite_only
+def test_an_export_that_starts_with_an_import_never_adds_the_played_matches_again(site, tmp_path):
+    league, old = site.league(settings={"placing_games": 20}), duel(range(30), 1, "XY")
+    site.admin.import_history(league, write(tmp_path / "old", old))
+    mistake, *_ = (site.enter(league, name) for name in "abc")
+    site.worker().place(league)
+    export = site.admin.export_history(league, tmp_path / "export")
+    site.admin.delete_entrant(mistake.id)
+
+    with pytest.raises(ConflictError, match="were played in"):
+        site.admin.import_history(league, export)
+
+    same_seed = duel([next(site.admin.matches(league)).seed], 1, "Xb")
+    assert site.admin.import_history(league, write(tmp_path / "old", old + same_seed)).imported == 1
+
+
+@sqlite_only
 def test_a_revision_in_which_every_bot_is_renamed_is_never_added_beside_its_import(site, tmp_path):
     site.admin.import_history("old", write(tmp_path / "games", duel(range(50), 1)))
     path = write(tmp_path / "games", duel(range(50), 1, "CD"))

@@ -102,17 +102,20 @@ def _plan(server: Server, name: str, user: User, file: Spool, options: ImportOpt
         recorded = select(Import).filter_by(league_id=league.id).options(undefer(Import.fingerprints))
         imports = db.scalars(recorded.order_by(Import.id)).all()
     known = overlap.known_opening(server, league, imports, file)
-    if known.matches:
-        others = (one for one in imports if one is not known.earlier)
-        if joined := [one for one in others if overlap.repeats_in_tail(file, known.matches, one)]:
-            raise _doubt([*filter(None, [known.earlier]), *joined], options)
-        is_revision = options.revised and known.earlier and known.earlier.is_one_file
-        return _Plan(replaced=[known.earlier.id]) if is_revision and known.earlier else _Plan(known)
-    if overlap.may_hold_played_matches(server, league, file):
+    if overlap.may_hold_played_matches(server, league, file, known):
         raise ConflictError(
             f"The file may hold matches that were played in {name}, as a sorted or cut export does. "
             "Take those lines out, or give --separate if they are other games. Nothing was imported."
         )
+    if known.matches:
+        others = (one for one in imports if one is not known.earlier)
+        if joined := [one for one in others if overlap.repeats_in_tail(file, known.matches, one)]:
+            raise _doubt([*filter(None, [known.earlier]), *joined], options)
+        if known.earlier and options.revised and known.earlier.is_one_file:
+            return _Plan(replaced=[known.earlier.id])
+        if known.earlier and overlap.may_revise_tail(server, league, file, known):
+            raise _doubt([known.earlier], options)
+        return _Plan(known)
     doubtful = [one for one in imports if overlap.may_overlap(server, league, file, one)]
     if options.revised and imports and not doubtful:  # As when every bot was renamed
         raise ConflictError(
