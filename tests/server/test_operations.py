@@ -66,16 +66,19 @@ def test_a_backup_taken_during_play_restores_into_the_other_kind_of_database(sit
         restore_backup(archive, settings)
 
 
-def test_a_backup_keeps_a_copy_that_is_older_than_its_checkpoint(site, tmp_path, postgresql):
+def test_a_backup_keeps_links_to_later_rows_and_never_gives_a_deleted_id_again(site, tmp_path, postgresql):
     league = site.league()
     copy = site.enter(league, "favourite", content=b"weights")
     checkpoint = site.enter(league, "ppo@1", content=b"weights")
+    mistake = site.enter(league, "mistake")
+    site.admin.delete_entrant(mistake.id)
     settings = other_database(site, tmp_path, postgresql)
 
     restore_backup(site.admin.download_backup(tmp_path / "backup.tar"), settings)
 
     with Site(settings) as restored, restored.server.reading() as db:
         assert db.get_one(Entrant, copy.id).packed_from_id == checkpoint.id
+        assert restored.enter(league, "next").id == mistake.id + 1
 
 
 def test_a_damaged_backup_restores_nothing(site, tmp_path):

@@ -35,7 +35,7 @@ def lay_out_data_folder(settings):
         for table in tables.sorted_tables:
             for row in source.execute(select(table)).mappings().all():
                 target.execute(insert(table), dict(row))
-        _advance_sequences(target, tables)
+        _advance_sequences(target, tables, {})
     old.dispose(), engine.dispose()
 
 

@@ -6,12 +6,25 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
-from sqlalchemy import Connection, Engine, MetaData, func, insert, select, update
+from sqlalchemy import (
+    Column,
+    Connection,
+    Engine,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.exc import DatabaseError
 
 import matchyard_server
@@ -25,6 +38,7 @@ from matchyard_server.settings import MB, ServerSettings
 ARTIFACT_MEMBER: Final = re.compile(rf"{artifacts.FOLDER}/([0-9a-f]{{64}})")
 ROWS_AT_A_TIME: Final = 200  # Some hold a replay of megabytes
 SCRATCH_PREFIX: Final = "backup-"
+SQLITE_SEQUENCE: Final = Table("sqlite_sequence", MetaData(), Column("name", Text), Column("seq", Integer))
 
 
 def stream_backup(server: Server) -> Generator[bytes, None, None]:
@@ -67,7 +81,6 @@ def restore_backup(archive: Path, settings: ServerSettings) -> None:
                 for table in reversed(Base.metadata.sorted_tables):
                     target.execute(table.delete())
                 _copy_tables(source, target)
-                _advance_sequences(target, Base.metadata)
     except DatabaseError as error:
         raise MachineError(f"Nothing was restored: {error.orig}") from error
     finally:
@@ -111,14 +124,34 @@ def _copy_tables(source: Connection, target: Connection) -> None:
         for link in links:
             for row_id, linked_id in source.execute(select(table.c.id, link).where(link.is_not(None))):
                 target.execute(update(table).filter_by(id=row_id).values({link: linked_id}))
+    _advance_sequences(target, Base.metadata, _last_ids(source))
 
 
-def _advance_sequences(target: Connection, tables: MetaData) -> None:
-    """PostgreSQL does not notice ids that were given with the rows."""
-    for table in tables.sorted_tables if target.dialect.name == "postgresql" else ():
+def _last_ids(source: Connection) -> dict[str, int]:
+    """By table, counting rows that were deleted. Old jobs and links still mean those, so no new row may."""
+    if source.dialect.name == "sqlite":
+        return dict(source.execute(select(SQLITE_SEQUENCE)).all())
+    last = {}
+    for table in Base.metadata.sorted_tables:
         if (key := table.autoincrement_column) is not None:
+            sequence = source.scalar(select(func.pg_get_serial_sequence(table.name, key.name)))
+            used = source.exec_driver_sql(f"SELECT last_value FROM {sequence} WHERE is_called")
+            last[table.name] = used.scalar() or 0
+    return last
+
+
+def _advance_sequences(target: Connection, tables: MetaData, last_ids: Mapping[str, int]) -> None:
+    """Have each table count on from its last id, or from its highest."""
+    for table in tables.sorted_tables:
+        if (key := table.autoincrement_column) is None:
+            continue
+        last = max(target.scalar(select(func.max(key))) or 0, last_ids.get(table.name, 0))
+        if target.dialect.name != "sqlite":
             sequence = func.pg_get_serial_sequence(table.name, key.name)
-            target.execute(select(func.setval(sequence, func.coalesce(func.max(key), 0) + 1, False)))
+            target.execute(select(func.setval(sequence, last + 1, False)))
+        elif table.dialect_options["sqlite"]["autoincrement"]:
+            target.execute(delete(SQLITE_SEQUENCE).filter_by(name=table.name))
+            target.execute(insert(SQLITE_SEQUENCE).values(name=table.name, seq=last))
 
 
 def _tar_member(name: str, path: Path) -> Iterator[bytes]:
