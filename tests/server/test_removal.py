@@ -139,6 +139,16 @@ def test_a_runtime_is_deleted_only_after_the_run_that_it_plays(site):
 
 
 @sqlite_only
+def test_a_runtime_that_is_still_needed_gives_no_private_league_away(site):
+    ann, league = site.user("ann"), site.league(private=True)
+    ann.add_runtime("net", Upload("net.py", b"code"))
+    site.admin.submit(league, Upload("w.bin", b"w"), EntrantDraft(runtime="net"))
+
+    with pytest.raises(ConflictError, match="plays entrants in a private league"):
+        ann.delete_runtime("net")
+
+
+@sqlite_only
 def test_pruning_drops_thinned_files_but_keeps_their_results_and_the_pick(site, monkeypatch):
     league = site.league(settings=ROUGH)
     site.enter(league, "rival")
@@ -161,7 +171,10 @@ def test_pruning_drops_thinned_files_but_keeps_their_results_and_the_pick(site, 
     assert table(site, league) == before
     assert site.admin.pick(league, "ppo").by_mean.name == "ppo@1"
     match = site.http.get(f"/leagues/{league}/matches?entrant={site.admin.entrant(league, pruned[0]).id}")
-    assert "was pruned" in site.http.post(f"/matches/{match.json()['items'][0]['id']}/reruns").text
+    path = f"/matches/{match.json()['items'][0]['id']}"
+    assert "was pruned" in site.http.post(f"{path}/reruns").text
+    page = site.http.get(site.url + path).text
+    assert ("was pruned" in page, "imported" in page) == (True, False)
     again = site.enter(league, pruned[0])
     assert (again.version, again.status, again.games > 0) == (1, "building", True)
     worker.work_until(lambda: site.admin.entrant(league, again.name).status == "placed")

@@ -26,6 +26,7 @@ from matchyard_server.guard.outsiders import load_relations
 from matchyard_server.guard.picks import ids_to_keep
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.service import visible_to
 from matchyard_server.lifecycle.entrants import heirs_of
 from matchyard_server.matches.removal import remove_league_sums, remove_matches_of
 from matchyard_server.ratings.fitting import Snapshots, current_snapshot
@@ -130,9 +131,11 @@ def delete_runtime(server: Server, db: Session, name: str, user: User) -> Remove
     # Entrants know a runtime by its file, which may also be there under another name.
     needed = files.keys() - set(db.scalars(select(Runtime.sha256).where(Runtime.name != name)))
     playing = select(Entrant).where(RUNTIME_FILE.in_(needed))
-    if users := db.scalars(playing.limit(NAMES_SHOWN)).all():
-        names = ", ".join(f"{one.name} in {one.league.name}" for one in users)
-        raise ConflictError(f"The runtime {name} plays entrants such as {names}. Delete those first.")
+    if db.scalar(playing.limit(1)):
+        seen = db.scalars(playing.join(League).where(visible_to(user)).limit(NAMES_SHOWN))
+        names = ", ".join(f"{one.name} in {one.league.name}" for one in seen)
+        which = f"such as {names}" if names else "in a private league"
+        raise ConflictError(f"The runtime {name} plays entrants {which}. Delete those first.")
     db.execute(delete(Runtime).filter_by(name=name))
     return Removed(entrants=0, matches=0, freed_mb=_free_files(server, db, files))
 

@@ -73,7 +73,6 @@ def match_page(match_id: PathId, visit: Visiting) -> Response:
         logs=decode_replay(queries.replay_for(db, match, visit.user)) if has_logs else None,
         drawn=is_drawn_by_referee(db, match) if has_logs else match.has_replay,
         suffix=league.game and find_game(league.game).replay_suffix,
-        can_rerun=match.seed is not None and all(entrant.bot for entrant in entrants),
         replaying=replaying and not match.has_replay,
         reruns=[] if match.has_replay else queries.list_matches(db, league, reruns, limit=5).items,
     )
