@@ -7,8 +7,6 @@ import structlog
 from pydantic import JsonValue
 from sqlalchemy.orm import Session
 
-from matchyard.errors import InvalidInputError
-from matchyard.replays import ExternalReplay, decode_replay
 from matchyard.wire.entrants import PLAYABLE, Status
 from matchyard.wire.matches import MatchQuery, Outcome
 from matchyard.wire.webhooks import WebhookEvent
@@ -18,6 +16,7 @@ from matchyard_server.entrants.service import entrant_view
 from matchyard_server.entrants.statuses import mark_placed, mark_stopped
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.matches.queries import list_matches, replay_text
+from matchyard_server.matches.replays import stderr_of
 from matchyard_server.ratings.fitting import current_snapshot
 from matchyard_server.ratings.snapshot import Entry, Snapshot
 from matchyard_server.scheduling.scheduler import schedule
@@ -83,16 +82,6 @@ def _bench(server: Server, db: Session, entrant: Entrant) -> None:
             seat for seat, one in enumerate(match.entrants) if one == entrant.id and match.faults[seat]
         )
         problem += f" In match {match.id}: {match.faults[seat]}"
-        stderr = _stderr(replay_text(db, match.id) or "", seat)
+        stderr = stderr_of(replay_text(db, match.id), seat)
     mark_stopped(server, db, entrant, Status.BENCHED, problem, stderr)
     close_challenges_of(server, db, [entrant.id])
-
-
-def _stderr(replay_text: str, seat: int) -> str:
-    try:
-        replay = decode_replay(replay_text)
-    except InvalidInputError:
-        return ""
-    return "".join(
-        replay.stderr[seat : seat + 1] if isinstance(replay, ExternalReplay) else replay.seats[seat].stderr
-    )

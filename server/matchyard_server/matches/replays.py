@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
+from matchyard.errors import InvalidInputError
 from matchyard.replays import ExternalReplay, decode_replay, encode_replay
 from matchyard_server.context import Server
 from matchyard_server.db import after_commit, execute_rows
@@ -41,6 +42,17 @@ class ReplayShelf:
         freed = sum(db.scalars(delete(Replay).where(match_ids).returning(Replay.size)))
         if freed:
             after_commit(db, lambda: setattr(self, "size", self.size - freed))
+
+
+def stderr_of(text: str | None, seat: int) -> str:
+    """Nothing if the replay was not kept."""
+    try:
+        replay = decode_replay(text or "")
+    except InvalidInputError:
+        return ""
+    return "".join(
+        replay.stderr[seat : seat + 1] if isinstance(replay, ExternalReplay) else replay.seats[seat].stderr
+    )
 
 
 def without_stderr(text: str, hidden: list[bool]) -> str:
