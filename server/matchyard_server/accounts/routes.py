@@ -25,11 +25,13 @@ def create_token(draft: TokenDraft, server: App, user: SignedIn) -> NewToken:
 def list_tokens(
     db: Db, user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[TokenView]:
+    """The caller's own, or everyone's for an admin. Secrets are never listed."""
     tokens = select(Token) if user.role == Role.ADMIN else select(Token).filter_by(user_id=user.id)
     return page_of(db, tokens, Token.id, service.token_view, cursor, limit)
 
 
 @router.delete("/tokens/{token_id}")
 def revoke_token(token_id: PathId, server: App, user: SignedIn) -> TokenView:
+    """For its user or an admin. It also ends every sign-in that was made with it."""
     with server.writing() as db:
         return service.token_view(service.revoke_token(server, db, token_id, user))

@@ -29,6 +29,7 @@ def list_entrants(
     cursor: Cursor = None,
     limit: Limit = DEFAULT_PAGE_SIZE,
 ) -> Page[EntrantView]:
+    """In the order of their upload, whether or not they can play, but without the guard's own exploiters."""
     entrants = select(Entrant).filter_by(league_id=found.id, **({"run": run} if run else {}))
     entrants = entrants.where(Entrant.status != Status.EXPLOITER)
     return page_of(db, entrants, Entrant.id, partial(service.entrant_view, user=user), cursor, limit)
@@ -36,6 +37,7 @@ def list_entrants(
 
 @router.get("/leagues/{league}/entrants/{name:path}")
 def find_entrant(name: str, db: Db, found: VisibleLeague, user: Caller) -> EntrantView:
+    """A bare name means the newest version in play, and `NAME:v2` one version for good."""
     return service.entrant_view(service.find_entrant(db, found, name), user)
 
 
@@ -46,12 +48,13 @@ def show_entrant(entrant_id: PathId, db: Db, user: Caller) -> EntrantView:
 
 @router.get("/entrants/{entrant_id}/log", response_class=PlainTextResponse)
 def show_log(entrant_id: PathId, db: Db, user: SignedIn) -> str:
-    """What its build printed, or its stderr if it was benched."""
+    """What its build printed, or its stderr if it was benched. For its owner or an admin."""
     return _readable_entrant(db, entrant_id, user).log
 
 
 @router.get("/entrants/{entrant_id}/file", response_class=FileResponse)
 def download_upload(entrant_id: PathId, server: App, db: Db, user: SignedIn) -> FileResponse:
+    """The file as it was uploaded, for its owner or an admin. A pruned checkpoint has none."""
     entrant = _readable_entrant(db, entrant_id, user)
     if entrant.status == Status.PRUNED:
         raise NotFoundError(f"The file of {entrant.name} was dropped when its run was pruned.")

@@ -42,6 +42,7 @@ Present = Annotated[Callable[[Gate], GateView], Depends(_presenter)]
 def open_gate(
     league: VisibleLeague, draft: GateDraft, server: App, user: SignedIn, present: Present
 ) -> GateView:
+    """For the bot's owner. The same bot under the same rules gets its earlier gate, resumed if undecided."""
     snapshot = current_snapshot(server, league.id)
     with server.writing() as db:
         return present(service.open_gate(server, db, snapshot, draft, user))
@@ -51,6 +52,7 @@ def open_gate(
 def list_gates(
     league: VisibleLeague, db: Db, present: Present, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[GateView]:
+    """Oldest first."""
     gates = select(Gate).filter_by(league_id=league.id)
     return page_of(db, gates, Gate.id, present, cursor, limit)
 
@@ -59,12 +61,14 @@ def list_gates(
 async def get_gate(
     gate_id: PathId, server: App, user: Caller, present: Present, wait_s: WaitSeconds = 0
 ) -> GateView:
+    """Answers as soon as the gate has ended, and otherwise after `wait_s`."""
     find = partial(service.get_gate, gate_id=gate_id, user=user)
     return await view_at_end(server, topic_of(gate_id), find, lambda _, gate: present(gate), wait_s)
 
 
 @router.post("/gates/{gate_id}/cancel")
 def cancel_gate(gate_id: PathId, server: App, user: SignedIn, present: Present) -> GateView:
+    """For whoever opened it, the league's owner or an admin. A gate that has ended stays as it is."""
     with server.writing() as db:
         gate = service.get_gate(db, gate_id, user)
         service.cancel_gate(server, db, gate, user)
@@ -73,6 +77,7 @@ def cancel_gate(gate_id: PathId, server: App, user: SignedIn, present: Present) 
 
 @router.get("/gates/{gate_id}/losses")
 def list_worst_losses(gate_id: PathId, db: Db, user: Caller) -> list[MatchView]:
+    """Up to five of the candidate's losses: faults first, then the widest margins."""
     return worst_losses(db, service.get_gate(db, gate_id, user))
 
 
@@ -80,5 +85,6 @@ def list_worst_losses(gate_id: PathId, db: Db, user: Caller) -> list[MatchView]:
 def list_champions(
     league: VisibleLeague, db: Db, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[ChampionView]:
+    """Every reign, oldest first. `current` marks the one that holds the title."""
     present = partial(champion_view, current=current_reign(db, league.id))
     return page_of(db, select(Reign).filter_by(league_id=league.id), Reign.id, present, cursor, limit)

@@ -48,6 +48,7 @@ def hurry_attacks(hurry: Hurry, server: App, user: SignedIn, found: VisibleLeagu
 
 @router.get("/curves")
 def show_curves(run: str, server: App, found: VisibleLeague) -> RunCurves:
+    """A run's rating and its scores against outsiders, by step."""
     return views.run_curves(server, current_snapshot(server, found.id), run)
 
 
@@ -71,6 +72,8 @@ def start_playoff(draft: PlayoffDraft, server: App, user: SignedIn, found: Visib
 async def show_playoff(
     playoff_id: PathId, server: App, found: VisibleLeague, wait_s: WaitSeconds = 0
 ) -> PlayoffView:
+    """Answers as soon as the playoff is done, and otherwise after `wait_s`."""
+
     def find(db: Session) -> Playoff:
         return playoffs.find_playoff(db, found, playoff_id)
 
@@ -80,6 +83,7 @@ async def show_playoff(
 
 @router.delete("/playoffs/{playoff_id}", status_code=status.HTTP_204_NO_CONTENT)
 def cancel_playoff(playoff_id: PathId, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    """For whoever started it, or an admin."""
     with server.writing() as db:
         playoff = playoffs.find_playoff(db, found, playoff_id)
         require_owner(user, playoff.owner_id, "this playoff")

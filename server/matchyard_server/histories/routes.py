@@ -21,7 +21,7 @@ router = APIRouter(tags=["histories"])
 def import_history(
     league: Slug, file: UploadFile, options: Annotated[ImportOptions, Query()], server: App, user: SignedIn
 ) -> ImportReport:
-    """Add all the new matches of a file, or none: JSON lines, psyleague's games, or CSV."""
+    """For the league's owner, creating it if need be. Adds all new matches or none; in doubt, gives 409."""
     return imports.import_history(
         server, league, user, (file.filename or "")[-MAX_NAME_LENGTH:], file.file, options
     )
@@ -29,12 +29,14 @@ def import_history(
 
 @router.get("/leagues/{league}/imports")
 def list_imports(db: Db, found: VisibleLeague, user: SignedIn) -> list[ImportView]:
+    """Oldest first. For the league's owner or an admin."""
     require_owner(user, found.owner_id, f"the league {found.name}")
     return imports.list_imports(db, found)
 
 
 @router.delete("/leagues/{league}/imports/{import_id}")
 def undo_import(import_id: PathId, server: App, found: VisibleLeague, user: SignedIn) -> Removed:
+    """For the league's owner or an admin. Entrants left with no bot and no match go with its matches."""
     return imports.undo_import(server, found, import_id, user)
 
 

@@ -29,6 +29,7 @@ async def show_progress(
 
 @router.post("/entrants/{entrant_id}/challenges", status_code=status.HTTP_202_ACCEPTED)
 def challenge(entrant_id: PathId, draft: Challenge, server: App, user: SignedIn) -> None:
+    """Queue extra rated rounds, as either bot's owner or the league's. A paused league refuses them."""
     with server.writing() as db:
         challenges.challenge(server, db, get_entrant(db, entrant_id, user), draft, user)
 
@@ -41,5 +42,6 @@ def list_challenges(db: Db, found: VisibleLeague) -> list[ChallengeView]:
 
 @router.delete("/leagues/{league}/challenges/{challenge_id}", status_code=status.HTTP_204_NO_CONTENT)
 def cancel_challenge(challenge_id: PathId, server: App, user: SignedIn, found: VisibleLeague) -> None:
+    """For either bot's owner, the league's or an admin. The rounds that were played still count."""
     with server.writing() as db:
         challenges.cancel_challenge(server, db, found, challenge_id, user)

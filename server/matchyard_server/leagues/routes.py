@@ -23,6 +23,7 @@ router = APIRouter(tags=["leagues"])
 def list_leagues(
     db: Db, user: Caller, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[LeagueView]:
+    """The public ones, and the private ones that the caller may see."""
     visible = select(League).where(service.visible_to(user))
     return page_of(db, visible, League.id, service.league_view, cursor, limit)
 
@@ -43,6 +44,7 @@ def show_rules(found: VisibleLeague, user: Caller) -> Rules:
 
 @router.patch("/leagues/{league}")
 def change_league(league: str, change: LeagueChange, server: App, user: SignedIn) -> LeagueView:
+    """Pause it, make it private or change its settings, as its owner or an admin. New rules need a fork."""
     with server.writing() as db:
         found = service.find_league(db, league, user)
         service.change_league(server, db, found, change, user)
@@ -51,17 +53,19 @@ def change_league(league: str, change: LeagueChange, server: App, user: SignedIn
 
 @router.put("/leagues/{league}/members/{name}", status_code=status.HTTP_204_NO_CONTENT)
 def add_member(league: str, name: str, server: App, user: SignedIn) -> None:
+    """Let a user into a private league, as its owner or an admin."""
     _set_member(server, user, league, name, is_member=True)
 
 
 @router.delete("/leagues/{league}/members/{name}", status_code=status.HTTP_204_NO_CONTENT)
 def remove_member(league: str, name: str, server: App, user: SignedIn) -> None:
+    """Shut a member out of a private league, as its owner or an admin. Their entrants stay."""
     _set_member(server, user, league, name, is_member=False)
 
 
 @router.get("/leagues/{league}/referee-log", response_class=PlainTextResponse)
 def show_referee_log(_admin: Admin, found: VisibleLeague) -> str:
-    """What the external referee printed when it last failed. It may hold any bot's stderr."""
+    """What the external referee printed when it last failed. It may quote any bot, so it is for admins."""
     return found.referee_log
 
 

@@ -15,6 +15,7 @@ router = APIRouter(tags=["lifecycle"])
 
 @router.post("/leagues", status_code=status.HTTP_201_CREATED)
 def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView:
+    """The caller owns it. A referee, or an environment's own code or files, takes an admin."""
     setup = setup_of_draft(server, draft, user)
     with server.writing() as db:
         return league_view(leagues.create_league(server, db, draft, setup, user))
@@ -22,6 +23,7 @@ def create_league(draft: LeagueDraft, server: App, user: SignedIn) -> LeagueView
 
 @router.post("/leagues/{league}/forks", status_code=status.HTTP_201_CREATED)
 def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> LeagueView:
+    """For its owner or an admin: a new league with the same entrants and none of their results."""
     with server.reading() as db:
         draft = leagues.draft_of_fork(find_league(db, league, user), fork, user)
     setup = setup_of_draft(server, draft, user)
@@ -32,6 +34,7 @@ def fork_league(league: str, fork: LeagueFork, server: App, user: SignedIn) -> L
 
 @router.patch("/entrants/{entrant_id}")
 def change_entrant(entrant_id: PathId, change: EntrantChange, server: App, user: SignedIn) -> EntrantView:
+    """For its owner, the league's or an admin. An owner cannot bring back what the host has retired."""
     with server.writing() as db:
         entrant = get_entrant(db, entrant_id, user)
         entrants.change_entrant(server, db, entrant, change, user)
@@ -47,7 +50,7 @@ def delete_entrant(entrant_id: PathId, server: App, user: SignedIn) -> Removed:
 
 @router.delete("/leagues/{league}/checkpoints")
 def delete_run(league: str, run: str, server: App, user: SignedIn) -> Removed:
-    """Delete every checkpoint of a run."""
+    """Delete every checkpoint of a run, as its owner, the league's or an admin."""
     with server.writing() as db:
         return removal.delete_run(server, db, find_league(db, league, user), run, user)
 
@@ -60,6 +63,7 @@ def prune_run(run: str, server: App, user: SignedIn, found: VisibleLeague) -> Re
 
 @router.delete("/leagues/{league}")
 def delete_league(league: str, server: App, user: SignedIn) -> Removed:
+    """With all its entrants, files, matches and gates. For its owner or an admin."""
     with server.writing() as db:
         return removal.delete_league(server, db, find_league(db, league, user), user)
 

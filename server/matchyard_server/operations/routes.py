@@ -30,12 +30,13 @@ class _BackupResponse(StreamingResponse):
 
 @router.get("/backup", response_class=StreamingResponse)
 def download_backup(server: App, _admin: Admin) -> StreamingResponse:
-    """A tar of the database and the uploads, for `matchyard restore`."""
+    """For admins: a tar of the database and the uploads, which `matchyard restore` reads."""
     return _BackupResponse(stream_backup(server))
 
 
 @probes.get("/healthz")
 def check_health(db: Db) -> dict[str, str]:
+    """Needs no token. It answers 503 if the database does not."""
     db.execute(select(1))
     return {"status": "ready"}
 

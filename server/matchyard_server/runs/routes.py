@@ -11,6 +11,7 @@ router = APIRouter(prefix="/leagues/{league}/runs", tags=["runs"])
 
 @router.get("")
 def list_runs(db: Db, user: Caller, found: VisibleLeague) -> list[RunRecord]:
+    """By name: those with checkpoints, and the caller's own that have none yet."""
     return service.list_runs(db, found, user)
 
 

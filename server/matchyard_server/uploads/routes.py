@@ -45,6 +45,7 @@ def add_runtime(
     user: SignedIn,
     python: Annotated[str | None, Form(max_length=4096)] = None,
 ) -> RuntimeView:
+    """Add a version of what plays files of weights. Only an admin may name its `python`."""
     runtime = service.add_runtime(server, name, user, (file.filename or "", file.file), python)
     return _runtime_view(user, runtime)
 
@@ -53,13 +54,14 @@ def add_runtime(
 def list_runtimes(
     db: Db, user: SignedIn, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[RuntimeView]:
+    """Every version of each, oldest first. It needs a token."""
     named = select(Runtime).where(~IS_GATES_RUNTIME)
     return page_of(db, named, Runtime.id, partial(_runtime_view, user), cursor, limit)
 
 
 @router.post("/artifacts", status_code=status.HTTP_201_CREATED)
 def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> StoredFile:
-    """Store the archive that an external referee runs in."""
+    """For admins: store the archive of an external referee, or a library game's own files."""
     with server.part(ArtifactStore).receiving(file.file) as received:
         received.keep()
     return StoredFile(sha256=received.sha256, size=received.size)
@@ -67,11 +69,13 @@ def upload_referee_files(file: UploadFile, server: App, _admin: Admin) -> Stored
 
 @router.get("/me")
 def show_caller(server: App, db: Db, user: SignedIn) -> UserView:
+    """The token's user, with their quotas and what they have used."""
     return user_view(db, server.settings, user)
 
 
 @router.put("/users/{name}/quotas")
 def set_quotas(name: str, quotas: Quotas, server: App, _admin: Admin) -> UserView:
+    """For admins. A quota that is left out stays, and null gives it the server's default."""
     with server.writing() as db:
         user = find_user(db, name)
         for quota, limit in quotas.model_dump(exclude_unset=True).items():

@@ -15,6 +15,7 @@ router = APIRouter(prefix="/webhooks", tags=["webhooks"])
 
 @router.post("", status_code=status.HTTP_201_CREATED)
 def add_webhook(draft: WebhookDraft, server: App, admin: Admin) -> NewWebhook:
+    """For admins. Only this answer holds the secret that signs its messages."""
     with server.writing() as db:
         return service.add_webhook(db, draft, admin)
 
@@ -23,10 +24,12 @@ def add_webhook(draft: WebhookDraft, server: App, admin: Admin) -> NewWebhook:
 def list_webhooks(
     db: Db, _: Admin, cursor: Cursor = None, limit: Limit = DEFAULT_PAGE_SIZE
 ) -> Page[WebhookView]:
+    """For admins. Each says how many messages wait, and why its last delivery failed."""
     return page_of(db, select(Webhook), Webhook.id, partial(service.webhook_view, db), cursor, limit)
 
 
 @router.delete("/{webhook_id}", status_code=status.HTTP_204_NO_CONTENT)
 def remove_webhook(webhook_id: PathId, server: App, _: Admin) -> None:
+    """For admins. The messages that still wait are dropped."""
     with server.writing() as db:
         service.remove_webhook(db, webhook_id)
