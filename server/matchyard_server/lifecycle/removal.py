@@ -26,6 +26,7 @@ from matchyard_server.guard.outsiders import load_relations
 from matchyard_server.guard.picks import ids_to_keep
 from matchyard_server.ladder.challenges import close_challenges_of
 from matchyard_server.leagues.models import League
+from matchyard_server.leagues.repeats import rated_tally, resting_tables
 from matchyard_server.leagues.service import visible_to
 from matchyard_server.lifecycle.entrants import heirs_of
 from matchyard_server.matches.removal import remove_league_sums, remove_matches_of
@@ -84,6 +85,7 @@ def delete_entrants(server: Server, db: Session, league: League, doomed: Sequenc
     db.flush()
     for chunk in in_chunks(ids):
         delete_with_dependents(db, Entrant.__table__, Entrant.id.in_(chunk))
+    league.has_repeats = bool(resting_tables(db, rated_tally(league.id)))
     for family in families:
         entrants.pass_on_name(server, db, league, family)
     files |= _delete_gates_runtimes(db, runtimes)

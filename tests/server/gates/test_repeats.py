@@ -49,6 +49,16 @@ def test_only_the_pair_that_never_varies_is_cut_down(house):
     assert games(house)["c"] >= 100
 
 
+@sqlite_only
+def test_the_notice_of_repeats_goes_with_the_bots_that_repeat(site, house):
+    play_without_chance(house)
+    house.place(a=0, b=0)
+
+    site.admin.delete_entrant(site.admin.entrant(house.league, "a").id)
+
+    assert site.admin.league(house.league).notices == []
+
+
 def test_equal_rounds_count_as_soon_as_one_differs_and_voided_ones_are_counted_anew(house):
     play_without_chance(house)
     house.place(a=0, b=0)
