@@ -18,9 +18,11 @@ import onnx
 
 from matchyard.games.registry import find_game
 from matchyard.networks.initial import initial_policy
-from matchyard.wire.entrants import EntrantDraft
+from matchyard.runs.tables import checkpoint_rows, run_rows
+from matchyard.wire.entrants import Challenge, EntrantDraft
 from matchyard.wire.guard import OpponentQuery
 from matchyard.wire.leagues import LeagueChange, LeagueDraft, LeagueSettings
+from matchyard.wire.runs import RunDraft
 
 from benchmarks.heavy_bots import THINKER
 from benchmarks.importing import write_history
@@ -29,10 +31,11 @@ from benchmarks.placing import settle
 from benchmarks.programs import BOT
 from benchmarks.seabed_checkpoints import TRAINED
 from benchmarks.table import SIZES, Table
-from tests.support import run_matchyard
+from tests.support import run_matchyard, wait_until
 from tests.yard import Yard
 
 CHECKPOINTS = (30, 500, 5000)  # One a minute, with 1,200 matches each
+RUNS = 8
 SCALES = (1, 10, 100)
 QUIET = LeagueSettings(exploit_cpu_s=0)
 
@@ -59,8 +62,8 @@ class Desk:
     """A server's interfaces, with each call timed."""
 
     def __init__(self, table: Table, yard: Yard) -> None:
-        self._table, self._env = table, os.environ | yard.env
-        headers = {"Authorization": f"Bearer {yard.token}"}
+        self._table, self._env, self.wants = table, os.environ | yard.env, table.wants
+        headers = {"Authorization": f"Bearer {yard.token}", "Origin": yard.url}
         self._http = httpx.Client(base_url=yard.url, timeout=600, headers=headers)
         table.watched = yard.children("matchyard_server")
 
@@ -78,13 +81,19 @@ class Desk:
     def page(self, feature: str, path: str) -> None:
         self._table.time(feature, "page", lambda: self._http.get(path).raise_for_status(), 2)
 
+    def change(self, feature: str, method: str, path: str, **request: object) -> None:
+        send = partial(self._http.request, method, f"/api/v1{path}", **request)
+        self._table.time(feature, "API", lambda: send().raise_for_status())
+
+    def form(self, feature: str, path: str, **fields: object) -> None:
+        """With the page that it leads to."""
+        post = partial(self._http.post, path, data=fields, follow_redirects=True)
+        self._table.time(feature, "page", lambda: post().raise_for_status())
+
 
 def grown_league(table: Table, size: int, folder: Path, leagues: Path) -> None:
     """A run of 30, 500 or 5,000 checkpoints. Each feature's first row pays for what the server then keeps."""
-    past = leagues / str(CHECKPOINTS[size])
-    if not past.exists():
-        write_past(past, CHECKPOINTS[size] + OUTSIDERS)
-    shutil.copytree(past, folder / "data")
+    _copy_past(size, 1, folder, leagues)
     yard, week, at = Yard(folder, workers=2), ("--league", "week"), "/leagues/week"
 
     def start() -> None:
@@ -135,6 +144,13 @@ def grown_league(table: Table, size: int, folder: Path, leagues: Path) -> None:
         yard.stop()
 
 
+def _copy_past(size: int, runs: int, folder: Path, leagues: Path) -> None:
+    past = leagues / f"{CHECKPOINTS[size]}-in-{runs}"
+    if not past.exists():
+        write_past(past, CHECKPOINTS[size] + OUTSIDERS, runs)
+    shutil.copytree(past, folder / "data")
+
+
 def _play_in(desk: Desk, yard: Yard, folder: Path) -> None:
     client, week = yard.client, ("--league", "week")
     client.change_league("week", LeagueChange(settings=QUIET.model_dump()))
@@ -153,6 +169,77 @@ def _play_in(desk: Desk, yard: Yard, folder: Path) -> None:
     settle(client)
     desk.cli("Gate, 130 Elo short", "gate", TRAINED, *week, "--against", "live@2", expect=1)
     desk.client("Sample opponents", partial(client.sample_opponents, "week", OpponentQuery(run="live")), 2)
+
+
+def upkeep(table: Table, size: int, folder: Path, leagues: Path) -> None:
+    """As many checkpoints in 8 runs, which are described, compared and at last deleted."""
+    _copy_past(size, RUNS, folder, leagues)
+    week, at = ("--league", "week"), "/leagues/week"
+    with Yard(folder, workers=2) as yard:
+        desk, client = Desk(table, yard), yard.client
+        client.change_league("week", LeagueChange(settings=QUIET.model_dump()))
+        client.guard("week")
+        notes = {f"setting{number}": number for number in range(50)}
+        desk.client(
+            "Describe a run",
+            partial(client.describe_run, "week", RunDraft(name="ppo1", hyperparameters=notes)),
+        )
+        desk.change("Describe a run", "PATCH", f"{at}/runs", json={"name": "ppo2", "parent": "ppo1"})
+        desk.api("Compare runs", f"{at}/runs")
+        desk.client("Compare runs", partial(run_rows, client, "week"), 1)
+        desk.cli("Compare runs", "compare", *week, repeats=1)
+        desk.page("Compare runs", f"{at}/runs")
+        desk.client("Compare runs by step", partial(checkpoint_rows, client, "week"), 1)
+        desk.cli("Compare runs by step", "compare", *week, "--by-step")
+        desk.page("Manage", f"{at}/manage")
+        if any(map(table.wants, ("Challenge", "Try an edit"))):
+            _edit_in(desk, yard, folder)
+        _delete_from(desk, yard, folder, 10_000 * SCALES[size])
+
+
+def _edit_in(desk: Desk, yard: Yard, folder: Path) -> None:
+    client, week, bot = yard.client, ("--league", "week"), folder / "bot.c"
+    one, other = (client.submit("week", f"builtin:{name}") for name in ("banker", "diver"))
+    bot.write_text(BOT)
+    client.wait_until_placed("week", client.submit("week", bot).id)
+    settle(client)
+    bot.write_text(f"{BOT}// Tidied\n")
+    desk.cli("Try an edit that changes nothing", "try", bot, *week, expect=1)
+    desk.cli("Try an edit on 40 games", "try", bot, *week, "--anyway", "--max-games", 40, expect=2)
+    settle(client)
+    rounds = {"opponent": other.name, "rounds": 100}
+
+    def play_challenge() -> None:
+        client.challenge(one.id, Challenge(**rounds))
+        wait_until(lambda: not client.challenges("week"), interval=0.01)
+
+    desk.client("Challenge, until 100 rounds are played", play_challenge)
+    desk.change("Challenge", "POST", f"/entrants/{one.id}/challenges", json=rounds)
+    desk.cli("Challenge", "entrant", "challenge", one.name, other.name, *week)
+    desk.form("Challenge", f"/entrants/{one.id}/challenges", **rounds)
+    settle(client)
+
+
+def _delete_from(desk: Desk, yard: Yard, folder: Path, imported: int) -> None:
+    client, week, at = yard.client, ("--league", "week", "--yes"), "/leagues/week"
+    first, second, third, fourth = (client.entrants("week", f"ppo{run}")[1] for run in range(1, 5))
+    desk.client("Delete a checkpoint", partial(client.delete_entrant, first.id))
+    desk.change("Delete a checkpoint", "DELETE", f"/entrants/{second.id}")
+    desk.cli("Delete a checkpoint", "entrant", "delete", third.name, *week)
+    desk.form("Delete a checkpoint", f"/entrants/{fourth.id}/delete", confirmation=fourth.name)
+    desk.client("Delete a run", partial(client.delete_run, "week", "ppo1"))
+    desk.change("Delete a run", "DELETE", f"{at}/checkpoints?run=ppo2")
+    desk.cli("Delete a run", "run", "delete", "ppo3", *week)
+    desk.form("Delete a run", f"{at}/run/delete", run="ppo4", confirmation="ppo4")
+    desk.cli("Prune a run", "run", "prune", "ppo5", *week)
+    desk.cli("Delete an outsider that met them all", "entrant", "delete", "rival3", *week)
+    desk.cli("Delete the league", "league", "delete", "week", "--yes")
+    if desk.wants(undoing := "Undo an import of 10,000, 100,000, 1,000,000 matches"):
+        write_history(folder / "psyleague.games", imported, imported // 500)
+        client.import_history("imported", folder / "psyleague.games")
+        desk.cli(
+            undoing, "imports", "undo", client.imports("imported")[0].id, "--league", "imported", "--yes"
+        )
 
 
 def uploads(table: Table, size: int, folder: Path, _leagues: Path) -> None:
@@ -261,7 +348,7 @@ def serverless(table: Table, size: int, folder: Path, _leagues: Path) -> None:
         cli("Help", "--help")
 
 
-GROUPS = {"league": grown_league, "uploads": uploads, "serverless": serverless}
+GROUPS = {"league": grown_league, "upkeep": upkeep, "uploads": uploads, "serverless": serverless}
 
 if __name__ == "__main__":
     main()

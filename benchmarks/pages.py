@@ -55,11 +55,12 @@ def main() -> None:
             time_pages(yard, options.visits)
 
 
-def write_past(data: Path, entrants: int) -> None:
-    """One run, each checkpoint of which met the outsiders and its past 1, 2, 4, ... checkpoints back."""
+def write_past(data: Path, entrants: int, runs: int = 1) -> None:
+    """Runs in a row. Each checkpoint met the outsiders, and those 1, 2, 4, ... checkpoints before it."""
     rng = np.random.default_rng(0)
     checkpoints = entrants - OUTSIDERS
-    names = [f"ppo@{step}" for step in range(checkpoints)] + [f"rival{number}" for number in range(OUTSIDERS)]
+    names = [f"ppo{step * runs // checkpoints or ''}@{step}" for step in range(checkpoints)]
+    names += [f"rival{number}" for number in range(OUTSIDERS)]
     strengths = np.concatenate([3 * np.linspace(0, 1, checkpoints) ** 0.5, np.linspace(0, 3, OUTSIDERS)])
     data.mkdir(parents=True)
     server = Server(ServerSettings(data=data))

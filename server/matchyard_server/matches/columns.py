@@ -1,7 +1,7 @@
 """Matches by column, and the bytes that a batch keeps them in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Final, Self
 
@@ -72,14 +72,6 @@ class MatchColumns:
         present: NDArray[np.bool_] = self.entrants[:, 0] != EMPTY_SEAT
         return present
 
-    def emptied(self, rows: NDArray[np.bool_]) -> Self:
-        """With these matches removed, and the others in their places."""
-        changes: dict[str, Any] = {"entrants": np.where(rows[:, None], EMPTY_SEAT, self.entrants)}
-        for name in (*DETAILS, "facts"):
-            if column := getattr(self, name):
-                changes[name] = [None if gone else value for value, gone in zip(column, rows, strict=True)]
-        return replace(self, **changes)
-
     def seats(self, row: int) -> int:
         return int(np.count_nonzero(self.entrants[row] != EMPTY_SEAT))
 
@@ -94,31 +86,46 @@ def pack(matches: MatchColumns) -> dict[str, bytes | None]:
     seating = np.array([matches.entrants, matches.ranks, matches.faulted], "<i4")
     facts = [row or {} for row in matches.facts or ()]
     by_name = {name: [row.get(name) for row in facts] for name in sorted(set().union(*facts))}
-    known = {name: getattr(matches, name) for name in DETAILS}
-    details = {name: column for name, column in known.items() if column and column.count(None) < len(column)}
     return {
         "seating": compress(seating.tobytes()),
-        "facts": compress(to_json(by_name)),
-        "details": compress(to_json(details)),
+        "facts": _pack_json(by_name),
+        "details": _pack_json({name: getattr(matches, name) for name in DETAILS}),
         "behaviour": None if matches.behaviour is None else matches.behaviour.astype("<f4").tobytes(),
     }
 
 
-def unpack(batch: Batch, details: bool = True) -> MatchColumns:
+def unpack(batch: Batch, details: bool = True, facts: bool = True) -> MatchColumns:
     """Without `details`, only the entrants, the ranks and `faulted` are read."""
     entrants, ranks, faulted = unpack_seating(batch.seating, batch.size)
     columns = unpack_json(batch.details) if details else {}
-    if details and (by_name := unpack_json(batch.facts)):
+    if details and facts and (by_name := unpack_json(batch.facts)):
         columns["facts"] = [{} for _ in range(batch.size)]
         for name, values in by_name.items():
-            for facts, value in zip(columns["facts"], values, strict=True):
+            for own, value in zip(columns["facts"], values, strict=True):
                 if value is not None:
-                    facts[name] = value
+                    own[name] = value
     if details and batch.behaviour:
         columns["behaviour"] = np.frombuffer(batch.behaviour, "<f4").reshape(*entrants.shape, -1)
     matches = MatchColumns(entrants, ranks, **columns)
     vars(matches)["faulted"] = faulted.astype(np.bool_)
     return matches
+
+
+def empty_rows(batch: Batch, rows: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Remove these matches, and leave the others in their places. Returns the new seating."""
+    seating, places = unpack_seating(batch.seating, batch.size).copy(), np.flatnonzero(rows).tolist()
+    seating[0, rows], seating[2, rows] = EMPTY_SEAT, False
+
+    def emptied(packed: bytes) -> bytes:
+        columns = unpack_json(packed)
+        for column in columns.values():
+            for place in places:
+                column[place] = None
+        return _pack_json(columns)
+
+    batch.seating = compress(seating.tobytes())
+    batch.facts, batch.details = emptied(batch.facts), emptied(batch.details)
+    return seating
 
 
 def unpack_seating(packed: bytes, size: int) -> NDArray[np.int32]:
@@ -129,6 +136,13 @@ def unpack_seating(packed: bytes, size: int) -> NDArray[np.int32]:
 def unpack_json(packed: bytes) -> dict[str, Any]:
     columns: dict[str, Any] = from_json(zstandard.decompress(packed))
     return columns
+
+
+def _pack_json(columns: dict[str, Any]) -> bytes:
+    """Without those that hold nothing."""
+    return compress(
+        to_json({name: one for name, one in columns.items() if one and one.count(None) < len(one)})
+    )
 
 
 def compress(data: bytes) -> bytes:

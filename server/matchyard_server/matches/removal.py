@@ -2,25 +2,31 @@
 
 from collections.abc import Collection, Sequence
 from itertools import chain
+from typing import Final
 
 import numpy as np
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from matchyard.stats.pairs import EMPTY_SEAT, Flags
 from matchyard.wire.entrants import Status
 from matchyard_server.context import Server
-from matchyard_server.db import in_chunks
+from matchyard_server.db import execute_rows, in_chunks
 from matchyard_server.entrants.models import Entrant
 from matchyard_server.entrants.statuses import place_again
 from matchyard_server.leagues.models import League
 from matchyard_server.leagues.service import advance_revision
 from matchyard_server.matches.blocks import drop_blocks
-from matchyard_server.matches.columns import MatchColumns, pack, unpack
+from matchyard_server.matches.columns import MatchColumns, empty_rows, unpack
 from matchyard_server.matches.models import IDS_PER_BATCH, Appearance, Batch, BehaviourSum, Pair, Replay
 from matchyard_server.matches.replays import ReplayShelf
 from matchyard_server.matches.storage import Seating, note_appearances
 from matchyard_server.matches.sums import Rated, add_to_sums
+
+DELETE_APPEARANCES: Final = (
+    "DELETE FROM appearances "
+    "WHERE (entrant_id, batch_id) IN (SELECT column1, column2 FROM (VALUES {rows}) AS gone)"
+)
 
 
 def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
@@ -33,7 +39,7 @@ def void_matches_of(server: Server, db: Session, worker_id: int) -> int:
         batch_ids = [row.id for row in rows if row.league_id == league_id]
         drop_blocks(server, db, league_id, batch_ids)
         for batch in (db.get_one(Batch, batch_id) for batch_id in batch_ids):
-            batch.voided, matches = True, unpack(batch)
+            batch.voided, matches = True, unpack(batch, facts=False)
             parts.append(_rated(batch, matches, matches.present, revision))
         voided += sum(len(part.entrants) for part in parts)
         affected = [db.get_one(Entrant, one) for one in _take_off_sums(db, league, parts)]
@@ -74,33 +80,42 @@ def _remove(
     revision, parts = advance_revision(server, db, league), []
     drop_blocks(server, db, league.id, batch_ids)
     for ids in in_chunks(batch_ids):
-        for batch in db.scalars(select(Batch).where(Batch.id.in_(ids)).order_by(Batch.id)).all():
-            matches = unpack(batch)
-            gone = matches.present
+        batches = db.scalars(select(Batch).where(Batch.id.in_(ids)).order_by(Batch.id)).all()
+        gone: dict[int, Flags] = {}
+        seated: list[tuple[int, int]] = []
+        for batch in batches:
+            matches = unpack(batch, facts=False)
+            gone[batch.id] = matches.present
+            seated += ((one, batch.id) for one in np.unique(matches.entrants).tolist())
             if entrant_ids is not None:
-                gone &= np.isin(matches.entrants, entrant_ids).any(axis=1)
+                gone[batch.id] &= np.isin(matches.entrants, entrant_ids).any(axis=1)
             if batch.rated and not batch.voided:
-                parts.append(_rated(batch, matches, gone, revision))
-            _empty_rows(server, db, batch, matches, gone)
-        db.flush()
+                parts.append(_rated(batch, matches, gone[batch.id], revision))
+        execute_rows(db, DELETE_APPEARANCES, seated)
+        _empty_rows(db, batches, gone)
+        _drop_replays(server, db, gone)
     return _take_off_sums(db, league, parts)
 
 
-def _empty_rows(server: Server, db: Session, batch: Batch, matches: MatchColumns, gone: Flags) -> None:
-    seated = np.unique(matches.entrants).tolist()
-    db.execute(delete(Appearance).where(Appearance.batch_id == batch.id, Appearance.entrant_id.in_(seated)))
-    first_id = batch.id * IDS_PER_BATCH
-    batch.removed += int(gone.sum())
-    if batch.removed == batch.size:
-        replays: ColumnElement[bool] = Replay.match_id.between(first_id, first_id + batch.size - 1)
-        db.delete(batch)
-    else:
-        replays = Replay.match_id.in_((first_id + np.flatnonzero(gone)).tolist())
-        left = matches.emptied(gone)
-        for column, packed in pack(left).items():
-            setattr(batch, column, packed)
-        note_appearances(db, [Seating(batch.id, left.entrants, left.faulted)])
-    server.part(ReplayShelf).drop(db, replays)
+def _empty_rows(db: Session, batches: Sequence[Batch], gone: dict[int, Flags]) -> None:
+    left = []
+    for batch in batches:
+        batch.removed += int(gone[batch.id].sum())
+        if batch.removed == batch.size:
+            db.delete(batch)
+        else:
+            entrants, _, faulted = empty_rows(batch, gone[batch.id])
+            left.append(Seating(batch.id, entrants, faulted > 0))
+    db.flush()
+    if left:
+        note_appearances(db, left)
+
+
+def _drop_replays(server: Server, db: Session, gone: dict[int, Flags]) -> None:
+    in_range = Replay.match_id.between(min(gone) * IDS_PER_BATCH, (max(gone) + 1) * IDS_PER_BATCH)
+    places = {one: divmod(one, IDS_PER_BATCH) for one in db.scalars(select(Replay.match_id).where(in_range))}
+    for ids in in_chunks(one for one, (batch, row) in places.items() if batch in gone and gone[batch][row]):
+        server.part(ReplayShelf).drop(db, Replay.match_id.in_(ids))
 
 
 def _rated(batch: Batch, matches: MatchColumns, rows: Flags, revision: int) -> Rated:
