@@ -136,6 +136,31 @@ def test_a_zip_with_no_normaliser_plays_only_if_its_observations_were_clearly_ra
         arena.resolve(str(tmp_path / "fractions.zip"), setup)
 
 
+def test_a_dqn_of_fractions_plays_unless_it_has_lost_a_normaliser(arena, setup, tmp_path):
+    def dimmed():
+        space = spaces.Box(0, 1, (84,))
+        return gymnasium.wrappers.TransformObservation(SelfPlay("flat"), lambda board: board / 2, space)
+
+    for name, env in {"raw": dimmed(), "scaled": VecNormalize(DummyVecEnv([dimmed]))}.items():
+        sb3.DQN("MlpPolicy", env, buffer_size=100, seed=1).learn(4).save(tmp_path / name)
+
+    assert arena.resolve(str(tmp_path / "raw.zip"), setup).kind == BotKind.ONNX_POLICY
+    with pytest.raises(UnplayableBotError, match="trained under VecNormalize"):
+        arena.resolve(str(tmp_path / "scaled.zip"), setup)
+
+
+def test_a_zip_that_trained_with_no_normaliser_ignores_one_that_lies_beside_it(arena, setup, tmp_path):
+    earlier = VecNormalize(DummyVecEnv([lambda: SelfPlay("flat")]))
+    earlier.obs_rms.mean[:], earlier.obs_rms.var[:] = np.linspace(-1, 1, 84), 0.01
+    earlier.save(tmp_path / "vecnormalize.pkl")
+    model = sb3.PPO("MlpPolicy", SelfPlay("flat"), seed=1, **BRIEFLY).learn(16)
+    model.save(tmp_path / "model")
+
+    bot = arena.resolve(str(tmp_path / "model.zip"), setup)
+
+    assert_plays_as(arena, setup, bot, best_legal(model, "flat"))
+
+
 def test_one_warm_process_converts_every_zip_and_outlives_those_that_it_refuses(
     arena, setup, tmp_path, monkeypatch
 ):

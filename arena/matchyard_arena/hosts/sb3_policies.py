@@ -35,8 +35,11 @@ class Sb3Logits(nn.Module):
         with zipfile.ZipFile(path) as archive:
             saved = json.loads(archive.read("data"))
             self.policy = _policy(saved, archive.read("policy.pth"))
-            normaliser = _normaliser(path, archive)
-        if normaliser is None and _may_be_normalised(saved):
+            seen, original = _value(saved, "_last_obs"), _value(saved, "_last_original_obs")
+            # Then it has trained with no normaliser, and one that lay beside it is another model's.
+            is_raw = seen is not None and original is None
+            normaliser = None if is_raw else _normaliser(path, archive)
+        if normaliser is None and self._seems_normalised(seen, original, "train_freq" in saved):
             raise RefusalError(
                 "It was trained under VecNormalize, and came without the normaliser. Save that beside it, "
                 "as CheckpointCallback(save_vecnormalize=True) does, even if it scales only rewards."
@@ -57,6 +60,22 @@ class Sb3Logits(nn.Module):
         sizes = [math.prod(shape) for shape in self._outputs.values()]
         pieces = zip(logits.split(sizes, 1), self._outputs.values(), strict=True)
         return tuple(piece.reshape(-1, *shape) for piece, shape in pieces)
+
+    def _seems_normalised(self, seen: Any, original: Any, is_off_policy: bool) -> bool:
+        """By the observation that training saw last, and the raw one that was kept beside it."""
+        if seen is None or original is None:
+            return False
+        space = self.policy.observation_space
+        is_dict = isinstance(space, spaces.Dict)
+        parts = (
+            [(space[key], seen[key], original[key]) for key in seen] if is_dict else [(space, seen, original)]
+        )
+        if is_off_policy:  # With no normaliser, these keep the observation before the last as the original.
+            return any(
+                _is_outside(part, now) and not _is_outside(part, before) for part, now, before in parts
+            )
+        # The others keep an original only under a normaliser, which may have scaled only rewards.
+        return any((now % 1).any() and not np.array_equal(now, before) for _, now, before in parts)
 
     def _check_spaces(self) -> None:
         if hasattr(self.policy, "lstm_actor"):
@@ -169,11 +188,7 @@ def _value(saved: dict[str, Any], key: str) -> Any:
     return pickle.loads(base64.b64decode(saved[key][":serialized:"])) if is_pickled else value
 
 
-def _may_be_normalised(saved: dict[str, Any]) -> bool:
-    """Whether it had a normaliser, unless its last observation shows that this scaled only rewards."""
-    seen, original = _value(saved, "_last_obs"), _value(saved, "_last_original_obs")
-    if seen is None or original is None:
+def _is_outside(space: spaces.Space[Any], observations: Any) -> bool:
+    if not isinstance(space, spaces.Box):
         return False
-    parts = [(seen[key], original[key]) for key in seen] if isinstance(seen, dict) else [(seen, original)]
-    # On-policy algorithms keep the original of their first observation only.
-    return any((now % 1).any() and not np.array_equal(now, before) for now, before in parts)
+    return bool((observations < space.low).any() or (observations > space.high).any())
