@@ -124,14 +124,16 @@ def test_tensorboard_shows_each_steps_latest_rating_once(site, league, two_runs,
     reading = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     board = ScalarWriter(tmp_path, league, "fast")
     board.write(site.admin)
-    open_board = reading.EventAccumulator(str(tmp_path / "matchyard")).Reload()
+    folder = str(tmp_path / "matchyard" / f"{league}-fast")
+    open_board = reading.EventAccumulator(folder).Reload()
     site.enter(league, "fast@30")
     site.worker().place(league)
 
     board.write(site.admin)
+    ScalarWriter(tmp_path, league, "<i>slow").write(site.admin)
 
     curves = site.admin.curves(league, "fast")
-    for shown in (open_board.Reload(), reading.EventAccumulator(str(tmp_path / "matchyard")).Reload()):
+    for shown in (open_board.Reload(), reading.EventAccumulator(folder).Reload()):
         assert [one.step for one in shown.Scalars("league/elo")] == [10, 20, 30]
         assert [one.value for one in shown.Scalars("league/elo")] == pytest.approx(curves.elo)
         assert {"league/go_back", "league/score/rival"} <= set(shown.Tags()["scalars"])

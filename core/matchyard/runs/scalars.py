@@ -19,8 +19,9 @@ class ScalarWriter:
             import tensorboard  # noqa: F401
         except ImportError as error:
             raise InvalidInputError("Scalars need TensorBoard: pip install tensorboard") from error
-        # In a folder of their own, so that starting afresh hides none of the trainer's scalars.
-        self._folder, self._league, self._run = folder / "matchyard", league, run
+        # In a folder of their own, so that starting afresh hides neither the trainer's nor another run's.
+        self._folder = folder / "matchyard" / f"{league}-{run}".replace("/", "%2F")
+        self._league, self._run = league, run
         self._written: object = None
 
     def write(self, client: Client) -> None:
