@@ -28,6 +28,8 @@ def join(job: Job, results: Sequence[MatchResult]) -> list[MatchResult]:
 
 def _compare(alone: Sequence[MatchResult]) -> MatchResult:
     scores = [result.scores[0] if result.scores else 0.0 for result in alone]
+    # Where returns are negative, to fail at once would otherwise be the best play.
+    standings = [(not result.faults[0], score) for result, score in zip(alone, scores, strict=True)]
     behaviour = [result.behaviour[0] for result in alone if result.behaviour]
     digests = sorted(result.digest for result in alone if result.digest is not None)
     return MatchResult(
@@ -35,7 +37,7 @@ def _compare(alone: Sequence[MatchResult]) -> MatchResult:
         players=tuple(result.players[0] for result in alone),
         round=alone[0].round,
         scores=scores,
-        ranks=[1 + sum(other > score for other in scores) for score in scores],
+        ranks=[1 + sum(other > own for other in standings) for own in standings],
         turns=None,
         faults=[result.faults[0] for result in alone],
         facts=alone[0].facts,
