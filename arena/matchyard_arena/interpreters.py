@@ -14,18 +14,12 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.errors import MachineError
-from matchyard_arena.languages import INSTALLATION_PARTS, Toolchain, python_toolchain
+from matchyard_arena.languages import HOSTS, INSTALLATION_PARTS, Toolchain, python_toolchain
 
-PACKAGES: Final = (
-    "numpy",
-    "torch",
-    "safetensors",
-    "stable_baselines3",
-    "sb3_contrib",
-)  # Those that hosts use
+# Those that hosts use
+PACKAGES: Final = ("numpy", "torch", "safetensors", "stable_baselines3", "sb3_contrib")
 OLDEST_VERSION: Final = [3, 10]
 PROBE_LIMIT_S: Final = 60
-HOSTS: Final = Path(__file__).parent / "hosts"
 PROBE: Final = """
 import json, site, sys
 if sys.version_info < (3, 8):

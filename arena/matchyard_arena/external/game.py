@@ -36,14 +36,11 @@ class ExternalGame:
     folder: Path  # The referee's files, in the arena's cache
 
     @classmethod
-    def load(cls, arena: Arena, spec: RefereeCommand, files_sha256: str, fetch: Fetch) -> Self:
-        return cls(spec, referee_folder(arena, files_sha256, fetch))
-
-    @classmethod
     def from_archive(cls, arena: Arena, spec: RefereeCommand, archive: bytes) -> Self:
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(archive)
-            return cls.load(arena, spec, Bundle("", archive).artifact.sha256, lambda _: Path(file.name))
+            sha256 = Bundle("", archive).artifact.sha256
+            return cls(spec, referee_folder(arena, sha256, lambda _: Path(file.name)))
 
     def prepare(self, arena: Arena, spec: BotSpec, fetch: Fetch, name: str = "") -> Bot:
         """Build a bot as the referee's own settings say, or else as for any other game."""

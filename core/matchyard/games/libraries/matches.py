@@ -109,9 +109,8 @@ class LibraryMatches(Matches):
 
     def search(self, lanes: Indices, simulations: int, streams: NDArray[np.uint64]) -> Indices:
         episodes, found = self._episodes, []
-        for lane, stream in zip(
-            lanes.tolist(), streams, strict=True
-        ):  # Singly, so that each has a time limit
+        # Singly, so that each has a time limit
+        for lane, stream in zip(lanes.tolist(), streams, strict=True):
             episodes.slots[0], episodes.seeds[0] = lane // self._seats, stream
             episodes.search(1, simulations)
             found.append(int(episodes.actions[0, 0]))
