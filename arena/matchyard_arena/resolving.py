@@ -36,7 +36,7 @@ def resolve_bots(
     pythons: Sequence[str | None] = (),
 ) -> list[Bot]:
     """One runtime, or Python, plays all the weights among `texts`. Of several, each plays the next."""
-    seats = _seats_with_weights(texts, len(runtimes)) if runtimes or pythons else []
+    seats = seats_with_weights(texts, len(runtimes)) if runtimes or pythons else []
     if (runtimes or pythons) and not seats:
         raise InvalidInputError(
             f"--{'runtime' if runtimes else 'python'} plays weights, and none of these bots is only that. "
@@ -84,7 +84,7 @@ def _for_each(flag: str, values: Sequence[str | None], seats: int) -> Sequence[s
     return values if len(values) > 1 else [*values, None][:1] * seats
 
 
-def _seats_with_weights(texts: Sequence[str], runtimes: int) -> list[int]:
+def seats_with_weights(texts: Sequence[str], runtimes: int) -> list[int]:
     if named := [seat for seat, text in enumerate(texts) if text.startswith(WEIGHTS_PREFIX)]:
         return named
     paths = {

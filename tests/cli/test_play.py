@@ -88,3 +88,14 @@ def test_starved_matches_are_reported(capsys):
     report.finish()
 
     assert "too busy in 1 of 1 matches" in capsys.readouterr().err
+
+
+def test_the_command_that_plays_a_match_again_keeps_each_runtime_with_its_weights(tmp_path):
+    write_files(tmp_path, {"a.pt": "", "b.pt": ""})
+    runtimes = ["--runtime=cmd:true", "--runtime=cmd:false"]
+    flags = ["--seed=7", "--games=2", "--jobs=1", "--no-time-limit", "--replay=match.html"]
+
+    run_matchyard("play", "flappy", "a.pt", "b.pt", *runtimes, *flags, cwd=tmp_path)
+
+    again = ["b.pt", "a.pt", "--seed=7", "--no-time-limit", *runtimes[::-1]]
+    assert " ".join(again) in (tmp_path / "match-2.html").read_text()

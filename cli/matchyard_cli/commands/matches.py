@@ -46,8 +46,9 @@ def matches(
     from matchyard_cli.playing.commands import play_command, score_line
 
     with Client() as client:
+        entrant_id, seats = client.entrant(league, name).id, client.league(league).seats
         query = MatchQuery(
-            entrant=client.entrant(league, name).id,
+            entrant=entrant_id,
             opponent=client.entrant(league, against).id if against else None,
             outcome=Outcome(outcome) if outcome else None,
         )
@@ -67,4 +68,4 @@ def matches(
         for match in found
     ]
     say_table(("Match", "Seed", "Seats", "Result", "Faults"), rows)
-    return remark(f"To play the first again: {play_command(league, found[0].players, found[0].seed)}")
+    return remark(f"To play the first again: {play_command(found[0], seats, entrant_id)}")

@@ -89,7 +89,7 @@ def play(
     from matchyard_arena.debugging import debugged_bot, is_debugged
     from matchyard_arena.interpreters import python_at
     from matchyard_arena.pool import RefereePool, sensible_jobs
-    from matchyard_arena.resolving import OWN_PYTHON, resolve_bots
+    from matchyard_arena.resolving import OWN_PYTHON, resolve_bots, seats_with_weights
     from matchyard_arena.rulebooks import local_rulebook
     from matchyard_arena.series import series
     from matchyard_cli.playing.inputs import save_inputs
@@ -108,23 +108,28 @@ def play(
         "referee": [referee],
         "from": [config],
         "referee-file": referee_file,
+        "option": option,
     }
-    given |= {"option": option, "runtime": runtime, "python": python}
     flags = [f"--{flag}={value}" for flag, values in given.items() for value in values or () if value]
+    flags += ["--no-time-limit"] * (not time_limit) + ["--trust-bots"] * trust_bots
 
     def command(result: "MatchResult") -> str:
         own = [f"--temperature={temperatures[player]:g}" for player in result.players if temperatures]
+        for flag, values in (("runtime", runtime or []), ("python", python or [])):
+            if len(values) > 1:  # Each follows its weights to their seat.
+                by_player = dict(zip(seats_with_weights(located, len(runtime or ())), values, strict=False))
+                values = [by_player[player] for player in result.players if player in by_player]
+            own += [f"--{flag}={value}" for value in values]
         seated = [*[game] * names_game, *(names[player] for player in result.players)]
         return shlex.join(["matchyard", "play", *seated, f"--seed={result.seed}", *flags, *own])
 
     with Arena(trust_bots=trust_bots) as arena, progress_bar() as bar, ExitStack() as stack:
-        entered: Sequence[float | None] = []  # Entrants' own temperatures
+        local = None
         if league:
             from matchyard_cli.playing.leagues import local_league
 
             local = stack.enter_context(local_league(arena, league))
             rulebook, located = local.rulebook, local.locate(names)
-            entered = [local.temperatures.get(text) for text in located]
         else:
             options, files, located = parse_assignments(option or []), referee_file or [], names
             rulebook = local_rulebook(
@@ -149,8 +154,10 @@ def play(
             () if game.startswith(KAGGLE_PREFIX) else pythons,
         )
         ready = [replace(bot, timed=bot.timed and time_limit, keeps_input=bool(save_input)) for bot in ready]
-        if chosen := temperatures or entered:
-            ready = [replace(bot, temperature=one) for bot, one in zip(ready, chosen, strict=True)]
+        if local:
+            ready = [local.as_entered(*one, bool(runtime)) for one in zip(located, ready, strict=True)]
+        if temperatures:
+            ready = [replace(bot, temperature=one) for bot, one in zip(ready, temperatures, strict=True)]
         bar.update(task, description="Playing")
         jobs = jobs or sensible_jobs(ready, games, setup.game.batch_size if setup else 1)
         with RefereePool(arena, rulebook.open_referee, jobs) as pool:

@@ -11,7 +11,12 @@ def score_line(match: MatchView) -> str:
     return ("" if match.scores else "ranks ") + " : ".join(f"{figure:.12g}" for figure in figures)
 
 
-def play_command(league: str, bots: Sequence[str], seed: int | None) -> str:
-    return shlex.join(
-        ["matchyard", "play", "--league", league, *bots, *[f"--seed={seed}"] * (seed is not None)]
-    )
+def play_command(match: MatchView, seats: int, entrant_id: int, path: str | None = None) -> str:
+    """`path` takes the entrant's place. In a league of one seat, the entrant has played alone."""
+    bots = [
+        name if one != entrant_id or path is None else "./" * (path == name) + path
+        for one, name in zip(match.entrants, match.players, strict=True)
+        if seats > 1 or one == entrant_id
+    ]
+    seed = [f"--seed={match.seed}"] * (match.seed is not None)
+    return shlex.join(["matchyard", "play", "--league", match.league, *bots, *seed])

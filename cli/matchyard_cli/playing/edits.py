@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Final
 
 from matchyard.client import Client
-from matchyard.errors import ConflictError, ForbiddenError
+from matchyard.errors import ConflictError, ForbiddenError, MachineError
 from matchyard.wire.bots import BotKind
-from matchyard.wire.entrants import PLAYABLE, EntrantDraft, EntrantView
+from matchyard.wire.entrants import PLAYABLE, EntrantDraft, EntrantView, Status
 from matchyard.wire.gates import GateDraft, GateRules, GateState, GateView
-from matchyard.wire.matches import MatchView
 from matchyard_arena.arena import Arena
 from matchyard_arena.series import series
 from matchyard_cli.gating.command import EXIT_CODES
@@ -20,6 +19,7 @@ from matchyard_cli.terminal import remark, say
 
 COMPARED_MATCHES: Final = 8
 SHOWN_LOSSES: Final = 3
+BUILD_POLL_S: Final = 0.25
 ANSWERS: Final = {GateState.PASSED: "Better than", GateState.FAILED: "Not better than"}
 
 
@@ -33,8 +33,7 @@ def try_edit(bot: Path, league: str, name: str | None, max_games: int, *, anyway
             return EXIT_CODES[GateState.FAILED]
         entrant = client.submit(league, bot, EntrantDraft(name=name))
         if not (last and best):
-            say(f"Entered {entrant.name}. It is your first bot here, so there is nothing to compare it with.")
-            return 0
+            return _report_first(client, _when_built(client, entrant))
         roles = {last.id: "your last"} | {
             best.id: "your last and best" if best.id == last.id else "your best"
         }
@@ -65,13 +64,38 @@ def try_edit(bot: Path, league: str, name: str | None, max_games: int, *, anyway
 
 def _last_and_best(client: Client, league: str) -> tuple[EntrantView | None, EntrantView | None]:
     me = client.me().name
-    mine = {
-        one.id: one
+    uploads = [
+        one
         for one in client.entrants(league)
-        if one.owner == me and one.filename and one.status in PLAYABLE and not (one.retired or one.candidate)
-    }
+        if one.owner == me and one.filename and not (one.retired or one.candidate)
+    ]
+    if uploads:  # The last may have been submitted a moment ago.
+        uploads[-1] = _when_built(client, uploads[-1])
+    mine = {one.id: one for one in uploads if one.status in PLAYABLE}
     last = mine[max(mine)] if mine else None
     return last, next((mine[row.id] for row in client.leaderboard(league) if row.id in mine), last)
+
+
+def _when_built(client: Client, entrant: EntrantView) -> EntrantView:
+    said = None
+    while entrant.status == Status.BUILDING:
+        progress = client.progress(entrant.league, entrant.id, BUILD_POLL_S)
+        entrant = progress.entrant
+        if entrant.status in (Status.BUILDING, Status.STALLED) and progress.blocked:
+            raise MachineError(progress.summary())
+        if entrant.status == Status.BUILDING and progress.waiting_for not in (None, said):
+            said = progress.waiting_for
+            remark(f"{entrant.name} waits for {said}.")
+    return entrant
+
+
+def _report_first(client: Client, entrant: EntrantView) -> int:
+    if entrant.status in PLAYABLE:
+        say(f"Entered {entrant.name}. It is your first bot here, so there is nothing to compare it with.")
+        return EXIT_CODES[GateState.PASSED]
+    say(f"{entrant.name} cannot play. {entrant.problem}")
+    remark(client.entrant_log(entrant.id).rstrip())
+    return EXIT_CODES[GateState.FAILED]
 
 
 def _lasting_name(entrant: EntrantView) -> str:
@@ -111,12 +135,6 @@ def _report(client: Client, gate: GateView, rival: str, bot: Path) -> GateState:
     if gate.state == GateState.FAILED and not gate.checks:
         remark(client.entrant_log(gate.entrant_id).rstrip())
     for match in client.worst_losses(gate.id)[:SHOWN_LOSSES]:
-        say(f"  Lost {score_line(match)}: {_command(match, gate.entrant_id, bot)}")
+        seats = client.league(match.league).seats
+        say(f"  Lost {score_line(match)}: {play_command(match, seats, gate.entrant_id, str(bot))}")
     return gate.state
-
-
-def _command(match: MatchView, entrant_id: int, bot: Path) -> str:
-    seated = zip(match.entrants, match.players, strict=True)
-    return play_command(
-        match.league, [str(bot) if one == entrant_id else name for one, name in seated], match.seed
-    )
