@@ -1,12 +1,11 @@
 """Leagues of one seat. Two entrants each play a seed alone, and their scores make one match."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from matchyard.errors import InvalidInputError
-from matchyard.replays import ExternalReplay, decode_replay, encode_replay
+from matchyard.replays import ExternalReplay, encode_replay
 from matchyard.results import MatchResult, digest_of
 from matchyard.wire.work import Rounds
+from matchyard_server.matches.replays import stderr_of
 from matchyard_server.scheduling.models import Job
 
 
@@ -50,11 +49,4 @@ def _compare(alone: Sequence[MatchResult]) -> MatchResult:
 
 def _stderr_of(alone: Sequence[MatchResult]) -> str:
     """Two matches make no one replay, but what a bot said as it failed must be kept."""
-    stderr = [""] * len(alone)
-    for seat, result in enumerate(alone):
-        with suppress(InvalidInputError):
-            replay = decode_replay(result.replay or "")
-            stderr[seat] = "".join(
-                replay.stderr if isinstance(replay, ExternalReplay) else replay.seats[0].stderr
-            )
-    return encode_replay(ExternalReplay(stderr=stderr))
+    return encode_replay(ExternalReplay(stderr=[stderr_of(result.replay, 0) for result in alone]))
