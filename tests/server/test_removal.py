@@ -175,6 +175,8 @@ def test_pruning_drops_thinned_files_but_keeps_their_results_and_the_pick(site, 
     assert "was pruned" in site.http.post(f"{path}/reruns").text
     page = site.http.get(site.url + path).text
     assert ("was pruned" in page, "imported" in page) == (True, False)
+    hotter = site.enter(league, pruned[1], temperature=2)
+    assert (hotter.version, hotter.games) == (2, 0)
     again = site.enter(league, pruned[0])
     assert (again.version, again.status, again.games > 0) == (1, "building", True)
     worker.work_until(lambda: site.admin.entrant(league, again.name).status == "placed")

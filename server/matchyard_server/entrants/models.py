@@ -38,6 +38,7 @@ class Entrant(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     bot: Mapped[dict[str, Any] | None]  # A BotSpec; None if only its results were imported
+    pruned_bot: Mapped[dict[str, Any] | None]  # What `bot` was, until its file was dropped
     language: Mapped[str | None]  # What a worker needs in order to play it
     kind: Mapped[BotKind | None]  # Known once it is built
     sha256: Mapped[str | None]

@@ -131,7 +131,7 @@ def entrant_view(entrant: Entrant, user: User | None = None) -> EntrantView:
         "league": entrant.league.name,
         "owner": entrant.owner and entrant.owner.name,
         "builtin": (entrant.bot or {}).get("builtin"),
-        "temperature": (entrant.bot or {}).get("temperature"),
+        "temperature": (entrant.bot or entrant.pruned_bot or {}).get("temperature"),
     }
     stored = {name: getattr(entrant, name) for name in EntrantView.model_fields if name not in derived}
     return EntrantView.model_validate(stored | derived)
@@ -150,7 +150,7 @@ def bot_identity(entrant: Entrant) -> tuple[object, ...]:
 
 def upload_identity(entrant: Entrant) -> tuple[object, ...]:
     """What makes two uploads the same. Of a file's name, only the suffix can matter."""
-    bot = entrant.bot or {}
+    bot = entrant.bot or entrant.pruned_bot or {}
     return (
         bot.get("builtin"),
         bot.get("runtime"),

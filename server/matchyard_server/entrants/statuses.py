@@ -55,9 +55,9 @@ def build_again(server: Server, db: Session, *entrants: Entrant) -> None:
 
 
 def mark_pruned(server: Server, db: Session, *entrants: Entrant) -> None:
-    """The hash stays, so that the same file is known if it comes again."""
+    """The hash and the description stay, so that the same bot is known if it comes again."""
     for entrant in entrants:
-        entrant.status, entrant.bot, entrant.size = Status.PRUNED, None, 0
+        entrant.status, entrant.pruned_bot, entrant.bot, entrant.size = Status.PRUNED, entrant.bot, None, 0
     note_change(server, db, *entrants)
 
 

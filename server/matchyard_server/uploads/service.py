@@ -65,7 +65,7 @@ def submit(
                 check_quotas(db, server.settings, user, entrant.size)
             if file:
                 file.keep()
-            if newest and newest.status == Status.PRUNED and newest.sha256 == entrant.sha256:
+            if newest and newest.status == Status.PRUNED and bot_identity(newest) == bot_identity(entrant):
                 entrant = _restore(server, db, newest, entrant)
             else:
                 _add(server, db, entrant, newest)
