@@ -26,7 +26,7 @@ def heirs_of(checkpoints: Iterable[Entrant], staying: Sequence[Entrant]) -> dict
 
     Whatever was tied to a checkpoint is tied to its heir, and so does not become an outsider to that run.
     """
-    newest = {one.run: one.id for one in sorted(staying, key=lambda one: one.step or 0) if one.run}
+    newest = {one.run: one.id for one in sorted(staying, key=lambda one: (one.step or 0, one.id)) if one.run}
     ids = {one.id for one in staying}
     heirs = {one.id: one.id if one.id in ids else newest.get(one.run or "") for one in checkpoints}
     return {checkpoint: heir for checkpoint, heir in heirs.items() if heir}

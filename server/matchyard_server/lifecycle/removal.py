@@ -104,9 +104,9 @@ def forget_results(server: Server, db: Session, league: League, gone: set[int], 
     """Drop what was worked out from matches that are removed. The `affected` entrants have lost some."""
     after_commit(db, partial(server.part(Snapshots).forget, league.id))
     guard.forget_entrants(server, db, league, gone)
-    losers = (db.get_one(Entrant, entrant_id) for entrant_id in affected)
-    playing = (one for one in losers if not one.retired and not (one.thinned and one.games))
-    statuses.place_again(server, db, *(one for one in playing if one.status == Status.PLACED))
+    placed = select(Entrant).filter_by(status=Status.PLACED, retired=False)
+    losers = [one for ids in in_chunks(affected) for one in db.scalars(placed.where(Entrant.id.in_(ids)))]
+    statuses.place_again(server, db, *(one for one in losers if not (one.thinned and one.games)))
 
 
 def delete_league(server: Server, db: Session, league: League, user: User) -> Removed:
@@ -164,9 +164,12 @@ def _checkpoints(db: Session, league: League, run: str, user: User) -> Sequence[
 def _pass_on_relations(server: Server, db: Session, league: League, doomed: Sequence[Entrant]) -> None:
     """Nothing may become an outsider to a run because the checkpoint that it was tied to is deleted."""
     in_league, ids = select(Entrant).filter_by(league_id=league.id), {one.id for one in doomed}
-    everyone = db.scalars(in_league).all()
-    heirs = heirs_of(doomed, [one for one in everyone if one.id not in ids])
-    for copy in (one for one in everyone if one.packed_from_id in ids):
+    newest, enough = in_league.order_by(Entrant.step.desc(), Entrant.id.desc()), len(doomed) + 1
+    runs = {one.run for one in doomed if one.run}
+    ends = (one for run in runs for one in db.scalars(newest.filter_by(run=run).limit(enough)))
+    heirs = heirs_of(doomed, [one for one in ends if one.id not in ids])
+    copies = db.scalars(in_league.where(Entrant.packed_from_id.is_not(None))).all()
+    for copy in (one for one in copies if one.packed_from_id in ids):
         copy.packed_from_id = heirs.get(copy.packed_from_id or 0)
         entrants.note_change(server, db, copy)
     relations = load_relations(db, league.id)
