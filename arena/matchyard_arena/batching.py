@@ -15,7 +15,7 @@ Batch: TypeAlias = dict[int, Fixture]  # By their place among all the fixtures
 CACHED_BYTES: Final = (
     3_500_000  # On a busy machine, 13 models of 0.6 MB at once cost half as much again as 5.
 )
-MIN_CACHED_MATCHES: Final = 32  # In a smaller batch, each step's own cost outweighs that.
+MIN_CACHED_MATCHES: Final = 64  # In a smaller batch, each step's own cost outweighs that.
 
 
 def sort_into_batches(bots: Sequence[Bot], fixtures: Sequence[Fixture]) -> tuple[list[Batch], Batch]:

@@ -8,7 +8,7 @@ from matchyard_arena.bots import Bot
 
 @pytest.mark.parametrize(
     ("size", "matches_each", "rivals_by_batch"),
-    [(600_000, 20, [4, 4, 4]), (600_000, 2, [12]), (5_000_000, 20, [12]), (100_000_000, 2, [1] * 12)],
+    [(600_000, 20, [4, 4, 4]), (600_000, 5, [12]), (5_000_000, 20, [12]), (100_000_000, 2, [1] * 12)],
 )
 def test_a_batch_holds_as_many_models_as_pay(tmp_path, size, matches_each, rivals_by_batch):
     with (weights := tmp_path / "net.onnx").open("wb") as file:
