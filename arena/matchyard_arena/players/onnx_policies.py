@@ -67,6 +67,8 @@ class OnnxPlayer(Player):
             self._states[lanes[views["hand_turn"] == 0]] = 0
         logits, failures = self._logits(views, lanes)
         for tensor in logits.values():
+            for rows, _ in failures:  # They hold what was in that memory before.
+                tensor[rows] = 0
             if np.isnan(tensor).any():
                 for row in np.flatnonzero(np.isnan(tensor).reshape(len(lanes), -1).any(axis=1)).tolist():
                     failures.append((slice(row, row + 1), Failure(Fault.INVALID, "its output holds NaN")))
