@@ -13,7 +13,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
-from sqlalchemy import Row, bindparam, func, insert, select
+from sqlalchemy import bindparam, func, insert, select
 from sqlalchemy.orm import Session
 
 from matchyard.stats.pairs import EMPTY_SEAT
@@ -64,12 +64,12 @@ class Span(NamedTuple):
 
 def read_spans(db: Session, league_id: int, after: int, facts: Collection[str]) -> Iterator[Span]:
     """Every rated match since a batch, with these facts."""
-    for block in db.execute(RANGES, {"league": league_id, "after": after}).all():
-        if after <= block.after_batch and (span := _read_block(db, block, facts)):
-            if after < block.after_batch:
-                yield from _read_batches(db, league_id, after, block.after_batch, facts)
+    for block_id, start, last, names in db.execute(RANGES, {"league": league_id, "after": after}).all():
+        if after <= start and (span := _read_block(db, block_id, last, names, facts)):
+            if after < start:
+                yield from _read_batches(db, league_id, after, start, facts)
             yield span
-            after = block.last_batch
+            after = last
     yield from _read_batches(db, league_id, after, MAX_ID, facts)
 
 
@@ -182,21 +182,21 @@ def _packed(fact: FactColumn) -> dict[str, Any]:
     }
 
 
-def _read_block(db: Session, block: Row[Any], facts: Collection[str]) -> Span | None:
+def _read_block(
+    db: Session, block_id: int, last_batch: int, names: list[str], facts: Collection[str]
+) -> Span | None:
     """None if it has just been dropped. Its contents are read last, and so vouch for its facts."""
     connection, columns = db.connection(), {}
-    for name in set(facts).intersection(block.fact_names):
-        if row := connection.execute(
-            FACT, {"block": block.id, "place": block.fact_names.index(name)}
-        ).first():
+    for name in set(facts).intersection(names):
+        if row := connection.execute(FACT, {"block": block_id, "place": names.index(name)}).first():
             numbers = np.frombuffer(row.numbers, "<i8" if row.is_whole else "<f8")
             others = from_json(zstandard.decompress(row.others))
             codes = _array(row.codes, code_type(len(numbers) + len(others)))
             columns[name] = FactColumn(numbers, others, codes, row.rows and _array(row.rows, PLACE))
-    if (row := connection.execute(CONTENTS, {"block": block.id}).first()) is None:
+    if (row := connection.execute(CONTENTS, {"block": block_id}).first()) is None:
         return None
     seating = unpack_seating(row.seating, row.outcomes)
-    return Span(block.last_batch, seating, _array(row.codes, PLACE), block.fact_names, columns)
+    return Span(last_batch, seating, _array(row.codes, PLACE), names, columns)
 
 
 def _array(packed: bytes, dtype: Any) -> NDArray[Any]:
