@@ -67,4 +67,4 @@ def single_hands(setup: Setup) -> Setup:
     if not setup.game.amounts or setup.game.hands == 1:
         return setup
     single = setup.game.setup(setup.options.model_dump(mode="json") | {"match.hands": 1}, setup.seats)
-    return single.with_features(setup.game.contract and setup.game.contract.version)
+    return single.with_features(contract_of(setup.game).version)
