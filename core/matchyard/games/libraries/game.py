@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from matchyard.errors import InvalidInputError, RefereeError
+from matchyard.extras import install_command
 from matchyard.games.choices import (
     ACTION,
     SEAT,
@@ -189,7 +190,5 @@ def rules_version_of(library: str) -> int:
     try:
         parts = [*map(int, re.findall(r"\d+", version(distribution))), 0, 0]
     except PackageNotFoundError:
-        raise InvalidInputError(
-            f"{title} is not installed. In Matchyard's folder, run: pip install '.[{library}]'"
-        ) from None
+        raise InvalidInputError(f"{title} is not installed. Run: {install_command(library)}") from None
     return (parts[0] * VERSION_BASE + parts[1]) * VERSION_BASE + parts[2]
