@@ -115,7 +115,7 @@ def test_without_a_library_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setattr(library_game, "rules_version_of", library_game.rules_version_of.__wrapped__)
 
     assert "openspiel" not in rules_versions()
-    with pytest.raises(InvalidInputError, match=r"pip install 'open[-_]spiel>=[\d.]+'$"):
+    with pytest.raises(InvalidInputError, match=r"pip install 'open_spiel>=[\d.]+'$"):
         find_game("openspiel:chess")
 
 
