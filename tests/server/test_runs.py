@@ -8,6 +8,7 @@ from matchyard.runs.details import run_draft
 from matchyard.wire.runs import RunDraft, differing_hyperparameters
 
 from tests.server.conftest import sqlite_only
+from tests.support import run_matchyard
 
 
 def test_a_run_keeps_what_is_said_of_it_and_shows_hyperparameters_only_to_its_owner(site):
@@ -77,3 +78,10 @@ def test_a_misspelt_parent_or_opponent_is_refused(site):
         with pytest.raises(error):
             site.admin.describe_run(league, RunDraft(name="b", **told))
     assert [run.name for run in site.admin.runs(league)] == ["a"]
+
+
+@sqlite_only
+def test_compare_says_why_a_run_has_no_verdict(site):
+    site.enter(site.league(), "waiting@1")
+
+    assert "nothing rated" in run_matchyard("compare", "--league", "spring", env=site.env).stdout

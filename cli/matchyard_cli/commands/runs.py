@@ -131,4 +131,5 @@ def _cells(row: dict[str, Any], hyperparameters: list[str]) -> list[str]:
         "pick_elo": "+.0f",
     }
     formats |= dict.fromkeys(["verdict", *(f"hyperparameters/{name}" for name in hyperparameters)], "")
+    row = row | {"verdict": row["verdict"] or "nothing rated"}
     return ["" if row.get(name) is None else format(row[name], spec) for name, spec in formats.items()]
