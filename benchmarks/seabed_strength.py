@@ -15,6 +15,7 @@ from matchyard_bots.search.tallies import tally_of
 from benchmarks.report import peer_command, report
 
 SETUP = GAME.setup()
+TARGETS = {"builtin:network": 75}
 
 
 def main() -> None:
@@ -30,7 +31,7 @@ def main() -> None:
             for rival in [*real, *(f"builtin:{builtin}" for builtin in arguments.builtins)]:
                 bots = [arena.resolve(one, SETUP) for one in (name, rival)]
                 results = arena.referee(SETUP).play(bots, series(GAME.seeds, 1, 2, arguments.games))
-                tally, target = tally_of(results, 0), 75 if name == "builtin:network" else 70
+                tally, target = tally_of(results, 0), 70 if name.endswith(".onnx") else TARGETS.get(name)
                 margin = f"% ± {100 * tally.margin:.1f}"
                 report(
                     f"Against {rival}", 100 * tally.score, margin, at_least=target if rival in real else None
