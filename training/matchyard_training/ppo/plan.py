@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from matchyard.errors import MachineError
+from matchyard.extras import install_command
 from matchyard.games.interface import Setup
 
 
@@ -53,6 +54,4 @@ class Plan:
 
 def require_packages(*names: str) -> None:
     if missing := [name for name in names if find_spec(name) is None]:
-        raise MachineError(
-            f"Training needs {' and '.join(missing)}. In Matchyard's clone, run: pip install '.[train]'"
-        )
+        raise MachineError(f"Training needs {' and '.join(missing)}. Run: {install_command('train')}")
