@@ -61,6 +61,8 @@ def test_an_entrant_is_never_replayed_as_another_bot(yard, tmp_path):
     yard.client.wait_until_placed("alone", entrant.id)
 
     assert "A runtime plays net" in play("net", expect=2).stderr
+    learning = yard.run("exploit", "net", "--league=alone", "--learn", "--minutes=0.01", expect=2)
+    assert "A runtime plays net" in learning.stderr
     (tmp_path / "net").mkdir()
     assert "Say net:v1 or ./net." in play("net", expect=2).stderr
     assert "net:v1 " in play("net:v1", "--runtime=runtime.py").stdout
