@@ -101,9 +101,8 @@ class SolvedGame:
         (given, *seated), reaches = session.get_inputs(), []
         for flags, seat in zip(np.eye(2, dtype=np.float32), self._seats, strict=True):
             feed = {one.name: np.tile(flags, (len(seat.masks), 1)) for one in seated}
-            logits = session.run(None, feed | {given.name: seat.observations.reshape(-1, *given.shape[1:])})[
-                0
-            ]
+            feed[given.name] = seat.observations.reshape(-1, *given.shape[1:])
+            logits = session.run(None, feed)[0]
             reaches.append(seat.reach(special.softmax(np.where(seat.masks, logits, -np.inf), axis=1)))
         first = self._seats[0].best_reply(self._payoffs @ reaches[1])
         second = self._seats[1].best_reply(-(reaches[0] @ self._payoffs))
