@@ -164,6 +164,7 @@ def test_a_run_is_not_sound_until_it_has_been_attacked(site):
 
     untested = finish(site, league, plain)
     plain.client.leave(plain.id)
+    assert "no worker is running" in site.admin.guard(league).runs[0].verdict.reason
     worker = attacker(site, dict.fromkeys(STEPS, 0.3))
     waiting = site.admin.guard(league).runs[0]
     site.admin.change_league(league, LeagueChange(settings={"cpu_cores": 8}))

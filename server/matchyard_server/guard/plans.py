@@ -108,6 +108,8 @@ def _obstacle(server: Server, league: League, analysis: Analysis) -> str:
         )
     if not analysis.snapshot.settings.exploit_cpu_s:
         return "attacks are off in this league; set its `exploit_cpu_s` above 0"
+    if not server.part(Fleet).machines:
+        return "no worker is running; start one with `matchyard worker`"
     if not any(machine.can_run(league, [TORCH]) for machine in server.part(Fleet).machines):
         return "no worker has torch; install Matchyard's `train` extra on one, and restart it"
     return ""

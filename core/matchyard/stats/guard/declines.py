@@ -128,6 +128,7 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
         for best in strongest_first(levels, z[:, column])[:1]:
             excess, excess_error = _beyond_the_others(timeline, best, column, error[best, column])
             # A fall is less likely to be luck if the other scores rose, so that alone may confirm it.
+            # A run in play does without: it gets more games, and is looked at too often.
             stands_out, by_itself = (
                 grade(excess, excess / excess_error, SINGLE_FALL, count, stands[best])
                 for count in (len(strongest), tests)
@@ -135,7 +136,8 @@ def _falls_against_one(timeline: Timeline, standing: Standing) -> list[Finding]:
             if stands_out:
                 found = Finding(Kind.EXPLOITED, Sign.FELL_AGAINST_ONE, key, timeline.run.name)
                 found = _describe(found, timeline, best, column, shifts, column)
-                findings.append(found.graded(max(min(levels[best], stands_out), by_itself)))
+                level = max(min(levels[best], stands_out), by_itself * (not timeline.run.in_play))
+                findings.append(found.graded(level))
     return findings
 
 
