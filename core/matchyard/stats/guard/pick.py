@@ -91,8 +91,9 @@ class Contest:
 
     def _ranked(self, figure: Floats, tie_break: Floats | Integers) -> Integers:
         best = np.argmax(figure + self.allowed)
-        # Where every opponent is outclassed, differences within the noise say less than the ratings do.
-        tie = max(TIE, 2 * self.error[best]) if figure[best] > SATURATED else TIE
+        # Where one side wins nearly every game, differences within the noise say less than the ratings do.
+        is_lopsided = figure[best] > SATURATED or self.mean.max() < 1 - SATURATED
+        tie = max(TIE, 2 * self.error[best]) if is_lopsided else TIE
         return np.lexsort((-tie_break, -np.minimum(figure, figure[best] - tie), ~self.allowed))
 
 

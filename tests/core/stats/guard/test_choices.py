@@ -101,6 +101,16 @@ def test_an_exploiter_that_is_no_outsider_counts_toward_the_worst_case_alone():
     assert contest.by_worst_case[0] <= 10
 
 
+def test_a_lucky_win_against_outsiders_that_are_far_too_strong_does_not_decide_the_pick():
+    truth, _ = league([0, 130, 260], [650, 800, 800, 1200])
+    one, other = np.triu_indices(7, 1)
+    games = np.where(np.isin(one, truth.outsiders), 8, 200)
+
+    played = (truth.play(np.random.default_rng(seed), one, other, games) for seed in range(20))
+
+    assert {contest_of(crosstable(truth, pairs)).by_mean[0] for pairs in played} == {2}
+
+
 def test_a_sudden_fall_is_not_smoothed_over_the_checkpoint_before_it():
     truth, pairs = league(
         [-400, 50, 50, 50, 50, 50], [0, 60, 0], lambda lead: lead[0, -3:].fill(400), games=600
