@@ -7,7 +7,6 @@ import structlog
 from hypothesis import HealthCheck, settings
 
 from matchyard_cli.startup import OBJECTS_BETWEEN_COLLECTIONS
-from matchyard_cli.supervisor.yard import Crew
 
 pytest_plugins = ["tests.yard"]
 
@@ -27,12 +26,6 @@ for name in ("MATCHYARD_URL", "MATCHYARD_TOKEN"):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since tests often wait for a server, a disk or a bot."""
-    return Crew().size + 1
 
 
 def pytest_collection_finish():

@@ -13,14 +13,14 @@ def external_league(site, style="brutaltester", client=None, placed_elo=60):
     return league
 
 
-def test_a_new_league_has_sparring_partners_and_two_are_held_out(site):
+def test_a_new_league_has_sparring_partners_and_three_are_held_out(site):
     site.admin.create_league(LeagueDraft(name="spring", game="Seabed"))
 
     rows = site.admin.leaderboard("spring")
 
     assert len(rows) >= 5
     assert all(row.name.startswith("builtin:") for row in rows)
-    assert sum(row.held_out for row in rows) == 2
+    assert sum(row.held_out for row in rows) == 3
 
 
 def test_a_bad_league_is_refused_and_the_first_is_kept(site):
