@@ -63,8 +63,9 @@ def _features(setup: Setup) -> None:
 
 
 def _builtins(setup: Setup) -> None:
+    """A held-out one may take longer to compile than all the rest, which other games' jobs would wait for."""
     for builtin in builtins_of(setup.game.name).values():
-        if builtin.spars:
+        if builtin.spars and not builtin.held_out:
             builtin.create(setup, builtin.parameters(), 1).act(_first_view(setup), FIRST)
 
 
