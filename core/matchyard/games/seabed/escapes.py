@@ -15,16 +15,17 @@ from matchyard.games.seabed.layout import (
     DRONES,
     DRONES_EACH,
     FISH,
-    LIGHT_COST,
     MAX_CREATURES,
 )
-from matchyard.games.seabed.motion import THREAT_RADIUS, has, move_monster, squared_distance, steer_monster
+from matchyard.games.seabed.motion import THREAT_RADIUS, has, move_monster, steer_monster
 from matchyard.games.seabed.piloting import (
-    LOWEST,
     command,
     destination,
     direction,
     is_hit,
+    likeliest,
+    monsters_within,
+    offer,
     possible_headings,
     threats_to,
 )
@@ -39,7 +40,7 @@ STRIDE: Final = 14  # Tries every second heading, far apart at first
 def open_headings(mind: np.void, tracks: np.void, view: np.void, own: int) -> int:
     """Those that leave an escape, or else those that are safe for now, or else all that are possible."""
     drone, mirrored = view["drones"][own], int(view["seat"]) ^ own
-    possible, near = possible_headings(drone, mirrored), _within_reach(drone, tracks)
+    possible, near = possible_headings(drone, mirrored), monsters_within(drone, tracks, REACH)
     threats, safe, open_ = threats_to(drone, tracks), 0, 0
     for k in range(HEADINGS if near else 0):
         x, y = direction(k, mirrored)
@@ -55,10 +56,7 @@ def allow(
 ) -> None:
     for n in range(len(views)):
         for i in range(DRONES_EACH):
-            drone, headings = views[n]["drones"][i], int(minds[lanes[n]]["open"][i])
-            for k in range(HEADINGS):
-                move[n, i, k] = has(headings, k)
-            light[n, i, 0], light[n, i, 1] = True, drone["battery"] >= LIGHT_COST and not drone["emergency"]
+            offer(move, light, n, i, views[n]["drones"][i], int(minds[lanes[n]]["open"][i]))
 
 
 @kernel
@@ -98,10 +96,7 @@ def steer_by_logits(
     for n in range(len(views)):
         mind = minds[lanes[n]]
         for i in range(DRONES_EACH):
-            headings, heading, highest = int(mind["open"][i]), 0, LOWEST
-            for k in range(HEADINGS):
-                logit = move[n, i, k] if has(headings, k) else LOWEST
-                heading, highest = k if logit > highest else heading, max(highest, logit)
+            heading = likeliest(move, n, i, int(mind["open"][i]))
             _order(actions[n], mind, memory[lanes[n]], views[n], i, heading, light[n, i, 1] > light[n, i, 0])
 
 
@@ -111,18 +106,10 @@ def _order(
 ) -> None:
     """The light stays dim if the monsters that it would draw leave no escape."""
     drone = view["drones"][own]
-    near = _within_reach(drone, tracks)
+    near = monsters_within(drone, tracks, REACH)
     light = light and (near == 0 or _leaves_escape(mind, tracks, view, own, heading, near, 1 << own))
     x, y = direction(heading, int(view["seat"]) ^ own)
     command(action, own, drone, x, y, light)
-
-
-@kernel
-def _within_reach(drone: np.void, tracks: np.void) -> int:
-    near = 0
-    for i in range(FISH, MAX_CREATURES):
-        near |= int(squared_distance(drone, tracks["creatures"][i]) <= REACH * REACH) << i
-    return 0 if drone["emergency"] else near & int(tracks["monsters"])
 
 
 @kernel

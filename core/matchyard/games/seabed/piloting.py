@@ -62,14 +62,20 @@ def act_on_logits(
         view, action, seat = views[n], actions[n], int(views[n]["seat"])
         for i in range(DRONES_EACH):
             drone = view["drones"][i]
-            possible, heading, highest = possible_headings(drone, seat), 0, LOWEST
-            for k in range(HEADINGS):
-                logit = move[n, i, k] if has(possible, k) else LOWEST
-                heading += (k - heading) * int(logit > highest)  # A branch here would often be mispredicted
-                highest = max(highest, logit)
-            x, y = direction(heading, seat)
+            x, y = direction(likeliest(move, n, i, possible_headings(drone, seat)), seat)
             x, y = turn_clear(drone, memory[lanes[n]], x, y, 1 - 2 * seat)
             command(action, i, drone, x, y, light[n, i, 1] > light[n, i, 0])
+
+
+@kernel
+def likeliest(move: NDArray[np.float32], n: int, i: int, headings: int) -> int:
+    """Of `headings`, the one with the highest logit for drone i of row n."""
+    heading, highest = 0, LOWEST
+    for k in range(HEADINGS):
+        logit = move[n, i, k] if has(headings, k) else LOWEST
+        heading += (k - heading) * int(logit > highest)  # A branch here would often be mispredicted
+        highest = max(highest, logit)
+    return heading
 
 
 @kernel
@@ -95,9 +101,17 @@ def fill_masks(
                 x, y = direction(k, seat)
                 if is_hit(drone, x, y, tracks, threats):
                     safe &= ~(1 << k)
-            for k in range(HEADINGS):
-                move[n, i, k] = has(safe if safe else possible, k)
-            light[n, i, 0], light[n, i, 1] = True, drone["battery"] >= LIGHT_COST and not drone["emergency"]
+            offer(move, light, n, i, drone, safe if safe else possible)
+
+
+@kernel
+def offer(
+    move: NDArray[np.bool_], light: NDArray[np.bool_], n: int, i: int, drone: np.void, headings: int
+) -> None:
+    """Write the masks of drone i of row n."""
+    for k in range(HEADINGS):
+        move[n, i, k] = has(headings, k)
+    light[n, i, 0], light[n, i, 1] = True, drone["battery"] >= LIGHT_COST and not drone["emergency"]
 
 
 @kernel
@@ -161,9 +175,15 @@ def _rotated(x: float, y: float, degrees: int) -> tuple[float, float]:
 @kernel
 def threats_to(drone: np.void, tracks: np.void) -> int:
     """The tracked monsters that are near enough to hit the drone in this turn."""
+    return monsters_within(drone, tracks, THREAT_RADIUS)
+
+
+@kernel
+def monsters_within(drone: np.void, tracks: np.void, radius: int) -> int:
+    """The tracked ones. A drone in emergency has none to fear."""
     near = 0
     for i in range(FISH, MAX_CREATURES):
-        near |= int(squared_distance(drone, tracks["creatures"][i]) <= THREAT_RADIUS * THREAT_RADIUS) << i
+        near |= int(squared_distance(drone, tracks["creatures"][i]) <= radius * radius) << i
     return 0 if drone["emergency"] else near & int(tracks["monsters"])
 
 
