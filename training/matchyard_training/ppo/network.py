@@ -51,6 +51,7 @@ class Policy(nn.Module):
             self.weights[key] = torch.randn(outputs, inputs, generator=generator) * gain / math.sqrt(inputs)
             self.biases[key] = torch.zeros(outputs)
         self._layers = {name: (self.weights[_key(name)], self.biases[_key(name)]) for name in network.sizes}
+        self._circular: set[str] = set()
 
     def model(self) -> onnx.ModelProto:
         return self.network.model(self.layers())
@@ -67,10 +68,21 @@ class Policy(nn.Module):
             for parameter, values in zip(parameters, layers[name], strict=True):
                 parameter.copy_(self._as_learnt(name, torch.tensor(values, device=parameter.device)))
 
+    def _learn_as_waves(self, name: str, shape: tuple[int, ...]) -> None:
+        """For a head whose choices lie on a circle."""
+        self.register_buffer(f"{name}_waves", _waves(shape), persistent=False)
+        self._circular.add(name)
+
     def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._layers[name]
+        weight, bias = self._layers[name]
+        if name not in self._circular:
+            return weight, bias
+        waves = self.get_buffer(f"{name}_waves")
+        return waves @ weight, waves @ bias
 
     def _as_learnt(self, name: str, values: Tensor) -> Tensor:
+        if name in self._circular:
+            values = torch.linalg.solve(self.get_buffer(f"{name}_waves"), values)
         return values
 
     def _hidden_layer(self, name: str) -> tuple[Tensor, Tensor]:
@@ -117,7 +129,7 @@ class RecurrentPolicy(Policy):
     def __init__(self, network: RecurrentNetwork, generator: torch.Generator, precision: torch.dtype) -> None:
         super().__init__(network, generator, precision)
         for name in network.design.circular:
-            self.register_buffer(f"{name}_waves", _waves(network.heads[name]), persistent=False)
+            self._learn_as_waves(name, network.heads[name])
 
     def forward(self, inputs: Mapping[str, Tensor], memory: Memory) -> Outputs:
         joined = torch.cat([self._encode(name, inputs[name]) for name in self.network.design.widths], dim=-1)
@@ -138,25 +150,13 @@ class RecurrentPolicy(Policy):
             rows = linear(silu(rows) if depth else rows, *self._hidden_layer(f"{name}_{depth}"))
         return silu(rows.amax(dim=1) if name in self.network.design.pooled else rows.flatten(1))
 
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        weight, bias = self._layers[name]
-        if name not in self.network.design.circular:
-            return weight, bias
-        waves = self.get_buffer(f"{name}_waves")
-        return waves @ weight, waves @ bias
-
-    def _as_learnt(self, name: str, values: Tensor) -> Tensor:
-        if name in self.network.design.circular:
-            values = torch.linalg.solve(self.get_buffer(f"{name}_waves"), values)
-        return values
-
 
 class SteeringPolicy(Policy):
     network: SteeringNetwork
 
     def __init__(self, network: SteeringNetwork, generator: torch.Generator, precision: torch.dtype) -> None:
         super().__init__(network, generator, precision)
-        self.register_buffer("waves", _waves(network.heads[network.design.headings][-1:]), persistent=False)
+        self._learn_as_waves(network.design.headings, network.heads[network.design.headings][-1:])
         self.register_buffer("compass", torch.tensor(network.compass), persistent=False)
 
     def forward(self, inputs: Mapping[str, Tensor], memory: None = None) -> Outputs:
@@ -176,17 +176,6 @@ class SteeringPolicy(Policy):
         return Outputs(
             {name: one.reshape(-1, *network.heads[name]) for name, one in heads.items()}, values, None
         )
-
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        weight, bias = self._layers[name]
-        if name != self.network.design.headings:
-            return weight, bias
-        return self.get_buffer("waves") @ weight, self.get_buffer("waves") @ bias
-
-    def _as_learnt(self, name: str, values: Tensor) -> Tensor:
-        if name == self.network.design.headings:
-            values = torch.linalg.solve(self.get_buffer("waves"), values)
-        return values
 
 
 def make_policy(network: Network, seed: int, precision: torch.dtype = torch.float32) -> Policy:
