@@ -47,7 +47,7 @@ def guard(
     with Client() as client:
         report = _wait(client, league, run, minutes) if wait or minutes else client.guard(league, run)
     if as_json:
-        say_json(report.model_dump(mode="json"))
+        say_json(report)
     else:
         _show_report(report, client.url)
 
@@ -74,7 +74,7 @@ def pick(
         _wait_for_evidence(client, league, run)
         picked = client.pick(league, run, budget, show)
     if as_json:
-        say_json(picked.model_dump(mode="json"))
+        say_json(picked)
     else:
         _show_pick(picked)
 
@@ -94,7 +94,7 @@ def head_to_head(
     with Client() as client:
         table = client.head_to_head(league, entrants or (), top)
     if as_json:
-        return say_json(table.model_dump(mode="json"))
+        return say_json(table)
     numbers = [str(number + 1) for number in range(len(table.names))]
     rows = [
         (number, name, *("" if score is None else f"{score:.0%}" for score in scores))
